@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.18...3.30)
+project(maskwright LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(MASKWRIGHT_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
+
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+
+if(MASKWRIGHT_SANITIZE)
+  add_compile_options(-fsanitize=${MASKWRIGHT_SANITIZE} -fno-sanitize-recover=all -g -O1 -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${MASKWRIGHT_SANITIZE})
+endif()
+
+file(GLOB core_sources CONFIGURE_DEPENDS native/*.cpp)
+nanobind_add_module(_core NOMINSIZE NOSTRIP ${core_sources})
+target_link_libraries(_core PRIVATE Threads::Threads)
+install(TARGETS _core LIBRARY DESTINATION maskwright)

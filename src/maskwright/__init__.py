@@ -1,0 +1,34 @@
+"""Grammar-constrained decoding: a token mask per row, so that a model's reply is always valid."""
+
+from maskwright._core import fill_masks
+from maskwright.errors import (
+    BudgetError,
+    DeadEndError,
+    GrammarError,
+    LimitError,
+    MaskwrightError,
+    MissingExtraError,
+    RequestError,
+    VocabularyError,
+)
+from maskwright.grammar import Grammar, Matcher, Mismatch, Relaxed
+from maskwright.limits import Limits
+from maskwright.vocabulary import Vocabulary
+
+__all__ = [
+    "BudgetError",
+    "DeadEndError",
+    "Grammar",
+    "GrammarError",
+    "LimitError",
+    "Limits",
+    "MaskwrightError",
+    "Matcher",
+    "Mismatch",
+    "MissingExtraError",
+    "Relaxed",
+    "RequestError",
+    "Vocabulary",
+    "VocabularyError",
+    "fill_masks",
+]

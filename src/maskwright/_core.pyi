@@ -1,0 +1,84 @@
+from collections.abc import Sequence
+from typing import overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+class Pattern:
+    """A checked term."""
+
+    def __init__(self, code: list[int]) -> None: ...
+
+class Program:
+    """A checked graph of nodes."""
+
+    def __init__(
+        self, code: list[int], patterns: list[Pattern], texts: list[str], threads: int, search_states: int
+    ) -> None: ...
+    @property
+    def is_empty(self) -> bool: ...
+
+class Vocabulary:
+    """A token trie, and the states and token sets that matchers on it share.
+
+    `tokens[id]` are a token's bytes, or a control token's text; an empty one is never allowed. A stop id is only ever
+    a stop. Ids from `size` on are ignored. With `drops_leading_space`, a reply's first token loses one leading space.
+    """
+
+    def __init__(
+        self,
+        tokens: list[bytes],
+        control_ids: list[int],
+        stop_ids: list[int],
+        size: int,
+        drops_leading_space: bool,
+        cache_bytes: int,
+    ) -> None: ...
+    @property
+    def cached_bytes(self) -> int: ...
+    def count(self, pattern: Pattern, cap: int, search_states: int) -> int: ...
+    def contains(self, pattern: Pattern, text: bytes, search_states: int) -> bool: ...
+    def texts(self, pattern: Pattern, search_states: int) -> list[bytes]: ...
+
+class Matcher:
+    @overload
+    def __init__(self, program: Program, vocabulary: Vocabulary, max_tokens: int | None) -> None: ...
+    @overload
+    def __init__(self, other: Matcher) -> None: ...
+    def fill_mask(self, mask: NDArray[np.int32], row: int = 0) -> None:
+        """Writes the allowed tokens into a row; bits past the vocabulary are cleared. Raises `DeadEndError` if there
+        are none. After a stop token, only stop tokens are allowed."""
+
+    def accept(self, token: int) -> bool:
+        """Takes a token. Returns False, and changes nothing, if it is not allowed."""
+
+    def accept_bytes(self, text: bytes) -> int:
+        """Takes each byte as the token of that id, up to the first that is refused. Returns how many were taken."""
+
+    def grammar_allows(self, token: int) -> bool:
+        """Whether the grammar allows the token here, whatever `max_tokens` says."""
+
+    def rollback(self, count: int = 1) -> None:
+        """Forgets the last `count` tokens. Raises `ValueError` if there are fewer."""
+
+    def fill_draft_masks(self, draft: Sequence[int], mask: NDArray[np.int32], row: int = 0) -> int:
+        """Returns the number `n` of leading draft tokens that are allowed, and fills the `n + 1` rows from `row` on:
+        the mask before each of them, and after the last. The remaining rows, of `len(draft) + 1`, allow every token.
+        The matcher is left unchanged."""
+
+    def forced_tokens(self) -> list[int]:
+        """Tokens that spell the text which the grammar forces next, as a draft to verify."""
+
+    @property
+    def can_stop(self) -> bool: ...
+    @property
+    def is_stopped(self) -> bool: ...
+    @property
+    def tokens(self) -> list[int]:
+        """The tokens accepted so far."""
+
+def fill_masks(matchers: Sequence[Matcher | None], mask: NDArray[np.int32], threads: int | None = None) -> None:
+    """Fills row `i` from `matchers[i]`, without the GIL and on up to `threads` cores. `None` allows every token.
+
+    If rows fail, the others are still filled. The first failure is then raised, and its `rows` attribute maps each
+    failed row to its error."""

@@ -1,0 +1,60 @@
+"""The errors that maskwright raises. They share one base, and they pickle."""
+
+from __future__ import annotations
+
+
+class MaskwrightError(Exception):
+    """The base of every error of this package."""
+
+
+class GrammarError(MaskwrightError, ValueError):
+    """A refused spec. `pointer` locates the cause in a JSON spec; `line` and `column`, from 1, in a text."""
+
+    def __init__(
+        self, reason: str, pointer: str | None = None, line: int | None = None, column: int | None = None
+    ) -> None:
+        super().__init__(reason, pointer, line, column)
+        self.reason, self.pointer, self.line, self.column = reason, pointer, line, column
+
+    def __str__(self) -> str:
+        places = [self.pointer, self.line and f"line {self.line}", self.column and f"column {self.column}"]
+        where = ", ".join(place for place in places if place)
+        return f"{where}: {self.reason}" if where else self.reason
+
+
+class VocabularyError(MaskwrightError, ValueError):
+    """A tokenizer or a model configuration that cannot be read."""
+
+
+class RequestError(MaskwrightError, ValueError):
+    """A chat request that cannot be served. `field` is the path of the cause in the request."""
+
+    def __init__(self, reason: str, field: str | None = None) -> None:
+        super().__init__(reason, field)
+        self.reason, self.field = reason, field
+
+    def __str__(self) -> str:
+        return f"{self.field}: {self.reason}" if self.field else self.reason
+
+
+class DeadEndError(MaskwrightError):
+    """A row that allows no token."""
+
+
+class BudgetError(MaskwrightError, ValueError):
+    """A `max_tokens` too small for any reply. `needed` is a number that would do."""
+
+    def __init__(self, max_tokens: int, needed: int) -> None:
+        super().__init__(max_tokens, needed)
+        self.max_tokens, self.needed = max_tokens, needed
+
+    def __str__(self) -> str:
+        return f"max_tokens={self.max_tokens} is too small for a complete reply; {self.needed} would do"
+
+
+class LimitError(MaskwrightError):
+    """A limit passed while matching. It fails this matcher alone."""
+
+
+class MissingExtraError(MaskwrightError, ImportError):
+    """An optional dependency that is not installed."""

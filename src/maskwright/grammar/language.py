@@ -1,0 +1,77 @@
+"""Questions about a term that front ends ask while they compile. The core answers, over single bytes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from maskwright import _core
+from maskwright.errors import GrammarError, LimitError
+from maskwright.grammar.terms import NOTHING, Term
+from maskwright.limits import DEFAULT_LIMITS, Limits
+
+Answer = TypeVar("Answer")
+
+MAX_DEPTH = 1000
+"""The core recurses over a term's parts, so its stack sets this bound."""
+
+BYTES = _core.Vocabulary(
+    [bytes([byte]) for byte in range(256)] + [b""],
+    control_ids=[],
+    stop_ids=[256],
+    size=257,
+    drops_leading_space=False,
+    cache_bytes=64 << 20,
+)
+
+
+def pattern(term: Term) -> _core.Pattern:
+    """The core's copy of a term: records of kind, counts, parts and numbers, each after its parts."""
+    if term.native is None:
+        if term.depth > MAX_DEPTH:
+            raise GrammarError(f"a regular expression is nested more than {MAX_DEPTH} deep; flatten it")
+        code: list[int] = []
+        places: dict[Term, int] = {}
+        pending = [term]
+        while pending:
+            top = pending[-1]
+            if top in places:
+                pending.pop()
+            elif missing := [part for part in top.parts if part not in places]:
+                pending += missing
+            else:
+                code += top.kind, len(top.parts), len(top.numbers), *[places[part] for part in top.parts], *top.numbers
+                places[pending.pop()] = len(places)
+        term.native = _core.Pattern(code)
+    native: _core.Pattern = term.native
+    return native
+
+
+def _ask(question: Callable[..., Answer], term: Term, *arguments: Any) -> Answer:
+    try:
+        return question(pattern(term), *arguments)
+    except LimitError as error:
+        raise GrammarError(str(error)) from None
+
+
+def is_empty(term: Term, limits: Limits = DEFAULT_LIMITS) -> bool:
+    """Whether no text matches. Like the questions below, it raises a `GrammarError` without a place past a limit."""
+    if term.plain or term.nullable:
+        return term is NOTHING
+    return _ask(BYTES.count, term, 1, limits.search_states) == 0
+
+
+def contains(term: Term, text: str, limits: Limits = DEFAULT_LIMITS) -> bool:
+    return _ask(BYTES.contains, term, text.encode(errors="surrogatepass"), limits.search_states)
+
+
+def count(term: Term, cap: int, limits: Limits = DEFAULT_LIMITS) -> int:
+    """The number of texts that match, or `cap` if there are more."""
+    return _ask(BYTES.count, term, cap, limits.search_states)
+
+
+def texts(term: Term, cap: int, limits: Limits = DEFAULT_LIMITS) -> list[str] | None:
+    """Every text that matches, or None if there are more than `cap`."""
+    if count(term, cap + 1, limits) > cap:
+        return None
+    return [text.decode() for text in _ask(BYTES.texts, term, limits.search_states)]

@@ -1,0 +1,94 @@
+"""Nodes: the context-free half of the intermediate form.
+
+Nodes form a graph: they may be shared, and `Rule` closes cycles, left-recursive ones too. A part that can match
+nothing is pruned by the core, so a front end need not find it. Treat a node as immutable once it is in a `Grammar`.
+"""
+
+from __future__ import annotations
+
+from collections import abc
+from dataclasses import dataclass
+
+from maskwright.grammar.terms import Term
+
+PLENTY = 2**31 - 2
+"""The capacity of an `Extra` whose keys do not run out."""
+
+
+@dataclass(slots=True, eq=False)
+class Terminal:
+    """A text of the term. With `escaped` it is written as the inside of a JSON string, as `json.dumps` would with
+    `ensure_ascii=False`. Token sets are cached by term, across grammars: one large terminal beats many small ones."""
+
+    term: Term
+    escaped: bool = False
+
+
+@dataclass(slots=True, eq=False)
+class Words:
+    """One of these texts, as written. Words cost no cache: use them for texts that are particular to one grammar."""
+
+    texts: abc.Sequence[str]
+
+
+@dataclass(slots=True, eq=False)
+class Sequence:
+    items: abc.Sequence[Node]
+
+
+@dataclass(slots=True, eq=False)
+class Choice:
+    items: abc.Sequence[Node]
+
+
+@dataclass(slots=True, eq=False)
+class Repeat:
+    item: Node
+    least: int = 0
+    most: int | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Rule:
+    """Stands for its `body`, which may be set later. Without a body it matches nothing."""
+
+    body: Node | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Extra:
+    """Members with free keys: a text of `key` that is neither a declared key nor written before, then `value`.
+
+    `capacity` is the exact number of such texts, or `PLENTY`. The extras of one `Members` must have disjoint keys,
+    unless both have plenty. A `required` extra is written exactly once, and must have plenty."""
+
+    key: Terminal
+    value: Node
+    capacity: int = PLENTY
+    required: bool = False
+
+
+@dataclass(slots=True, eq=False)
+class Members:
+    """From `least` to `most` members with distinct keys, each `(first or separator) key infix value`.
+
+    `keys` are distinct, as written, and stop before any closing quote, which belongs to `infix`. `values[i]` follows
+    `keys[i]`; `NO_MATCH` there forbids the key. `required` holds indexes of keys. If `ordered`, the declared keys come
+    in their order, and extras after them."""
+
+    keys: abc.Sequence[str]
+    values: abc.Sequence[Node]
+    required: abc.Collection[int]
+    first: Node
+    separator: Node
+    infix: Node
+    extras: abc.Sequence[Extra] = ()
+    ordered: bool = False
+    least: int = 0
+    most: int | None = None
+
+
+Node = Terminal | Words | Sequence | Choice | Repeat | Rule | Members
+
+NO_MATCH = Choice(())
+NO_TEXT = Sequence(())

@@ -1,0 +1,70 @@
+"""Flattens a graph of nodes into the arrays that the core checks and runs."""
+
+from __future__ import annotations
+
+from maskwright import _core
+from maskwright.errors import GrammarError
+from maskwright.grammar.language import is_empty, pattern
+from maskwright.grammar.nodes import Choice, Members, Node, Repeat, Rule, Sequence, Terminal, Words
+from maskwright.grammar.terms import counts
+from maskwright.limits import Limits
+
+TERMINAL, WORDS, SEQUENCE, CHOICE, REPEAT, MEMBERS = range(6)  # native/program.hpp has the same values
+
+
+class _Places(dict[Node, int]):
+    """Numbers nodes as they are first met, and lists them in that order. A rule takes its body's number."""
+
+    def __init__(self) -> None:
+        self.nodes: list[Node] = []
+
+    def __missing__(self, node: Node) -> int:
+        if type(node) is Rule and node.body is not None and type(node.body) is not Rule:
+            place = self[node] = self[node.body]
+        else:
+            place = self[node] = len(self.nodes)
+            self.nodes.append(node)
+        return place
+
+
+def flatten(root: Node, limits: Limits) -> _core.Program:
+    """One record per node, the root's first. Records take their patterns and texts from the other lists in turn."""
+    code: list[int] = []
+    patterns: list[_core.Pattern] = []
+    texts: list[str] = []
+    places = _Places()
+    place = places.__getitem__
+    place(root)
+    for node in places.nodes:
+        if type(node) is Terminal:
+            if not node.term.plain and is_empty(node.term, limits):
+                code += CHOICE, 0
+            elif node.term.parts or node.term.numbers or node.term.nullable:
+                code += TERMINAL, node.escaped, node.term.nullable
+                patterns.append(node.term.native or pattern(node.term))
+            else:
+                code += CHOICE, 0
+        elif type(node) is Sequence:
+            code += SEQUENCE, len(node.items), *map(place, node.items)
+        elif type(node) is Members:
+            code += MEMBERS, len(node.keys), len(node.required), len(node.extras), node.ordered
+            code += *counts(node.least, node.most), place(node.first), place(node.separator), place(node.infix)
+            code += *map(place, node.values), *node.required
+            texts += node.keys
+            for extra in node.extras:
+                code += place(extra.key), place(extra.value), extra.capacity, extra.required
+        elif type(node) is Choice:
+            code += CHOICE, len(node.items), *map(place, node.items)
+        elif type(node) is Repeat:
+            code += REPEAT, place(node.item), *counts(node.least, node.most)
+        elif type(node) is Words:
+            code += WORDS, len(node.texts)
+            texts += node.texts
+        elif type(node) is Rule:
+            code += (CHOICE, 0) if node.body is None else (CHOICE, 1, place(node.body))
+        else:
+            raise TypeError(f"{node!r} is not a grammar node")
+    try:
+        return _core.Program(code, patterns, texts, limits.threads, limits.search_states)
+    except UnicodeEncodeError as error:
+        raise GrammarError(f"{error.object!r} holds a lone surrogate, which no reply can; remove it") from None
