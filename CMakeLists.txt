@@ -18,3 +18,6 @@ file(GLOB core_sources CONFIGURE_DEPENDS native/*.cpp)
 nanobind_add_module(_core NOMINSIZE NOSTRIP ${core_sources})
 target_link_libraries(_core PRIVATE Threads::Threads)
 install(TARGETS _core LIBRARY DESTINATION maskwright)
+
+nanobind_add_module(_apply NOMINSIZE NOSTRIP native/apply/module.cpp)
+install(TARGETS _apply LIBRARY DESTINATION maskwright)

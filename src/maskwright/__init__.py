@@ -13,7 +13,8 @@ from maskwright.errors import (
 )
 from maskwright.grammar import Grammar, Matcher, Mismatch, Relaxed
 from maskwright.limits import Limits
-from maskwright.vocabulary import Vocabulary
+from maskwright.masks import Shard, allocate_mask, apply_mask
+from maskwright.vocabulary import TextStream, Vocabulary
 
 __all__ = [
     "BudgetError",
@@ -28,7 +29,11 @@ __all__ = [
     "MissingExtraError",
     "Relaxed",
     "RequestError",
+    "Shard",
+    "TextStream",
     "Vocabulary",
     "VocabularyError",
+    "allocate_mask",
+    "apply_mask",
     "fill_masks",
 ]

@@ -1,0 +1,137 @@
+// Stores one value in the columns of a row whose bits are 0.
+//
+// The value is minus infinity, but no arithmetic is done, so elements are unsigned integers of the logits' size.
+// Real masks are nearly all ones (inside a string) or nearly all zeros (between strings). The time goes to memory, so
+// every kernel leaves the columns of a word of ones untouched. Logits may be unaligned.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+#if defined(__x86_64__) && defined(__GNUC__)
+#define MASKWRIGHT_X86_DISPATCH
+#include <immintrin.h>
+#endif
+
+#if defined(__GNUC__)
+#define MASKWRIGHT_INLINE inline __attribute__((always_inline))
+#else
+#include <intrin.h>
+#define MASKWRIGHT_INLINE __forceinline
+#endif
+
+namespace maskwright::apply {
+
+// Masks the 32 * count adjacent elements at `logits`.
+template <class Element>
+using Kernel = void (*)(char* logits, const uint32_t* words, size_t count, Element fill);
+
+MASKWRIGHT_INLINE unsigned lowest_bit(uint32_t bits) {
+#if defined(__GNUC__)
+  return __builtin_ctz(bits);
+#else
+  unsigned long place;
+  _BitScanForward(&place, bits);
+  return place;
+#endif
+}
+
+// Loops of a fixed length, which compilers vectorise for the instruction set of the function they are inlined in.
+template <class Element>
+MASKWRIGHT_INLINE void mask_words(char* logits, const uint32_t* words, size_t count, Element fill) {
+  static constexpr Element lane_bits[16] = {1,     1 << 1, 1 << 2,  1 << 3,  1 << 4,  1 << 5,  1 << 6,  1 << 7,
+                                            1 << 8, 1 << 9, 1 << 10, 1 << 11, 1 << 12, 1 << 13, 1 << 14, 1 << 15};
+  for (size_t index = 0; index < count; ++index) {
+    const uint32_t forbidden = ~words[index];
+    if (!forbidden) continue;
+    char* group = logits + index * 32 * sizeof(Element);
+    const uint32_t but_first = forbidden & (forbidden - 1);
+    if (!(but_first & (but_first - 1))) {  // one or two columns: storing them is cheaper than reading 32
+      std::memcpy(group + lowest_bit(forbidden) * sizeof(Element), &fill, sizeof fill);
+      std::memcpy(group + lowest_bit(but_first ? but_first : forbidden) * sizeof(Element), &fill, sizeof fill);
+    } else if (forbidden == UINT32_MAX) {
+      for (size_t lane = 0; lane < 32; ++lane) std::memcpy(group + lane * sizeof(Element), &fill, sizeof fill);
+    } else {
+      for (size_t half = 0; half < 2; ++half, group += 16 * sizeof(Element)) {
+        const Element bits = static_cast<uint16_t>(forbidden >> 16 * half);
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC unroll 1  // GCC would unroll the loop first, and then not vectorise it.
+#endif
+        for (size_t lane = 0; lane < 16; ++lane) {
+          Element value;
+          std::memcpy(&value, group + lane * sizeof value, sizeof value);
+          const Element chosen = (bits & lane_bits[lane]) ? static_cast<Element>(-1) : 0;
+          value ^= (value ^ fill) & chosen;
+          std::memcpy(group + lane * sizeof value, &value, sizeof value);
+        }
+      }
+    }
+  }
+}
+
+template <class Element>
+void portable(char* logits, const uint32_t* words, size_t count, Element fill) {
+  mask_words(logits, words, count, fill);
+}
+
+#ifdef MASKWRIGHT_X86_DISPATCH
+
+template <class Element>
+__attribute__((target("avx2"))) void avx2(char* logits, const uint32_t* words, size_t count, Element fill) {
+  mask_words(logits, words, count, fill);
+}
+
+// A word's complement is a store mask as it stands. One comparison finds the words that have work among 16.
+template <class Element>
+__attribute__((target("avx512f,avx512bw"))) void avx512(char* logits, const uint32_t* words, size_t count,
+                                                        Element fill) {
+  const __m512i fills = sizeof fill == 2   ? _mm512_set1_epi16(static_cast<short>(fill))
+                        : sizeof fill == 4 ? _mm512_set1_epi32(static_cast<int>(fill))
+                                           : _mm512_set1_epi64(static_cast<long long>(fill));
+  size_t done = 0;
+  for (; done + 16 <= count; done += 16) {
+    uint32_t pending = _mm512_cmpneq_epi32_mask(_mm512_loadu_si512(words + done), _mm512_set1_epi32(-1));
+    for (; pending; pending &= pending - 1) {
+      const size_t index = done + lowest_bit(pending);
+      const uint32_t forbidden = ~words[index];
+      char* group = logits + index * 32 * sizeof fill;
+      for (unsigned lane = 0; lane < 32; lane += 64 / sizeof fill, group += 64) {
+        if constexpr (sizeof fill == 2) _mm512_mask_storeu_epi16(group, forbidden, fills);
+        if constexpr (sizeof fill == 4) _mm512_mask_storeu_epi32(group, __mmask16(forbidden >> lane), fills);
+        if constexpr (sizeof fill == 8) _mm512_mask_storeu_epi64(group, __mmask8(forbidden >> lane), fills);
+      }
+    }
+  }
+  mask_words(logits + done * 32 * sizeof fill, words + done, count - done, fill);
+}
+
+#endif
+
+// Column c is token offset + c, and lies c * stride bytes from `logits`. Tokens past the words are forbidden.
+template <class Element>
+void mask_row(Kernel<Element> kernel, char* logits, ptrdiff_t stride, size_t width, const uint32_t* words,
+              size_t word_count, size_t offset, Element fill) {
+  const auto store = [=](size_t column) {
+    std::memcpy(logits + static_cast<ptrdiff_t>(column) * stride, &fill, sizeof fill);
+  };
+  const auto one_by_one = [=](size_t begin, size_t end) {
+    for (size_t token = offset + begin; token < offset + end; ++token)
+      if (!(words[token / 32] >> token % 32 & 1)) store(token - offset);
+  };
+  const size_t covered = offset < 32 * word_count ? std::min(width, 32 * word_count - offset) : 0;
+  const size_t head = std::min(covered, (32 - offset % 32) % 32), whole = (covered - head) / 32;
+  one_by_one(0, head);
+  if (whole && stride == sizeof fill) {
+    kernel(logits + head * sizeof fill, words + (offset + head) / 32, whole, fill);
+  } else {
+    for (size_t index = 0; index < whole; ++index)
+      for (uint32_t forbidden = ~words[(offset + head) / 32 + index]; forbidden; forbidden &= forbidden - 1)
+        store(head + 32 * index + lowest_bit(forbidden));
+  }
+  one_by_one(head + 32 * whole, covered);
+  for (size_t column = covered; column < width; ++column) store(column);
+}
+
+}  // namespace maskwright::apply

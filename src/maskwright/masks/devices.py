@@ -1,0 +1,48 @@
+"""Brings a mask to the device of some torch logits, and launches that device's kernel. Nothing here waits for it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from maskwright.extras import needs_extra
+
+
+def apply_on_device(logits: torch.Tensor, mask: Any, offset: int, fill: int, rows: Any, mask_rows: Any) -> None:
+    kernel = _kernel(logits.device.type)
+    words = _on_device(mask, logits.device).view(torch.int32)
+    if rows is not None:
+        rows, mask_rows = (_on_device(part, logits.device) for part in (rows, mask_rows))
+        if rows.numel() == 0:
+            return
+        if any(part.dtype not in (torch.int32, torch.int64) or part.ndim != 1 for part in (rows, mask_rows)):
+            raise TypeError("rows on a device must be one-dimensional int32 or int64 tensors")
+        rows, mask_rows = rows.contiguous(), mask_rows.contiguous()
+    if logits.numel():
+        kernel(logits.detach(), words, offset, fill, rows, mask_rows)
+
+
+def _kernel(device_type: str) -> Callable[..., None]:
+    if device_type == "cuda":
+        with needs_extra("cuda"):
+            from maskwright.masks import triton_kernel
+        return triton_kernel.launch
+    if device_type == "mps":
+        from maskwright.masks import metal_kernel
+
+        return metal_kernel.launch
+    raise ValueError(f"apply_mask has kernels for cpu, cuda and mps, but the logits are on {device_type}")
+
+
+def _on_device(values: Any, device: torch.device) -> torch.Tensor:
+    tensor = torch.as_tensor(values)
+    if tensor.device == device:
+        return tensor
+    if device.type == "cuda" and torch.cuda.is_current_stream_capturing():
+        raise ValueError("inside a CUDA graph the mask and the rows must already be on the GPU; use a MaskBuffer")
+    if tensor.is_cpu:
+        # The copy runs later, and by then the caller may be filling the mask again.
+        tensor = torch.empty(tensor.shape, dtype=tensor.dtype, pin_memory=device.type == "cuda").copy_(tensor)
+    return tensor.to(device, non_blocking=True)

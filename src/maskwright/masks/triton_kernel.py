@@ -1,0 +1,46 @@
+"""The CUDA kernel. It never reads the logits: each lane looks up its column's bit, and stores only if it is 0."""
+
+from __future__ import annotations
+
+import torch
+import triton
+import triton.language as tl
+
+BLOCK = 2048
+
+
+@triton.jit  # type: ignore[untyped-decorator]
+def mask_logits(  # type: ignore[no-untyped-def]
+    logits, words, rows, mask_rows,
+    height, width, row_stride, column_stride,
+    mask_height, mask_width, word_row_stride, word_stride,
+    offset,
+    CHOSEN: tl.constexpr, BLOCK: tl.constexpr,
+):  # fmt: skip
+    row = tl.program_id(0).to(tl.int64)
+    mask_row = row
+    if CHOSEN:
+        mask_row = tl.load(mask_rows + row).to(tl.int64)
+        row = tl.load(rows + row).to(tl.int64)
+    columns = tl.program_id(1).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
+    tokens = columns + offset
+    known = ((tokens >> 5) < mask_width) & (mask_row >= 0) & (mask_row < mask_height)
+    word = tl.load(words + mask_row * word_row_stride + (tokens >> 5) * word_stride, mask=known, other=0)
+    forbidden = ((word >> (tokens & 31).to(tl.int32)) & 1) == 0
+    present = (columns < width) & (row >= 0) & (row < height)
+    tl.store(logits + row * row_stride + columns * column_stride, float("-inf"), mask=forbidden & present)
+
+
+def launch(
+    logits: torch.Tensor,
+    words: torch.Tensor,
+    offset: int,
+    fill: int,
+    rows: torch.Tensor | None,
+    mask_rows: torch.Tensor | None,
+) -> None:
+    """Triton converts minus infinity itself, so `fill` is not needed."""
+    grid = len(logits if rows is None else rows), triton.cdiv(logits.shape[1], BLOCK)
+    geometry = *logits.shape, *logits.stride(), *words.shape, *words.stride(), offset
+    with torch.cuda.device_of(logits):  # Triton launches on the current device
+        mask_logits[grid](logits, words, rows, mask_rows, *geometry, CHOSEN=rows is not None, BLOCK=BLOCK)
