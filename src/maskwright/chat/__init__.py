@@ -1,0 +1,25 @@
+"""From an OpenAI chat request to a prompt and a grammar, and from a reply's tokens back to a message."""
+
+from maskwright.chat.deltas import Arguments, CallStart, Content, Delta, Reasoning, assemble
+from maskwright.chat.format import ChatFormat
+from maskwright.chat.parser import ReplyParser
+from maskwright.chat.styles import ThinkingStyle, ToolStyle, register_tool_style, tool_styles
+from maskwright.chat.turn import Turn
+from maskwright.frontends.structural_tag.parameters import ParameterStyle
+
+__all__ = [
+    "Arguments",
+    "CallStart",
+    "ChatFormat",
+    "Content",
+    "Delta",
+    "ParameterStyle",
+    "Reasoning",
+    "ReplyParser",
+    "ThinkingStyle",
+    "ToolStyle",
+    "Turn",
+    "assemble",
+    "register_tool_style",
+    "tool_styles",
+]

@@ -1,0 +1,89 @@
+"""One prepared request."""
+
+from __future__ import annotations
+
+import pickle
+import secrets
+from collections.abc import Iterable
+from typing import Any
+
+from maskwright.chat.deltas import assemble
+from maskwright.chat.dialect import Dialect
+from maskwright.chat.parser import ReplyParser
+from maskwright.chat.plan import Plan
+from maskwright.chat.thinking_budget import ThinkingMatcher
+from maskwright.errors import MaskwrightError
+from maskwright.grammar import Grammar, Matcher, Relaxed
+
+
+class Turn:
+    """A prompt, the grammar of its reply, and the parser of that reply. Any number of replies may share one.
+
+    A turn pickles without its vocabulary or tokenizer. The attributes below can be read from the copy at once; its
+    methods need `ChatFormat.attach` first."""
+
+    prompt_ids: list[int]
+    image_count: int
+    """The request's image parts. Each is in `prompt_ids` as the placeholder that the template writes for it."""
+    grammar_key: str
+    """Equal for turns of one `ChatFormat` whose replies have the same grammar."""
+    relaxed: tuple[Relaxed, ...]
+    """The keywords dropped from tools that are not strict. Their pointers start at the request."""
+    max_tokens: int | None
+    """The request's token limit, if it asked with `grammar_budget` for a reply that finishes within it."""
+    thinking_budget: int | None
+
+    def __init__(
+        self,
+        prompt_ids: list[int],
+        plan: Plan,
+        dialect: Dialect,
+        *,
+        image_count: int = 0,
+        max_tokens: int | None = None,
+        thinking_budget: int | None = None,
+    ) -> None:
+        self.prompt_ids, self.image_count = prompt_ids, image_count
+        self.grammar_key, self.relaxed = plan.key, plan.relaxed
+        self.max_tokens, self.thinking_budget = max_tokens, thinking_budget
+        self._call_prefix = f"call_{secrets.token_hex(10)}"
+        self._plan: Plan | bytes = plan
+        self._dialect: Dialect | None = dialect
+
+    @property
+    def grammar(self) -> Grammar | None:
+        """The whole reply, reasoning included. None if the request constrains nothing."""
+        return self._unpacked().grammar
+
+    def matcher(self, max_tokens: int | None = None) -> Matcher | None:
+        """A new matcher for one reply, or None if the request constrains nothing. It applies the thinking budget.
+
+        `max_tokens` takes the place of `self.max_tokens`. One too small for any reply raises `BudgetError`."""
+        plan, dialect = self._unpacked(), self._attached()
+        limit = self.max_tokens if max_tokens is None else max_tokens
+        if plan.switchable is not None and self.thinking_budget is not None:
+            return ThinkingMatcher(plan, dialect, self.thinking_budget, limit)
+        return None if plan.grammar is None else Matcher(plan.grammar, dialect.vocabulary, limit)
+
+    def parser(self) -> ReplyParser:
+        """A new streaming parser for one reply."""
+        return ReplyParser(self._unpacked(), self._attached(), self._call_prefix)
+
+    def parse(self, token_ids: Iterable[int]) -> dict[str, Any]:
+        """The OpenAI assistant message of a reply, with or without its stop token. One cut short gives what it has."""
+        parser = self.parser()
+        return assemble([delta for token in token_ids for delta in parser.feed(token)] + parser.finish())
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The plan travels as bytes, so that a receiver who knows `grammar_key` need not rebuild it.
+        return self.__dict__ | {"_dialect": None, "_plan": getattr(self._plan, "packed", self._plan)}
+
+    def _unpacked(self) -> Plan:
+        plan: Plan = pickle.loads(self._plan) if isinstance(self._plan, bytes) else self._plan
+        self._plan = plan
+        return plan
+
+    def _attached(self) -> Dialect:
+        if self._dialect is None:
+            raise MaskwrightError("this turn was unpickled and has no vocabulary; pass it to ChatFormat.attach first")
+        return self._dialect
