@@ -1,0 +1,28 @@
+"""One text out of a list."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from maskwright.errors import GrammarError
+from maskwright.grammar import Grammar
+from maskwright.grammar.nodes import Words
+from maskwright.limits import DEFAULT_LIMITS, Limits
+
+
+def choice(texts: Iterable[str], *, limits: Limits = DEFAULT_LIMITS) -> Grammar:
+    """The replies that are one of `texts`, exactly as written."""
+    if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
+        raise GrammarError(f"the choices must be a list of strings, not {type(texts).__name__}")
+    options: dict[str, None] = {}
+    size = 0
+    for index, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise GrammarError(f"a choice must be a string, not {type(text).__name__}", f"#/{index}")
+        size += len(text) + 1
+        if size > limits.spec_size:
+            raise GrammarError(f"the choices have more than Limits.spec_size={limits.spec_size} characters; give fewer")
+        options[text] = None
+    if not options:
+        raise GrammarError("there is nothing to choose from; give at least one text")
+    return Grammar(Words(list(options)), limits=limits)

@@ -1,0 +1,184 @@
+"""The general way to remove assertions: run the tree as a deterministic automaton, then write that as a term.
+
+A state is a collection of threads. A thread is a stack of what is left to match, with the lookaheads that it has
+passed and that are still undecided; each of those is a state of its own. Every lookbehind runs alongside from the
+start of the text. Counts are unrolled, so this is kept for what `translation` cannot do directly.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from itertools import pairwise
+from typing import Any
+
+from maskwright.frontends.regex.classes import character
+from maskwright.frontends.regex.elimination import eliminate, minimise
+from maskwright.frontends.regex.tree import Branches, Chain, Look, Loop, Tree, UnsupportedPattern, bounds, ranges
+from maskwright.frontends.work import Work
+from maskwright.grammar.terms import ANY_TEXT, LAST_CODE_POINT, Kind, Term
+
+MAX_STATES = 2000
+
+Stack = int  # an index into `_Automaton.frames`
+Pending = frozenset[tuple[bool, Any]]  # of (negated, State)
+State = Collection[tuple[Stack, Pending]]
+Context = tuple[State, ...]  # a state for each lookbehind
+
+_DONE: Stack = 0
+_END_OF_TEXT = -1
+_NONE: Pending = frozenset()
+
+
+def automaton_term(tree: Tree, work: Work, *, first_match: bool = False) -> Term:
+    """The texts that the tree matches as a whole. With `first_match`, only those where a backtracking matcher that is
+    free to stop early still takes the whole text."""
+    automaton = _Automaton(tree, work)
+    behind = tuple(automaton.start(ANY_TEXT, look.item) for look in automaton.behind)
+    states = [(automaton.start(tree), behind)]
+    numbers = {states[0]: 0}
+    moves: list[list[int]] = []
+    accepting: list[bool] = []
+    for state, context in states:
+        if len(states) > MAX_STATES:
+            raise UnsupportedPattern(f"these assertions need more than {MAX_STATES} states; lower the counts near them")
+        accepting.append(bool(automaton.step(state, context, _END_OF_TEXT)))
+        moves.append([])
+        for symbol in range(len(automaton.symbols)):
+            after = automaton.step(state, context, symbol, first_match)
+            target = after, tuple([automaton.step(look, context, symbol) for look in context if after])
+            if target not in numbers:
+                numbers[target] = len(states)
+                states.append(target)
+            moves[-1].append(numbers[target])
+    return eliminate(*minimise(moves, accepting, work), automaton.symbols, work)
+
+
+def _descendants(tree: Tree) -> Iterator[Tree]:
+    """The tree and all its parts, each once."""
+    pending, seen = [tree], {tree}
+    while pending:
+        yield (top := pending.pop())
+        parts = top.parts if isinstance(top, Term) else (top.item,) if isinstance(top, Look | Loop) else top.items
+        pending += [part for part in dict.fromkeys(parts) if part not in seen]
+        seen.update(parts)
+
+
+class _Automaton:
+    def __init__(self, tree: Tree, work: Work) -> None:
+        self.work = work
+        self.frames: list[tuple[Tree, int, Stack]] = [(ANY_TEXT, 0, _DONE)]  # what to match, how far it got, the rest
+        self.stacks: dict[tuple[Tree, int, Stack], Stack] = {}
+        self.steps: dict[tuple[State, Context, int, bool], State] = {}
+        self.always: State = self.start(ANY_TEXT)
+        parts = list(_descendants(tree))
+        looks = [part for part in parts if isinstance(part, Look) and part.behind]
+        self.behind = {look: index for index, look in enumerate(looks)}
+        for look in looks:
+            for part in _descendants(look.item):
+                work.spend()
+                if isinstance(part, Look) and not part.behind:
+                    raise UnsupportedPattern("a lookbehind cannot hold a lookahead, $ or \\b; move it outside")
+        leaves = [part for part in parts if isinstance(part, Term)]
+        points = {point for leaf in leaves if leaf.kind is Kind.TEXT for point in leaf.numbers}
+        self.letters = {point: character(point) for point in sorted(points)}
+        self._partition([*self.letters.values(), *(leaf for leaf in leaves if leaf.kind is Kind.CHARS)])
+
+    def _partition(self, classes: list[Term]) -> None:
+        """Splits the code points into symbols: sets that no class tells apart. Symbols are numbered."""
+        self.bits = {term: 1 << index for index, term in enumerate(dict.fromkeys([*classes, *ANY_TEXT.parts]))}
+        changes = {0: 0, LAST_CODE_POINT + 1: 0}
+        for term, bit in self.bits.items():
+            self.work.spend(len(term.numbers) // 8 + len(self.bits) // 64)
+            for first, last in ranges(term):
+                changes[first] = changes.get(first, 0) ^ bit
+                changes[last + 1] = changes.get(last + 1, 0) ^ bit
+        symbols: dict[int, list[tuple[int, int]]] = {}
+        inside = 0
+        for begin, end in pairwise(sorted(changes)):
+            if inside := inside ^ changes[begin]:
+                symbols.setdefault(inside, []).append((begin, end - 1))
+        self.symbols, self.classes_of = list(symbols.values()), [*symbols, 0]  # The end of the text is in no class.
+
+    def push(self, tree: Tree, progress: int, rest: Stack) -> Stack:
+        frame = tree, progress, rest
+        if frame not in self.stacks:
+            self.stacks[frame] = len(self.frames)
+            self.frames.append(frame)
+        return self.stacks[frame]
+
+    def start(self, *row: Tree) -> State:
+        stack = _DONE
+        for tree in reversed(row):
+            stack = self.push(tree, 0, stack)
+        return frozenset([(stack, _NONE)])
+
+    def step(self, state: State, context: Context, symbol: int, ordered: bool = False) -> State:
+        """The state after a symbol. After the end of the text it is `always` or empty."""
+        key = state, context, symbol, ordered
+        if key not in self.steps:
+            threads = dict.fromkeys(self._advance(state, context, symbol, ordered))
+            if ordered:
+                self.steps[key] = tuple(threads)
+            else:
+                self.steps[key] = self.always if threads.keys() & self.always else frozenset(threads)
+        return self.steps[key]
+
+    def _advance(self, state: State, context: Context, symbol: int, ordered: bool) -> Iterator[tuple[Stack, Pending]]:
+        """Follows each thread up to the symbol and over it, in the order in which backtracking would try them."""
+        todo: list[tuple[Stack, Pending | None]] = []
+        for stack, undecided in reversed(tuple(state)):
+            stepped: Pending | None = _NONE
+            for negated, look in undecided:
+                stepped = self._oblige(stepped, negated, self.step(look, context, symbol))
+            todo.append((stack, stepped))
+        seen = set()
+        while todo:
+            stack, pending = thread = todo.pop()
+            if pending is None or thread in seen:
+                continue
+            seen.add(thread)
+            self.work.spend()
+            tree, progress, rest = self.frames[stack]
+            if stack == _DONE:
+                if symbol == _END_OF_TEXT:
+                    yield from self.always
+                if ordered:
+                    return
+            elif isinstance(tree, Look):
+                if tree.behind:
+                    look = self.step(context[self.behind[tree]], context, _END_OF_TEXT)
+                else:
+                    look = self.step(self.start(tree.item, ANY_TEXT), context, symbol)
+                todo.append((rest, self._oblige(pending, tree.negated, look)))
+            elif isinstance(tree, Term) and tree.kind is Kind.CHARS:
+                if self.bits[tree] & self.classes_of[symbol]:
+                    yield rest, pending
+            else:
+                todo += [(following, pending) for following in reversed(self._unfold(tree, progress, rest))]
+
+    def _oblige(self, pending: Pending | None, negated: bool, look: State) -> Pending | None:
+        """Adds a look to those of a thread. None: the thread fails."""
+        if pending is not None and look and look is not self.always:
+            return pending | {(negated, look)}
+        return pending if bool(look) != negated else None
+
+    def _unfold(self, tree: Term | Chain | Branches | Loop, progress: int, rest: Stack) -> list[Stack]:
+        """The stacks that a composite stands for, the preferred one first."""
+        if isinstance(tree, Loop) or (isinstance(tree, Term) and tree.kind is Kind.REPEAT):
+            item, least, most = bounds(tree)
+            count = min(progress + 1, least) if most is None else progress + 1
+            again = self.push(item, 0, rest if count == most else self.push(tree, count, rest))
+            if progress < least:
+                return [again]
+            return [rest, again] if isinstance(tree, Loop) and tree.lazy else [again, rest]
+        if isinstance(tree, Term) and tree.kind is Kind.TEXT:
+            head: Tree = self.letters[tree.numbers[progress]]
+            length = len(tree.numbers)
+        else:
+            parts = tree.parts if isinstance(tree, Term) else tree.items
+            if isinstance(tree, Branches) or (isinstance(tree, Term) and tree.kind is Kind.UNION):
+                return [self.push(part, 0, rest) for part in parts]
+            if not parts:
+                return [rest]
+            head, length = parts[progress], len(parts)
+        return [self.push(head, 0, rest if progress + 1 == length else self.push(tree, progress + 1, rest))]

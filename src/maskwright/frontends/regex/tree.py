@@ -1,0 +1,145 @@
+"""A parsed pattern. Whatever holds no assertion is a `Term` already; the classes here hold the rest."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from maskwright.errors import GrammarError
+from maskwright.grammar import terms
+from maskwright.grammar.terms import ANY_CHAR, EMPTY, UNBOUNDED, Kind, Term
+
+
+class UnsupportedPattern(GrammarError):
+    """A pattern that is well formed, but cannot be enforced."""
+
+
+@dataclass(slots=True, eq=False)
+class Chain:
+    items: tuple[Tree, ...]
+
+
+@dataclass(slots=True, eq=False)
+class Branches:
+    items: tuple[Tree, ...]
+
+
+@dataclass(slots=True, eq=False)
+class Loop:
+    item: Tree
+    least: int
+    most: int | None
+    lazy: bool = False
+
+
+@dataclass(slots=True, eq=False)
+class Look:
+    """A lookahead or a lookbehind. Anchors and word boundaries are written with these too."""
+
+    item: Tree
+    behind: bool
+    negated: bool
+
+
+Tree = Term | Chain | Branches | Loop | Look
+
+START = Look(ANY_CHAR, behind=True, negated=True)
+END = Look(ANY_CHAR, behind=False, negated=True)
+
+
+def chain(items: Iterable[Tree]) -> Tree:
+    """The items in a row, with chains spliced in and neighbouring terms joined."""
+    kept: list[Tree] = []
+    run: list[Term] = []
+    for item in items:
+        for part in item.items if type(item) is Chain else (item,):
+            if type(part) is Term:
+                run.append(part)
+                continue
+            if run and (joined := terms.concat(*run)) is not EMPTY:
+                kept.append(joined)
+            run.clear()
+            kept.append(part)
+    if (joined := run[0] if len(run) == 1 else terms.concat(*run)) is not EMPTY or not kept:
+        kept.append(joined)
+    return kept[0] if len(kept) == 1 else Chain(tuple(kept))
+
+
+def branches(items: list[Tree]) -> Tree:
+    if len(items) == 1:
+        return items[0]
+    plain = [item for item in items if type(item) is Term]
+    if len(plain) < len(items):
+        return Branches(tuple(items))
+    if all(item.kind is Kind.CHARS and len(item.numbers) < 32 for item in plain):
+        return terms.chars(span for item in plain for span in ranges(item))
+    return terms.union(*plain)
+
+
+def word_boundary(word: Term, negated: bool) -> Tree:
+    after_word = Chain((Look(word, True, False), Look(word, False, not negated)))
+    return Branches((after_word, Chain((Look(word, True, True), Look(word, False, negated)))))
+
+
+def ranges(characters: Term) -> list[tuple[int, int]]:
+    """The inclusive ranges of a class."""
+    return list(zip(characters.numbers[::2], characters.numbers[1::2], strict=True))
+
+
+def bounds(repeat: Term | Loop) -> tuple[Tree, int, int | None]:
+    """What a repeat of either kind repeats, and its counts."""
+    if isinstance(repeat, Loop):
+        return repeat.item, repeat.least, repeat.most
+    least, most = repeat.numbers
+    return repeat.parts[0], least, None if most == UNBOUNDED else most
+
+
+class Reach:
+    """Measures trees in characters, and remembers the answers."""
+
+    def __init__(self) -> None:
+        self._widths: dict[Tree, tuple[float, float]] = {}
+
+    def widths(self, tree: Tree) -> tuple[float, float]:
+        """Bounds on the length of a match."""
+        if tree not in self._widths:
+            self._widths[tree] = self._measure(tree)
+        return self._widths[tree]
+
+    def _measure(self, tree: Tree) -> tuple[float, float]:
+        if isinstance(tree, Look):
+            return 0, 0
+        if isinstance(tree, Loop) or (isinstance(tree, Term) and tree.kind is Kind.REPEAT):
+            item, least, most = bounds(tree)
+            shortest, longest = self.widths(item)
+            longest = longest and (math.inf if most is None or longest > 1e9 else longest * most)
+            return min(shortest * least, 1e9), longest
+        if isinstance(tree, Term) and not tree.parts:
+            width = 1 if tree.kind is Kind.CHARS else len(tree.numbers)
+            return width, width
+        lows, highs = zip(*map(self.widths, tree.parts if isinstance(tree, Term) else tree.items), strict=True)
+        if isinstance(tree, Chain) or (isinstance(tree, Term) and tree.kind is Kind.CONCAT):
+            return sum(lows), sum(highs)
+        return min(lows), max(highs)
+
+    def stays_inside(self, tree: Tree, before: float = 0, after: float = 0) -> bool:
+        """Whether no assertion looks further than the tree's own match, and so many characters on either side."""
+        if isinstance(tree, Term):
+            return True
+        if isinstance(tree, Loop):
+            return self.stays_inside(tree.item, before, after)
+        if isinstance(tree, Branches):
+            return all(self.stays_inside(item, before, after) for item in tree.items)
+        if isinstance(tree, Look):
+            longest = self.widths(tree.item)[1]
+            before, after = (before - longest, after) if tree.behind else (before, after - longest)
+            return before >= 0 and after >= 0 and self.stays_inside(tree.item, before, after)
+        after += self.widths(tree)[0]
+        for item in tree.items:
+            shortest = self.widths(item)[0]
+            after -= shortest
+            if not self.stays_inside(item, before, after):
+                return False
+            before += shortest
+        return True

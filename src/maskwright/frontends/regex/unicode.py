@@ -1,0 +1,66 @@
+"""Unicode classes and case folding. Each table is built on first use, by asking the library that defines it."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
+from functools import cache, lru_cache
+
+import numpy as np
+
+from maskwright.grammar.terms import LAST_CODE_POINT
+
+Ranges = list[tuple[int, int]]
+
+_LETTER_PLANES = 0x40000  # Later planes hold only tags, variation selectors and private use.
+_CASED_PLANES = 0x20000
+
+
+def _code_points(end: int) -> str:
+    return np.arange(end, dtype="<u4").tobytes().decode("utf-32-le", "surrogatepass")
+
+
+@cache
+def python_class(letter: str) -> Ranges:
+    """`\\d`, `\\s` or `\\w`, as this interpreter's `re` reads it."""
+    return [(run.start(), run.end() - 1) for run in re.finditer(rf"\{letter}+", _code_points(_LETTER_PLANES))]
+
+
+@lru_cache(maxsize=256)
+def property_class(name: str) -> Ranges | None:
+    """The characters of `\\p{name}`, or None if there is no such property."""
+    import regex
+
+    if not re.fullmatch(r"[A-Za-z][\w =:.-]{0,80}", name, re.ASCII):
+        return None
+    try:
+        runs = regex.compile(rf"\p{{{name}}}+")
+    except (regex.error, ValueError, OverflowError):
+        return None
+    return [(run.start(), run.end() - 1) for run in runs.finditer(_code_points(LAST_CODE_POINT + 1))]
+
+
+@cache
+def _case_groups(ascii_only: bool) -> tuple[list[int], dict[int, list[int]]]:
+    """The cased code points in order, and for each of them all that `re.IGNORECASE` takes for it."""
+    everything = _code_points(128 if ascii_only else _CASED_PLANES)
+    groups: dict[str, list[int]] = {}
+    for start in range(0, len(everything), 128):
+        block = everything[start : start + 128]
+        if block.lower() != block.upper():
+            for character in block:
+                groups.setdefault(character.lower()[0].upper(), []).append(ord(character))
+    partners = {point: group for group in groups.values() if len(group) > 1 for point in group}
+    return sorted(partners), partners
+
+
+def in_any_case(ranges: Iterable[tuple[int, int]], ascii_only: bool) -> Ranges:
+    """The ranges, and the other cases of their letters."""
+    cased, partners = _case_groups(ascii_only)
+    widened: Ranges = []
+    for first, last in ranges:
+        widened.append((first, last))
+        for point in cased[bisect_left(cased, first) : bisect_right(cased, last)]:
+            widened += [(other, other) for other in partners[point] if not first <= other <= last]
+    return widened
