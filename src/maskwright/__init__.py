@@ -11,6 +11,10 @@ from maskwright.errors import (
     RequestError,
     VocabularyError,
 )
+from maskwright.frontends.choice import choice
+from maskwright.frontends.ebnf import ebnf
+from maskwright.frontends.lark import lark
+from maskwright.frontends.regex import regex
 from maskwright.grammar import Grammar, Matcher, Mismatch, Relaxed
 from maskwright.limits import Limits
 from maskwright.masks import Shard, allocate_mask, apply_mask
@@ -35,5 +39,9 @@ __all__ = [
     "VocabularyError",
     "allocate_mask",
     "apply_mask",
+    "choice",
+    "ebnf",
     "fill_masks",
+    "lark",
+    "regex",
 ]

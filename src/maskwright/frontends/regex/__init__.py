@@ -21,7 +21,7 @@ from maskwright.grammar.nodes import Terminal
 from maskwright.grammar.terms import Term
 from maskwright.limits import DEFAULT_LIMITS, Limits
 
-__all__ = ["UnsupportedPattern", "ecma_term", "regex", "regex_term", "token_term"]
+__all__ = ["UnsupportedPattern", "ecma_term", "ecma_whole_term", "regex", "regex_term", "token_term"]
 
 _LONGEST_CACHED = 4096
 
@@ -46,6 +46,11 @@ def ecma_term(pattern: str, limits: Limits = DEFAULT_LIMITS) -> Term:
 @lru_cache(maxsize=2048)
 def _ecma_term(pattern: str, limits: Limits) -> Term:
     return _compile(pattern, Work(limits), search_term, ecma=True)
+
+
+def ecma_whole_term(pattern: str, work: Work) -> Term:
+    """The texts that an ECMA-262 pattern matches as a whole."""
+    return _compile(pattern, work, whole_term, ecma=True)
 
 
 def token_term(text: str, work: Work) -> Term:

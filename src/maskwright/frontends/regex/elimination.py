@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from functools import cache
 
 from maskwright.frontends.regex.tree import UnsupportedPattern
@@ -10,7 +11,7 @@ from maskwright.frontends.work import Work
 from maskwright.grammar.language import MAX_DEPTH
 from maskwright.grammar.terms import ANY_CHAR, ANY_TEXT, EMPTY, NOTHING, Term, chars, concat, repeat, union
 
-_ACCEPT = -1
+ACCEPT = -1
 
 
 def minimise(moves: list[list[int]], accepting: list[bool], work: Work) -> tuple[list[list[int]], list[bool]]:
@@ -30,8 +31,7 @@ def minimise(moves: list[list[int]], accepting: list[bool], work: Work) -> tuple
 
 
 def eliminate(moves: list[list[int]], accepting: list[bool], symbols: list[Ranges], work: Work) -> Term:
-    """Substitutes each state into those that lead to it, the furthest from the start first, so that the term reads
-    from left to right as the automaton does and shares its tails."""
+    """The texts that the automaton accepts. `symbols` gives the code points of each symbol."""
 
     @cache
     def label(group: tuple[int, ...]) -> Term:
@@ -43,18 +43,30 @@ def eliminate(moves: list[list[int]], accepting: list[bool], symbols: list[Range
 
     dead = {state for state, row in enumerate(moves) if not accepting[state] and set(row) == {state}}
     edges: list[dict[int, Term]] = []
-    sources: list[set[int]] = [set() for _ in moves]
     for state, row in enumerate(moves):
         targets: dict[int, list[int]] = {}
         for symbol, target in enumerate(row):
             if target not in dead:
                 targets.setdefault(target, []).append(symbol)
-                sources[target].add(state)
         edges.append({target: label(tuple(group)) for target, group in targets.items()})
         if accepting[state]:
-            edges[state][_ACCEPT] = EMPTY
+            edges[state][ACCEPT] = EMPTY
+    term = solve(edges, work)[0]
+    if term.depth > MAX_DEPTH - 100:  # Callers wrap the term in a few more.
+        raise UnsupportedPattern("these assertions span too many characters; lower the counts near them")
+    return term
 
-    for state in reversed(range(len(moves))):
+
+def solve(edges: list[dict[int, Term]], work: Work) -> list[Term]:
+    """For each state, the texts of the paths from it to `ACCEPT`. `edges[state][target]` is used up.
+
+    Each state is substituted into those that lead to it, the last one first, so that the first state's term reads from
+    left to right as the automaton does, and shares its tails."""
+    sources: dict[int, set[int]] = defaultdict(set)
+    for state, row in enumerate(edges):
+        for target in row:
+            sources[target].add(state)
+    for state in reversed(range(len(edges))):
         cycle = edges[state].pop(state, NOTHING)
         loop = ANY_TEXT if cycle is ANY_CHAR else repeat(cycle)
         edges[state] = {target: concat(loop, term) for target, term in edges[state].items()}
@@ -64,9 +76,8 @@ def eliminate(moves: list[list[int]], accepting: list[bool], symbols: list[Range
                 way_in = edges[source].pop(state)
                 for target, way_out in edges[state].items():
                     edges[source][target] = union(edges[source].get(target, NOTHING), concat(way_in, way_out))
-                    if target != _ACCEPT:
-                        sources[target].add(source)
-    term = edges[0].get(_ACCEPT, NOTHING)
-    if term.depth > MAX_DEPTH - 100:  # Callers wrap the term in a few more.
-        raise UnsupportedPattern("these assertions span too many characters; lower the counts near them")
-    return term
+                    sources[target].add(source)
+    solved: list[Term] = []
+    for row in edges:  # Only edges to earlier states are left.
+        solved.append(union(*[term if to == ACCEPT else concat(term, solved[to]) for to, term in row.items()]))
+    return solved
