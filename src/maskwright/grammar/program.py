@@ -28,8 +28,8 @@ class _Places(dict[Node, int]):
 
 
 def flatten(root: Node, limits: Limits) -> _core.Program:
-    """One record per node, the root's first. Records take their patterns and texts from the other lists in turn."""
-    code: list[int] = []
+    """The code is a count and a record per node, the root's first. Records take their patterns and texts in turn."""
+    code = [0]
     patterns: list[_core.Pattern] = []
     texts: list[str] = []
     places = _Places()
@@ -64,6 +64,7 @@ def flatten(root: Node, limits: Limits) -> _core.Program:
             code += (CHOICE, 0) if node.body is None else (CHOICE, 1, place(node.body))
         else:
             raise TypeError(f"{node!r} is not a grammar node")
+    code[0] = len(places.nodes)
     try:
         return _core.Program(code, patterns, texts, limits.threads, limits.search_states)
     except UnicodeEncodeError as error:

@@ -1,0 +1,110 @@
+#include "decimal.hpp"
+
+namespace maskwright {
+namespace {
+
+constexpr u64 kLargestModulus = 1'000'000'000'000'000'000;  // ten times it fits in 64 bits
+constexpr u32 kMostDigits = 4000, kBelow = 0, kEqual = 1, kAbove = 2;
+
+u32 compare(u32 before, Span<const u32> bound, u32 place, u32 digit) {
+  if (place >= bound.size) return kAbove;
+  return before != kEqual ? before : digit < bound[place] ? kBelow : digit == bound[place] ? kEqual : kAbove;
+}
+
+}  // namespace
+
+std::vector<u32> Decimal::read(Reader& reader, u32 size) {
+  const u64 modulus = reader.between(1, kLargestModulus);
+  const u32 scale = reader.below(kMostDigits), least = reader.flag();
+  const u32 most = u32(reader.between(std::max(scale, least), kMostDigits));
+  const u32 low_size = u32(reader.between(scale + 1, kMostDigits));
+  require(size >= 5 + 2 * low_size && size <= 2 * kMostDigits, "a decimal's bounds have the wrong size");
+  std::vector<u32> numbers = {u32(modulus), u32(modulus >> 32), scale, least, most, low_size};
+  while (numbers.size() < size + 1) numbers.push_back(reader.below(10));
+  return numbers;
+}
+
+Decimal::Decimal(Span<const u32> numbers)
+    : modulus_(numbers[0] | u64(numbers[1]) << 32),
+      scale_(numbers[2]),
+      least_places_(numbers[3]),
+      most_places_(numbers[4]),
+      low_{numbers.data + 6, numbers[5]},
+      high_{low_.end(), numbers.size - 6 - low_.size} {}
+
+u32 Decimal::digits_read(const Prefix& prefix) const {
+  return prefix.whole + (prefix.places == kInfinite ? 0 : std::min(prefix.places, scale_));
+}
+
+// The remainder of the prefix with zeros appended.
+u64 Decimal::shifted(const Prefix& prefix, u32 zeros) const {
+  u64 remainder = prefix.remainder_low | u64(prefix.remainder_high) << 32;
+  for (; zeros && remainder; --zeros) remainder = remainder * 10 % modulus_;
+  return remainder;
+}
+
+std::optional<Decimal::Prefix> Decimal::next(Prefix prefix, u32 symbol) const {
+  const bool past_point = prefix.places != kInfinite;
+  if (symbol == '.') {
+    if (past_point || !prefix.whole || !most_places_) return {};
+    prefix.places = 0;
+  } else {
+    const u32 digit = symbol - '0', place = digits_read(prefix);
+    if (digit > 9 || (past_point ? prefix.places == most_places_ : prefix.is_zero)) return {};
+    if (past_point && prefix.places >= scale_) {
+      if (digit) return {};
+    } else {
+      const u64 remainder = (shifted(prefix, 1) + digit) % modulus_;
+      prefix.remainder_low = u32(remainder), prefix.remainder_high = u32(remainder >> 32);
+      prefix.against_low = compare(prefix.against_low, low_, place, digit);
+      prefix.against_high = compare(prefix.against_high, high_, place, digit);
+      prefix.is_zero = !place && !digit;
+    }
+    ++(past_point ? prefix.places : prefix.whole);
+  }
+  if (distance(prefix) == kInfinite) return {};
+  return prefix;
+}
+
+// Whether the prefix has a completion with this many digits before the point.
+bool Decimal::reaches(const Prefix& prefix, u32 whole) const {
+  const u32 length = whole + scale_, free = length - digits_read(prefix);
+  if (length < low_.size || length > high_.size) return false;
+  if (length == low_.size && prefix.against_low != kAbove) return prefix.against_low == kEqual;
+  if (length == high_.size && prefix.against_high != kBelow) return prefix.against_high == kEqual;
+  u64 width = 1;
+  for (u32 i = 0; i < free && width < modulus_; ++i) width *= 10;
+  return width >= modulus_ || (modulus_ - shifted(prefix, free)) % modulus_ < width;
+}
+
+bool Decimal::is_complete(const Prefix& prefix) const {
+  const u32 length = prefix.whole + scale_, read = digits_read(prefix);
+  if (!prefix.whole || (prefix.places == kInfinite ? least_places_ : !prefix.places)) return false;
+  if (length < low_.size || length > high_.size || (length == high_.size && prefix.against_high == kAbove)) return false;
+  if (length == low_.size && prefix.against_low != kAbove) {
+    if (prefix.against_low == kBelow || std::any_of(low_.data + read, low_.end(), [](u32 digit) { return digit; })) return false;
+  }
+  return shifted(prefix, length - read) == 0;
+}
+
+u32 Decimal::distance(const Prefix& prefix) const {
+  if (is_complete(prefix)) return 0;
+  const bool past_point = prefix.places != kInfinite;
+  const u32 places = std::max({scale_, least_places_, u32(past_point)});
+  const u32 fraction = past_point ? places - std::min(places, prefix.places) : places + (places > 0);
+  const u32 last = past_point || prefix.is_zero ? prefix.whole : high_.size - scale_;
+  for (u32 whole = std::max(prefix.whole, low_.size - scale_); whole <= last; ++whole) {
+    if (reaches(prefix, whole)) return whole - prefix.whole + fraction;
+  }
+  return kInfinite;
+}
+
+std::optional<u32> Decimal::free_places(const Prefix& prefix) const {
+  const u32 length = prefix.whole + scale_;
+  if (prefix.places == kInfinite || modulus_ != 1 || scale_ != most_places_) return {};
+  if (length == high_.size && prefix.against_high != kBelow) return {};
+  if (!is_complete(prefix) && length == low_.size && prefix.against_low != kAbove) return {};
+  return most_places_ - prefix.places;
+}
+
+}  // namespace maskwright

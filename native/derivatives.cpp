@@ -1,0 +1,162 @@
+// What a term becomes after one symbol, whether that can still match, and which counts a token cannot see.
+#include <queue>
+
+#include "terms.hpp"
+
+namespace maskwright {
+
+Partition* Terms::partition(Term* term) {
+  if (term->partition) return term->partition;
+  Partition* joined = nullptr;
+  auto add = [&](Term* part) { joined = joined ? partitions_.join(joined, partition(part)) : partition(part); };
+  if (term->kind == Term::kNumeral) {
+    joined = numeral_partition_;
+  } else if (term->kind == Term::kConcat) {
+    Term* rest = term;
+    for (; rest->kind == Term::kConcat && !rest->partition && rest->parts[0]->nullable; rest = rest->parts[1]) {
+      add(rest->parts[0]);
+    }
+    add(rest->kind == Term::kConcat && !rest->partition ? rest->parts[0] : rest);
+  } else if (term->parts.size) {
+    for (Term* part : term->parts) add(part);
+  } else {
+    joined = partitions_.of_ranges(term->numbers);
+  }
+  return term->partition = joined;
+}
+
+Term* Terms::derive(Term* term, u32 symbol_class) { return resolve(unresolved_derivative(term, symbol_class)); }
+
+Term* Terms::unresolved_derivative(Term* term, u32 symbol_class) {
+  const Span<u32> examples = partition(term)->examples;
+  if (!term->derivatives) term->derivatives = arena_.zeros<Term*>(examples.size).data;
+  Term*& known = term->derivatives[symbol_class];
+  if (!known) known = compute_derivative(term, examples[symbol_class]);
+  return known;
+}
+
+Term* Terms::compute_derivative(Term* term, u32 symbol) {
+  List parts;
+  // Unions are kept outermost, where equal and covered parts can be seen.
+  auto add = [&](Term* head, Term* tail) {
+    if (head == nothing_) return;
+    if (head->kind != Term::kUnion || tail == empty_) return parts.push_back(concat(head, tail));
+    for (Term* part : head->parts) parts.push_back(concat(part, tail));
+  };
+  switch (term->kind) {
+    case Term::kChars: {
+      const u32* bound = std::lower_bound(term->numbers.begin(), term->numbers.end(), symbol);
+      return bound != term->numbers.end() && (*bound == symbol || (bound - term->numbers.begin()) % 2) ? empty_ : nothing_;
+    }
+    case Term::kConcat:
+      for (; term && term->kind == Term::kConcat; term = term->parts[0]->nullable ? term->parts[1] : nullptr) {
+        add(derive_symbol(term->parts[0], symbol), term->parts[1]);
+      }
+      if (term) add(derive_symbol(term, symbol), empty_);
+      break;
+    case Term::kUnion:
+      for (Term* part : term->parts) add(derive_symbol(part, symbol), empty_);
+      break;
+    case Term::kRepeat:
+      if (Term* head = derive_symbol(term->parts[0], symbol); head != nothing_) {
+        Term* tail = repeat(term->parts[0], one_less(term->least()), one_less(term->most()));
+        if (head == empty_) return tail;
+        add(head, tail);
+      }
+      break;
+    case Term::kMeet: {
+      if (term->most() == 0) return nothing_;
+      List excluded;
+      for (Term* part : term->required()) {
+        parts.push_back(derive_symbol(part, symbol));
+        if (parts.back() == nothing_) return nothing_;
+      }
+      for (Term* part : term->excluded()) excluded.push_back(derive_symbol(part, symbol));
+      return unresolved_meet(std::move(parts), std::move(excluded), one_less(term->least()), one_less(term->most()));
+    }
+    case Term::kNumeral: {
+      Decimal::Prefix prefix;
+      std::memcpy(static_cast<void*>(&prefix), term->numbers.data, sizeof prefix);
+      const auto next = Decimal(term->parts[0]->numbers).next(prefix, symbol);
+      return next ? numeral(term->parts[0], *next) : nothing_;
+    }
+    default:
+      break;
+  }
+  return either(std::move(parts));
+}
+
+Term* Terms::resolve(Term* term) {
+  if (term->unresolved) search(term);
+  return term->shortest == kInfinite ? nothing_ : term;
+}
+
+// Best first, towards a term that is known to be live. The way there is live too; if there is none, all that was
+// seen is dead. Counting the distance left twice finds a short match, if not the shortest, without a broad search.
+void Terms::search(Term* meet) {
+  struct Visit {
+    Term* term;
+    u32 from, depth;
+  };
+  std::vector<Visit> visits = {{meet, 0, 0}};
+  std::unordered_map<Term*, bool> seen = {{meet, true}};
+  std::priority_queue<std::pair<std::int64_t, u32>> pending;
+  pending.emplace(0, 0);
+  for (u32 expanded = 0; !pending.empty(); ++expanded) {
+    if (expanded == 256) Call::turns_slow();
+    if (expanded > search_states_) {
+      throw LimitError("deciding whether a pattern can still match takes more than Limits.search_states (" +
+                       std::to_string(search_states_) + ") states; simplify its lookaheads, lengths or negations");
+    }
+    const u32 index = pending.top().second;
+    const Visit visit = visits[index];
+    pending.pop();
+    u32 nearest = visit.term->unresolved ? kInfinite : visit.term->shortest;
+    for (u32 symbol_class = 0; visit.term->unresolved && symbol_class < partition(visit.term)->examples.size; ++symbol_class) {
+      Term* next = unresolved_derivative(visit.term, symbol_class);
+      if (!next->unresolved) {
+        nearest = std::min(nearest, plus(next->shortest, 1));
+      } else if (seen.emplace(next, true).second) {
+        pending.emplace(-(visit.depth + 2 * std::int64_t(next->lower)), u32(visits.size()));
+        visits.push_back({next, index, visit.depth + 1});
+      }
+    }
+    if (nearest == kInfinite) continue;
+    for (u32 at = index;; at = visits[at].from) {
+      Term* term = visits[at].term;
+      if (term->unresolved) term->unresolved = false, term->shortest = nearest;
+      if (at == 0) return;
+      nearest = plus(term->shortest, 1);
+    }
+  }
+  for (const Visit& visit : visits) visit.term->unresolved = false, visit.term->shortest = kInfinite;
+}
+
+Term* Terms::clamp(Term* term) {
+  if (!term->has_long_least && !term->has_long_most) return term;
+  if (term->clamped) return term->clamped;
+  const u32 longest = trie_.longest;
+  Term* clamped = term;
+  List parts;
+  if (term->kind == Term::kConcat) {
+    Term* rest = term;
+    for (; rest->kind == Term::kConcat && (rest->has_long_least || rest->has_long_most); rest = rest->parts[1]) {
+      parts.push_back(clamp(rest->parts[0]));
+    }
+    parts.push_back(clamp(rest));
+    clamped = concat(parts);
+  } else if (term->kind == Term::kUnion) {
+    for (Term* part : term->parts) parts.push_back(clamp(part));
+    clamped = either(std::move(parts));
+  } else if (term->kind == Term::kRepeat) {
+    const u32 most = term->most() > longest ? kInfinite : term->most();
+    clamped = repeat(clamp(term->parts[0]), std::min(term->least(), longest + 1), most);
+  } else if (term->parts.size == 1 && term->most() != kInfinite &&
+             term->most() >= plus(std::max(longest, term->least()), term->parts[0]->reach)) {
+    // Inside a meet, counts decide what is live. Only a greatest length that leaves room for any ending may go.
+    clamped = clamp(resolve(unresolved_meet({term->parts[0]}, {}, term->least(), kInfinite)));
+  }
+  return term->clamped = clamped;
+}
+
+}  // namespace maskwright
