@@ -1,0 +1,74 @@
+import itertools
+import random
+
+import pytest
+
+import maskwright as mw
+from maskwright.frontends.ebnf import ebnf_node
+from maskwright.frontends.folding import fold
+from maskwright.frontends.work import Work
+from maskwright.grammar import terms
+from maskwright.grammar.nodes import NO_TEXT, Choice, Repeat, Rule, Sequence, Terminal
+from tests.reference import Reference
+
+TEXTS = ["".join(letters) for length in range(6) for letters in itertools.product("ab", repeat=length)]
+
+
+def random_rules(seed):
+    """Rules that mostly call one another first or last, which is where folding rewrites them."""
+    rng = random.Random(seed)
+    rules = [Rule() for _ in range(rng.randint(1, 3))]
+    ends = rng.choice([(0, 0.7), (0.7, 0), (0.5, 0.5)])
+
+    def row(depth):
+        middle = [Terminal(terms.text(rng.choice(["a", "b", "ab"]))) for _ in range(rng.randint(0, 2))]
+        if depth and rng.random() < 0.4:
+            middle.insert(
+                rng.randint(0, len(middle)), Repeat(options(depth - 1), *rng.choice([(0, 1), (1, 1), (0, None)]))
+            )
+        before, behind = ([rng.choice(rules)] * (rng.random() < chance) for chance in ends)
+        items = before + middle + behind
+        return Sequence(items) if items else NO_TEXT
+
+    def options(depth):
+        return Choice([row(depth) for _ in range(rng.randint(1, 3))])
+
+    for rule in rules:
+        rule.body = options(1)
+    return rules[0]
+
+
+@pytest.mark.parametrize("first", range(0, 300, 50))
+def test_folding_keeps_the_language(first):
+    for seed in range(first, first + 50):
+        reference = Reference(random_rules(seed), [], [])
+        if reference.is_live(()):
+            grammar = mw.Grammar(fold(random_rules(seed), Work(mw.Limits())))
+            expected = [text for text in TEXTS if len(text) in reference.ends(tuple(text.encode()))]
+            assert list(filter(grammar.matches, TEXTS)) == expected, seed
+
+
+@pytest.mark.parametrize(
+    "grammar",
+    [
+        'root ::= "\\"" char* "\\""\nchar ::= [^"\\\\] | "\\\\" ["n]',
+        "root ::= ([ \\t] root)?",
+        'root ::= item ("," root)?\nitem ::= [0-9] | item [0-9]',
+        'root ::= root "+" root | "-" root | [0-9]',
+        'root ::= "a" odd | ""\nodd ::= "a" root | "b" odd',
+    ],
+)
+def test_a_regular_grammar_becomes_one_terminal(grammar):
+    assert isinstance(ebnf_node(grammar).body, Terminal)
+
+
+@pytest.mark.parametrize("last", ['"y"', '"(" r0 ")"'])
+def test_thousands_of_chained_rules(last):
+    rules = "".join(f'r{n} ::= "x" r{n + 1} | "y"\n' for n in range(3000))
+    grammar = mw.ebnf(f"root ::= r0\n{rules}r3000 ::= {last}")
+    assert grammar.matches("x" * 2999 + "y") and not grammar.matches("x" * 3001 + "y")
+
+
+def test_rules_that_double_are_not_written_out():
+    rules = "".join(f'r{n} ::= "(" r{n + 1} r{n + 1} ")" | "."\n' for n in range(80))
+    assert mw.ebnf(f'root ::= r0\n{rules}r80 ::= "x"').matches("((..).)")

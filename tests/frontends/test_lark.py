@@ -1,0 +1,108 @@
+import itertools
+
+import lark
+import pytest
+
+import maskwright as mw
+
+COMMON = "\n%import common (CNAME, INT, WS, ESCAPED_STRING, C_COMMENT, SH_COMMENT, NEWLINE)\n"
+
+
+@pytest.mark.parametrize(
+    ("grammar", "alphabet"),
+    [
+        ("start: CNAME CNAME", "a1 "),
+        ('start: "a" INT ["b"]\n%ignore WS', "ab1 "),
+        ("start: ESCAPED_STRING+", 'a"\\\n'),
+        ("start: C_COMMENT", "/*a"),
+        ('start: /a.*?b+/ "c"?', "abc"),
+        ('start: "a"+\n%ignore SH_COMMENT\n%ignore WS', "a# \n"),
+        ('start: ("a" NEWLINE)+\n%ignore SH_COMMENT\n%ignore " "', "a# \n"),
+        ('start: "a" " b" "a"?\n%ignore WS', "ab \n"),
+        ('start: "a" "a"\n%ignore /<.*?>/', "a<>"),
+        ('?start: start "+" start -> add\n  | "(" start ")"\n  | "a"i', "aA+()"),
+        ('start: _list{"a", _pair{"b"}}\n_list{x, s}: x (s x)*\n_pair{y}: y y', "ab"),
+        ('start: "a"~2 B~1..2\nB.2: "b".."c" ["a"]', "abc"),
+        ('start: x X\n!x.1: "a"\nX: "a"\n%extend x: "b"\n%override X: "c" | /b b/x', "abc"),
+        ("start: /((?!ab).)*ab/ | N\n%import common.HEXDIGIT -> N", "ab1"),
+    ],
+)
+def test_the_language_is_that_of_lark(grammar, alphabet):
+    parser, ours = lark.Lark(grammar + COMMON, lexer="dynamic_complete"), mw.lark(grammar + COMMON)
+
+    def parses(text):
+        try:
+            return bool(parser.parse(text))
+        except lark.LarkError:
+            return False
+
+    longest = 4 if len(alphabet) > 4 else 5
+    texts = [
+        "".join(letters) for length in range(longest + 1) for letters in itertools.product(alphabet, repeat=length)
+    ]
+    expected = list(filter(parses, texts))
+    assert expected and list(filter(ours.matches, texts)) == expected
+
+
+def test_literals_keep_hashes_quotes_and_escapes():
+    grammar = mw.lark(
+        '\ufeffmain: "#" /\\d\\// "it\'s \\"x\\"\\n\\\\" // a comment\r\n  | /\\p{Greek}/\r\n', start="main"
+    )
+    assert grammar.matches('#1/it\'s "x"\n\\') and grammar.matches("λ")
+
+
+def test_runs_of_ignored_text_are_capped():
+    grammar = mw.lark('start: "a" "b"\n%ignore WS\n%ignore C_COMMENT' + COMMON)
+    assert grammar.matches(" " * 32 + "a" + "/**/ " * 32 + "b" + "\n" * 32)
+    assert not any(map(grammar.matches, ["a" + " " * 33 + "b", "ab" + "\n" * 33, "a" + "/**/" * 33 + "b"]))
+
+
+@pytest.mark.parametrize(
+    ("grammar", "place", "message"),
+    [
+        ('start: "a"\n  | nmae', (2, 5), "nmae is not defined"),
+        ('start: "a"\nstart: "b"', (2, 1), "defined twice"),
+        ('start: ("a"\n', (1, 12), "not expected"),
+        ('start: "a" ;', (1, 12), "cannot stand here"),
+        ('start: "' + "\\\\" * 200, (1, 8), "never closed"),
+        ('start: A\nA: "a" A', (2, 8), "uses itself"),
+        ('start: A\nA: "a" start', (2, 8), "cannot use a rule"),
+        ("start: /(a/", (1, 8), "never closed"),
+        (r"start: /if\b/", (1, 8), "look outside"),
+        ('start: "a"~3..2', (1, 12), "counts must rise"),
+        ('start: "ab".."c"', (1, 8), "range"),
+        ('start: ""', (1, 8), "cannot be read"),
+        ("start: A\n%declare A", (1, 8), "only declared"),
+        ("start: A\n%import .private.A", (2, 10), "can be imported"),
+        ("start: A\n%import common.A", (2, 16), "A is not defined"),
+        ('start: t{"a", "b"}\nt{x}: x', (1, 8), "takes 1 arguments"),
+    ],
+    ids=range(16),
+)
+def test_a_refusal_has_its_line_and_column(grammar, place, message):
+    with pytest.raises(mw.GrammarError, match=message) as refusal:
+        mw.lark(grammar)
+    assert (refusal.value.line, refusal.value.column) == place
+
+
+@pytest.mark.parametrize(
+    ("grammar", "message"),
+    [
+        ('main: "a"', "no rule named 'start'"),
+        ("start: " + '("a" ' * 2000 + ")" * 2000, "Limits.nesting"),
+        ('start: t{"a"}\nt{x}: x | t{u{x}}\nu{x}: x x', "Limits.expansion_work"),
+        (
+            "start: T0\n" + "".join(f"T{n}: T{n + 1} T{n + 1}\n" for n in range(40)) + 'T40: "a"',
+            "Limits.expansion_work",
+        ),
+        ('start: "a"' + "\n" * 100_000, "Limits.expansion_work"),
+    ],
+    ids=range(5),
+)
+def test_refusals_without_a_place(grammar, message):
+    with pytest.raises(mw.GrammarError, match=message):
+        mw.lark(grammar, limits=mw.Limits(expansion_work=30_000))
+
+
+def test_counts_and_optional_items_are_not_unrolled():
+    assert mw.lark('start: "a"~1..1000000 ' + '"b"? ' * 60).matches("aaabb")
