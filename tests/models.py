@@ -1,12 +1,18 @@
 """Small tokenizers and models for tests. Heavy libraries are imported only by the functions that need them."""
 
+import contextlib
+import io
 import json
+import runpy
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, trainers
 
 HUB_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+EXAMPLES = Path(__file__).parents[1] / "examples"
+PERSON_SCHEMA = EXAMPLES / "person.schema.json"
 
 CORPUS = [
     '{"name": "Ada", "age": 36, "city": "Paris", "tags": ["red", "green"], "ok": true, "note": null}',
@@ -99,3 +105,18 @@ def save_tiny_model(folder, *, seed=0, markers=(), chat_template=CHAT_TEMPLATE, 
 def allowed_tokens(mask_row):
     """The ids whose bits are set in one row of a mask."""
     return np.flatnonzero(np.unpackbits(mask_row.view(np.uint8), bitorder="little")).tolist()
+
+
+def run_example(name, *arguments):
+    """Runs a script of examples/ in this process, and returns what it printed."""
+    path, printed = EXAMPLES / name, io.StringIO()
+    with mock.patch("sys.argv", [str(path), *map(str, arguments)]), contextlib.redirect_stdout(printed):
+        runpy.run_path(str(path), run_name="__main__")
+    return printed.getvalue().removesuffix("\n")
+
+
+def assert_is_person(text):
+    """Checks a reply against the examples' schema, with an independent validator."""
+    import jsonschema
+
+    jsonschema.validate(json.loads(text), json.loads(PERSON_SCHEMA.read_text()))

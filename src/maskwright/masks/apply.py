@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 import sys
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -68,8 +68,8 @@ def apply_mask(
     elif mlx is not None and isinstance(table, mlx.array):
         from maskwright.masks.mlx_kernel import masked
 
-        result: Logits = masked(table, mask, offset, chosen, sources).reshape(logits.shape)  # type: ignore[attr-defined]
-        return result
+        result = masked(table, mask, offset, chosen, sources)
+        return cast(Logits, result if table is logits else result[0])
     else:
         raise TypeError(f"the logits must be a NumPy array, a torch tensor or an MLX array, not {type(logits)}")
     return logits

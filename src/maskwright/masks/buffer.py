@@ -24,7 +24,7 @@ class MaskBuffer:
             host = torch.from_numpy(allocate_mask(rows, size))
             self._host = host.pin_memory() if is_cuda else host
             self.on_device = self._host.to(device)
-        self._copied = torch.Event(self.on_device.device) if is_cuda else None
+        self._copied = torch.cuda.Event() if is_cuda else None  # type: ignore[no-untyped-call]
 
     def host(self) -> Mask:
         """The rows to fill. This waits until the last upload has read them, so call it again each step."""

@@ -1,4 +1,4 @@
-"""Brings a mask to the device of some torch logits, and launches that device's kernel. Nothing here waits for it."""
+"""Brings a mask to the device of some torch logits, and launches that device's kernel."""
 
 from __future__ import annotations
 
@@ -40,9 +40,11 @@ def _on_device(values: Any, device: torch.device) -> torch.Tensor:
     tensor = torch.as_tensor(values)
     if tensor.device == device:
         return tensor
-    if device.type == "cuda" and torch.cuda.is_current_stream_capturing():
+    if device.type != "cuda":
+        return tensor.to(device)  # MPS has no pinned staging, so only a blocking copy is safe from a refill.
+    if torch.cuda.is_current_stream_capturing():
         raise ValueError("inside a CUDA graph the mask and the rows must already be on the GPU; use a MaskBuffer")
     if tensor.is_cpu:
         # The copy runs later, and by then the caller may be filling the mask again.
-        tensor = torch.empty(tensor.shape, dtype=tensor.dtype, pin_memory=device.type == "cuda").copy_(tensor)
+        tensor = torch.empty(tensor.shape, dtype=tensor.dtype, pin_memory=True).copy_(tensor)
     return tensor.to(device, non_blocking=True)

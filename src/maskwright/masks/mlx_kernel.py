@@ -24,10 +24,7 @@ def masked(
         return logits
     count = word_count(width)
     words = _aligned_words(mask, offset, count)
-    if rows is None or mask_rows is None:
-        words = words[:height]
-    else:
-        words = _spread(words, rows, mask_rows, height)
+    words = words[:height] if rows is None or mask_rows is None else _spread(words, rows, mask_rows, height)
     # Only a width that is no multiple of 32 is padded, at the cost of a copy.
     padded = mx.pad(logits, [(0, 0), (0, 32 * count - width)]) if width % 32 else logits
     bits = mx.array(1 << np.arange(32, dtype=np.uint32))

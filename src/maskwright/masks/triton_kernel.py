@@ -22,13 +22,15 @@ def mask_logits(  # type: ignore[no-untyped-def]
     if CHOSEN:
         mask_row = tl.load(mask_rows + row).to(tl.int64)
         row = tl.load(rows + row).to(tl.int64)
+    # Rows that came on the device are unchecked. One that does not exist is taken to be empty.
+    row_width = tl.where((row >= 0) & (row < height), width, 0)
+    row_words = tl.where((mask_row >= 0) & (mask_row < mask_height), mask_width, 0)
     columns = tl.program_id(1).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
     tokens = columns + offset
-    known = ((tokens >> 5) < mask_width) & (mask_row >= 0) & (mask_row < mask_height)
+    known = (tokens >> 5) < row_words
     word = tl.load(words + mask_row * word_row_stride + (tokens >> 5) * word_stride, mask=known, other=0)
     forbidden = ((word >> (tokens & 31).to(tl.int32)) & 1) == 0
-    present = (columns < width) & (row >= 0) & (row < height)
-    tl.store(logits + row * row_stride + columns * column_stride, float("-inf"), mask=forbidden & present)
+    tl.store(logits + row * row_stride + columns * column_stride, float("-inf"), mask=forbidden & (columns < row_width))
 
 
 def launch(
@@ -42,5 +44,6 @@ def launch(
     """Triton converts minus infinity itself, so `fill` is not needed."""
     grid = len(logits if rows is None else rows), triton.cdiv(logits.shape[1], BLOCK)
     geometry = *logits.shape, *logits.stride(), *words.shape, *words.stride(), offset
-    with torch.cuda.device_of(logits):  # Triton launches on the current device
+    # Triton launches on the current device.
+    with torch.cuda.device_of(logits):  # type: ignore[no-untyped-call]
         mask_logits[grid](logits, words, rows, mask_rows, *geometry, CHOSEN=rows is not None, BLOCK=BLOCK)

@@ -31,9 +31,16 @@ def locate(source: str | os.PathLike[str], revision: str | None = None) -> Path:
         raise VocabularyError(f"{name} is not a folder; give a model's folder or its hub id")
 
     from huggingface_hub import snapshot_download
+    from huggingface_hub.utils.tqdm import tqdm
+
+    class Silent(tqdm):
+        """A progress bar would show even when the files, which are small, are all cached."""
+
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            super().__init__(*arguments, **options | {"disable": True})  # type: ignore[no-untyped-call]
 
     try:
-        return Path(snapshot_download(name, revision=revision, allow_patterns=FILE_NAMES))
+        return Path(snapshot_download(name, revision=revision, allow_patterns=FILE_NAMES, tqdm_class=Silent))
     except Exception as error:  # The hub's client also lets its HTTP library's errors through.
         cause = str(error).strip().partition("\n")[0]
         raise VocabularyError(f"{name} is not a folder, and the hub did not provide it: {cause}") from error
