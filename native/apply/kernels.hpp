@@ -6,6 +6,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -40,33 +41,47 @@ MASKWRIGHT_INLINE unsigned lowest_bit(uint32_t bits) {
 
 // Loops of a fixed length, which compilers vectorise for the instruction set of the function they are inlined in.
 template <class Element>
-MASKWRIGHT_INLINE void mask_words(char* logits, const uint32_t* words, size_t count, Element fill) {
-  static constexpr Element lane_bits[16] = {1,     1 << 1, 1 << 2,  1 << 3,  1 << 4,  1 << 5,  1 << 6,  1 << 7,
+MASKWRIGHT_INLINE void mask_word(char* group, uint32_t forbidden, Element fill) {
+  static constexpr Element lane_bits[16] = {1,      1 << 1, 1 << 2,  1 << 3,  1 << 4,  1 << 5,  1 << 6,  1 << 7,
                                             1 << 8, 1 << 9, 1 << 10, 1 << 11, 1 << 12, 1 << 13, 1 << 14, 1 << 15};
-  for (size_t index = 0; index < count; ++index) {
-    const uint32_t forbidden = ~words[index];
-    if (!forbidden) continue;
-    char* group = logits + index * 32 * sizeof(Element);
-    const uint32_t but_first = forbidden & (forbidden - 1);
-    if (!(but_first & (but_first - 1))) {  // one or two columns: storing them is cheaper than reading 32
-      std::memcpy(group + lowest_bit(forbidden) * sizeof(Element), &fill, sizeof fill);
-      std::memcpy(group + lowest_bit(but_first ? but_first : forbidden) * sizeof(Element), &fill, sizeof fill);
-    } else if (forbidden == UINT32_MAX) {
-      for (size_t lane = 0; lane < 32; ++lane) std::memcpy(group + lane * sizeof(Element), &fill, sizeof fill);
-    } else {
-      for (size_t half = 0; half < 2; ++half, group += 16 * sizeof(Element)) {
-        const Element bits = static_cast<uint16_t>(forbidden >> 16 * half);
+  const uint32_t but_first = forbidden & (forbidden - 1);
+  if (!(but_first & (but_first - 1))) {  // one or two columns: storing them is cheaper than reading 32
+    std::memcpy(group + lowest_bit(forbidden) * sizeof fill, &fill, sizeof fill);
+    std::memcpy(group + lowest_bit(but_first ? but_first : forbidden) * sizeof fill, &fill, sizeof fill);
+  } else if (forbidden == UINT32_MAX) {
+    for (size_t lane = 0; lane < 32; ++lane) std::memcpy(group + lane * sizeof fill, &fill, sizeof fill);
+  } else {
+    for (size_t half = 0; half < 2; ++half, group += 16 * sizeof fill) {
+      const Element bits = static_cast<uint16_t>(forbidden >> 16 * half);
 #if defined(__GNUC__) && !defined(__clang__)
 #pragma GCC unroll 1  // GCC would unroll the loop first, and then not vectorise it.
 #endif
-        for (size_t lane = 0; lane < 16; ++lane) {
-          Element value;
-          std::memcpy(&value, group + lane * sizeof value, sizeof value);
-          const Element chosen = (bits & lane_bits[lane]) ? static_cast<Element>(-1) : 0;
-          value ^= (value ^ fill) & chosen;
-          std::memcpy(group + lane * sizeof value, &value, sizeof value);
-        }
+      for (size_t lane = 0; lane < 16; ++lane) {
+        Element value;
+        std::memcpy(&value, group + lane * sizeof value, sizeof value);
+        const Element chosen = (bits & lane_bits[lane]) ? static_cast<Element>(-1) : 0;
+        value ^= (value ^ fill) & chosen;
+        std::memcpy(group + lane * sizeof value, &value, sizeof value);
       }
+    }
+  }
+}
+
+// The words that have work are found 32 at a time, as a branch on each would often be mispredicted.
+template <class Element>
+MASKWRIGHT_INLINE void mask_words(char* logits, const uint32_t* words, size_t count, Element fill) {
+  static constexpr auto word_bits = [] {
+    std::array<uint32_t, 32> bits{};
+    for (unsigned place = 0; place < 32; ++place) bits[place] = 1u << place;
+    return bits;
+  }();
+  for (size_t done = 0; done < count; done += 32) {
+    uint32_t pending = 0;
+    const size_t length = std::min<size_t>(32, count - done);
+    for (size_t place = 0; place < length; ++place) pending |= word_bits[place] & -uint32_t{~words[done + place] != 0};
+    for (; pending; pending &= pending - 1) {
+      const size_t index = done + lowest_bit(pending);
+      mask_word(logits + index * 32 * sizeof fill, ~words[index], fill);
     }
   }
 }
@@ -83,28 +98,33 @@ __attribute__((target("avx2"))) void avx2(char* logits, const uint32_t* words, s
   mask_words(logits, words, count, fill);
 }
 
-// A word's complement is a store mask as it stands. One comparison finds the words that have work among 16.
+// A word's complement is a store mask as it stands, and one comparison finds the work in 16 words. Wider elements go by
+// half words, since a masked store fetches its cache line even when it stores nothing.
 template <class Element>
 __attribute__((target("avx512f,avx512bw"))) void avx512(char* logits, const uint32_t* words, size_t count,
                                                         Element fill) {
-  const __m512i fills = sizeof fill == 2   ? _mm512_set1_epi16(static_cast<short>(fill))
-                        : sizeof fill == 4 ? _mm512_set1_epi32(static_cast<int>(fill))
-                                           : _mm512_set1_epi64(static_cast<long long>(fill));
+  const __m512i ones = _mm512_set1_epi32(-1);
   size_t done = 0;
-  for (; done + 16 <= count; done += 16) {
-    uint32_t pending = _mm512_cmpneq_epi32_mask(_mm512_loadu_si512(words + done), _mm512_set1_epi32(-1));
+  for (; done + 16 <= count; done += 16, logits += 16 * 32 * sizeof fill) {
+    const __m512i block = _mm512_loadu_si512(words + done);
+    uint32_t pending = sizeof fill == 2 ? _mm512_cmpneq_epi32_mask(block, ones) : _mm512_cmpneq_epi16_mask(block, ones);
     for (; pending; pending &= pending - 1) {
-      const size_t index = done + lowest_bit(pending);
-      const uint32_t forbidden = ~words[index];
-      char* group = logits + index * 32 * sizeof fill;
-      for (unsigned lane = 0; lane < 32; lane += 64 / sizeof fill, group += 64) {
-        if constexpr (sizeof fill == 2) _mm512_mask_storeu_epi16(group, forbidden, fills);
-        if constexpr (sizeof fill == 4) _mm512_mask_storeu_epi32(group, __mmask16(forbidden >> lane), fills);
-        if constexpr (sizeof fill == 8) _mm512_mask_storeu_epi64(group, __mmask8(forbidden >> lane), fills);
+      const unsigned place = lowest_bit(pending);
+      if constexpr (sizeof fill == 2) {
+        _mm512_mask_storeu_epi16(logits + 64 * place, ~words[done + place], _mm512_set1_epi16(fill));
+      } else {
+        const uint32_t forbidden = ~words[done + place / 2] >> place % 2 * 16;
+        char* half = logits + 16 * sizeof fill * place;
+        if constexpr (sizeof fill == 4) {
+          _mm512_mask_storeu_epi32(half, __mmask16(forbidden), _mm512_set1_epi32(fill));
+        } else {
+          _mm512_mask_storeu_epi64(half, __mmask8(forbidden), _mm512_set1_epi64(fill));
+          _mm512_mask_storeu_epi64(half + 64, __mmask8(forbidden >> 8), _mm512_set1_epi64(fill));
+        }
       }
     }
   }
-  mask_words(logits + done * 32 * sizeof fill, words + done, count - done, fill);
+  mask_words(logits, words + done, count - done, fill);
 }
 
 #endif
