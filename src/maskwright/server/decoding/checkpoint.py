@@ -1,0 +1,87 @@
+"""Loads a checkpoint with transformers, on the device and in the precision that the settings ask for."""
+
+from __future__ import annotations
+
+import logging
+from typing import Any
+
+import torch
+import transformers
+from transformers.distributed.configuration_utils import DistributedConfig
+
+from maskwright.server.settings import Settings, StartError
+
+logger = logging.getLogger(__name__)
+
+
+def choose_device(backend: str) -> torch.device:
+    present = {"cuda": torch.cuda.is_available(), "metal": torch.backends.mps.is_available(), "cpu": True}
+    usable = [name for name, found in present.items() if found]
+    if backend == "auto":
+        backend = usable[0]
+    elif backend not in usable:
+        raise StartError(f"--backend {backend}: torch finds no such device here; use --backend {' or '.join(usable)}")
+    return torch.device("mps" if backend == "metal" else backend)
+
+
+def choose_dtype(precision: str, device: torch.device) -> torch.dtype | str:
+    """The `dtype` argument of `from_pretrained`, where "auto" means the checkpoint's own."""
+    if precision == "checkpoint":
+        return "auto"
+    if precision != "auto":
+        dtype: torch.dtype = getattr(torch, precision)
+        return dtype
+    if device.type == "cpu":
+        return torch.float32  # Most processors emulate the 16-bit types, slowly.
+    return torch.float16 if device.type == "cuda" and not torch.cuda.is_bf16_supported(False) else torch.bfloat16
+
+
+class Checkpoint:
+    """A checkpoint's configuration, checked against the settings before any weight is read."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.device = choose_device(settings.backend)
+        try:
+            self.config = transformers.AutoConfig.from_pretrained(settings.model, trust_remote_code=False)
+        except (OSError, ValueError) as error:
+            raise StartError(f"{settings.model}: {error}") from error
+
+        sees = type(self.config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
+        if self.config.is_encoder_decoder or not (
+            sees or type(self.config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
+        ):
+            raise StartError(f"{settings.model}: {self.config.model_type} is not a decoder-only language model")
+        if settings.vision and not sees:
+            raise StartError(f"--vision: {settings.model} is a text-only model; leave the option out")
+        self._loader: Any = transformers.AutoModelForImageTextToText if sees else transformers.AutoModelForCausalLM
+
+    def context(self) -> int:
+        """The most tokens of a prompt and its reply."""
+        asked = self.settings.context
+        own: int | None = getattr(self.config.get_text_config(decoder=True), "max_position_embeddings", None)
+        if own is None or own <= 0:  # A recurrent model has no such limit.
+            return asked or 32768
+        if asked and asked > own:
+            logger.warning("--context %d is more than the model has; using %d", asked, own)
+        return min(asked or own, own)
+
+    def load(self) -> Any:
+        """The model. With several ranks, each holds its share of the weights and yields its own columns of logits."""
+        settings = self.settings
+        try:
+            placement = self._sharded() if settings.tensor_parallel > 1 else {"device_map": self.device}
+            dtype = choose_dtype(settings.precision, self.device)
+            return self._loader.from_pretrained(settings.model, dtype=dtype, trust_remote_code=False, **placement)
+        except (ImportError, OSError, ValueError) as error:
+            raise StartError(f"{settings.model}: {error}") from error
+
+    def _sharded(self) -> dict[str, Any]:
+        with torch.device("meta"):
+            outline = self._loader.from_config(self.config)
+        # In a vision model, it may be only the language model inside that knows its head.
+        heads = [part.get_output_embeddings() for part in outline.modules() if hasattr(part, "generate")]
+        name = next(name for name, module in outline.named_modules() if module in heads)
+        # transformers' own plans gather the logits on every rank.
+        plan = DistributedConfig(tp_size=self.settings.tensor_parallel, tp_plan={name: "colwise"})
+        return {"distributed_config": plan}

@@ -1,0 +1,90 @@
+"""Anthropic's /v1/messages."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from maskwright.errors import RequestError
+from maskwright.server.events import Closed, Delta, Event, Opened, Part, Reply
+from maskwright.server.faults import Fault
+from maskwright.server.protocols.fields import checked
+from maskwright.server.protocols.messages_request import MessagesBody
+from maskwright.server.protocols.protocol import Json, Protocol, server_sent
+
+_DELTAS = {
+    "reasoning": ("thinking_delta", "thinking"),
+    "text": ("text_delta", "text"),
+    "call": ("input_json_delta", "partial_json"),
+}
+_STOP_REASONS = {None: None, "stop": "end_turn", "tool_calls": "tool_use", "length": "max_tokens"}
+_ERROR_TYPES = {401: "authentication_error", 404: "not_found_error", 413: "request_too_large", 429: "rate_limit_error"}
+
+
+class Messages(Protocol):
+    def __init__(self, body: Json) -> None:
+        if body.get("thread") is not None:
+            reason = "this server stores nothing; send the whole conversation (pass thread=False to the tool runner)"
+            raise RequestError(reason, "thread")
+        self.request = checked(MessagesBody, body).translate(body)
+
+    def whole(self, reply: Reply) -> Json:
+        return _message(reply) | reply.report()
+
+    def opening(self, reply: Reply) -> Iterator[str]:
+        yield _event("message_start", message=_message(reply))
+
+    def spell(self, reply: Reply, event: Event) -> Iterator[str]:
+        match event:
+            case Opened(_, part):
+                yield _event("content_block_start", index=part.index, content_block=_block(part, ""))
+            case Delta(_, part, text):
+                kind, name = _DELTAS[part.kind]
+                yield _event("content_block_delta", index=part.index, delta={"type": kind, name: text})
+            case Closed(_, part):
+                yield _event("content_block_stop", index=part.index)
+
+    def closing(self, reply: Reply) -> Iterator[str]:
+        yield _event("message_delta", delta=_end(reply), usage=_usage(reply), **reply.report())
+        yield _event("message_stop", **reply.report())
+
+    def failure(self, reply: Reply, fault: Fault) -> Iterator[str]:
+        yield server_sent(self.error(fault), "error")
+
+    @staticmethod
+    def error(fault: Fault) -> Json:
+        kind = _ERROR_TYPES.get(fault.status, "api_error" if fault.status >= 500 else "invalid_request_error")
+        return {"type": "error", "error": {"type": kind, "message": str(fault)}}
+
+
+def _event(kind: str, **fields: Any) -> str:
+    return server_sent({"type": kind} | fields, kind)
+
+
+def _message(reply: Reply) -> Json:
+    content = [_block(part, part.text) for part in reply.choices[0].parts]
+    identity = {"id": f"msg_{reply.id}", "type": "message", "role": "assistant", "model": reply.model}
+    return identity | {"content": content, "usage": _usage(reply)} | _end(reply)
+
+
+def _block(part: Part, text: str) -> Json:
+    if part.kind == "reasoning":
+        return {"type": "thinking", "thinking": text, "signature": ""}
+    if part.kind == "text":
+        return {"type": "text", "text": text}
+    try:
+        arguments = json.loads(text)
+    except ValueError:  # Not begun, or cut short. The protocol has no place for half an object.
+        arguments = {}
+    return {"type": "tool_use", "id": part.id, "name": part.name, "input": arguments}
+
+
+def _end(reply: Reply) -> Json:
+    choice = reply.choices[0]
+    reason = "stop_sequence" if choice.stop_string else _STOP_REASONS[choice.end]
+    return {"stop_reason": reason, "stop_sequence": choice.stop_string}
+
+
+def _usage(reply: Reply) -> Json:
+    return {"input_tokens": reply.prompt_tokens, "output_tokens": reply.completion_tokens}

@@ -1,0 +1,153 @@
+"""From a request to its stream of events: admission, preparation, decoding."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from contextlib import aclosing, asynccontextmanager, contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from maskwright.chat import Turn
+from maskwright.errors import BudgetError, MaskwrightError
+from maskwright.server.decoding.engine import Engine
+from maskwright.server.decoding.lanes import Job, Outcome, make_matchers
+from maskwright.server.decoding.runner import Prompt
+from maskwright.server.decoding.sampling import Sampling
+from maskwright.server.events import Choice, Event, Reply
+from maskwright.server.faults import Fault
+from maskwright.server.metrics import Metrics
+from maskwright.server.preparing import Preparer
+from maskwright.server.replies import ChoiceReader
+from maskwright.server.request import Request
+from maskwright.server.settings import Settings
+from maskwright.server.vision import Vision, take_images
+from maskwright.vocabulary import Vocabulary
+
+
+class Service:
+    """Used from one event loop."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        *,
+        vocabulary: Vocabulary,
+        context: int,
+        sampling: Sampling,
+        preparer: Preparer,
+        vision: Vision | None,
+        engine: Engine,
+    ) -> None:
+        """`sampling` holds the values for what a request leaves out."""
+        self.settings, self.context, self.engine, self.metrics = settings, context, engine, Metrics(engine)
+        self._vocabulary, self._sampling, self._preparer, self._vision = vocabulary, sampling, preparer, vision
+        self._admitted = 0
+
+    def check_model(self, name: str | None) -> None:
+        served = self.settings.served_name
+        if name not in (None, served):
+            raise Fault(404, f"there is no model {name!r}; this server has {served!r}", "model", "model_not_found")
+
+    @asynccontextmanager
+    async def answer(self, request: Request) -> AsyncIterator[tuple[Reply, AsyncIterator[Event]]]:
+        """Entering raises `Fault` for whatever can be known before the first token. Leaving frees the lanes."""
+        self.check_model(request.model)
+        began = time.monotonic()
+        with self._admission(request.choices):
+            try:
+                with self.metrics.preparation.time():
+                    turn, jobs = await self._prepare(request)
+            except MaskwrightError as error:
+                fault = Fault.of(error)
+                raise Fault(
+                    fault.status, fault.reason, fault.field and request.name_of(fault.field), fault.code
+                ) from None
+
+            choices = [Choice(index) for index in range(request.choices)]
+            relaxed = tuple(replace(each, pointer=request.pointer_of(each.pointer)) for each in turn.relaxed)
+            reply = Reply(self.settings.served_name, len(jobs[0].prompt.ids), choices, relaxed)
+            self.metrics.prompt_tokens.inc(reply.prompt_tokens)
+            readers = [
+                ChoiceReader(choice, turn.parser(), self._vocabulary, request.stop, job.max_tokens)
+                for choice, job in zip(choices, jobs, strict=True)
+            ]
+            async with aclosing(self._decode(jobs, readers, began)) as events:
+                yield reply, events
+
+    @contextmanager
+    def _admission(self, choices: int) -> Iterator[None]:
+        room = self.settings.parallel + self.settings.queue
+        if choices > room:
+            raise Fault(400, f"this server has room for {room} replies at a time", "n")
+        if self._admitted + choices > room:
+            raise Fault(429, "every lane is taken and the queue is full; try again shortly", code="queue_full")
+        self._admitted += choices
+        try:
+            yield
+        finally:
+            self._admitted -= choices
+
+    async def _prepare(self, request: Request) -> tuple[Turn, list[Job]]:
+        urls: dict[str, Any] = {}
+        if request.prompt is None:
+            messages, urls = take_images(request.chat["messages"])
+            if urls and self._vision is None:
+                raise Fault(400, "this server takes no images; it was started without --vision", next(iter(urls)))
+            turn = await self._preparer.prepare(request.chat | {"messages": messages})
+        else:
+            turn = await self._preparer.prepare(request.chat | {"prompt": request.prompt})
+        return turn, await asyncio.to_thread(self._jobs, request, turn, urls)
+
+    def _jobs(self, request: Request, turn: Turn, urls: dict[str, Any]) -> list[Job]:
+        prompt = self._vision.prompt(turn.prompt_ids, urls) if self._vision and urls else Prompt(turn.prompt_ids)
+        if not prompt.ids:
+            raise Fault(400, "the chat template made an empty prompt of them", "messages")
+        room = self.context - len(prompt.ids)
+        if room < 1:
+            reason = f"the prompt has {len(prompt.ids)} tokens, and the context holds {self.context}; shorten it"
+            raise Fault(400, reason, "messages", "context_length_exceeded")
+        max_tokens = min(request.max_tokens or room, room)
+        is_budgeted = self.settings.grammar_budget if request.grammar_budget is None else request.grammar_budget
+
+        sampling, jobs = replace(self._sampling, **request.sampling), []
+        for index in range(request.choices):
+            try:
+                matchers = make_matchers(turn, max_tokens if is_budgeted else None)
+            except BudgetError as error:
+                field, cause = ("messages", "the context leaves") if max_tokens == room else ("max_tokens", "there are")
+                reason = f"a complete reply needs up to {error.needed} tokens, and {cause} only {max_tokens}"
+                raise Fault(400, reason, field) from None
+            jobs.append(Job(prompt, sampling.for_choice(index), max_tokens, matchers, turn))
+        return jobs
+
+    async def _decode(self, jobs: list[Job], readers: list[ChoiceReader], began: float) -> AsyncGenerator[Event]:
+        loop = asyncio.get_running_loop()
+        outcomes: asyncio.Queue[tuple[int, Outcome]] = asyncio.Queue()
+
+        def deliver(index: int, outcome: Outcome) -> None:
+            loop.call_soon_threadsafe(outcomes.put_nowait, (index, outcome))
+
+        open_keys: dict[int, int] = {}
+        try:
+            for index, job in enumerate(jobs):
+                open_keys[index] = self.engine.submit(job, partial(deliver, index))
+            while open_keys:
+                index, outcome = await outcomes.get()
+                if index not in open_keys:  # Drawn before the engine heard of a stop string.
+                    continue
+                if isinstance(outcome, Fault):
+                    raise Fault(*outcome.args)
+                reader = readers[index]
+                if not reader.choice.tokens:
+                    self.metrics.first_token.observe(time.monotonic() - began)
+                self.metrics.generated_tokens.inc()
+                for event in reader.feed(outcome):
+                    yield event
+                if reader.choice.end:
+                    self.engine.cancel(open_keys.pop(index))
+        finally:
+            for key in open_keys.values():
+                self.engine.cancel(key)

@@ -1,0 +1,48 @@
+"""What a server is started with. This module imports nothing heavy."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from maskwright.errors import MaskwrightError
+
+
+class StartError(MaskwrightError):
+    """A server that cannot start with these settings."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    """One field for each option of `maskwright serve`, whose help describes them."""
+
+    model: str
+    name: str | None = None
+    host: str = "127.0.0.1"
+    port: int = 8080
+    api_key: str | None = None
+
+    backend: str = "auto"
+    precision: str = "auto"
+    context: int | None = None
+    parallel: int = 1
+    tensor_parallel: int = 1
+    rank_masks: str = "send"
+
+    chat_template: str | None = None
+    tool_style: str | None = None
+    thinking: bool | None = None
+    grammar_budget: bool = False
+
+    vision: bool = False
+    vision_max_images: int = 4
+    vision_image_tokens: int = 16384
+
+    queue: int = 64
+    max_body_bytes: int = 32 << 20
+    compile_workers: int = 2
+    compile_seconds: int = 30
+    drain_seconds: int = 60
+
+    @property
+    def served_name(self) -> str:
+        return self.name or self.model

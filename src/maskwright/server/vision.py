@@ -1,0 +1,120 @@
+"""From the data URLs of a request to the model's image inputs, and from a prompt's placeholders to image tokens."""
+
+from __future__ import annotations
+
+import base64
+import io
+import threading
+from typing import Any
+
+import torch
+import transformers
+from PIL import Image, ImageOps
+
+from maskwright.errors import RequestError
+from maskwright.server.decoding.runner import Prompt
+from maskwright.server.settings import Settings, StartError
+
+MOST_PIXELS = 40_000_000
+_FORMATS = ("PNG", "JPEG", "WEBP", "GIF")
+_PART_TYPES = ("image_url", "input_image", "image")
+
+
+def take_images(messages: list[Any]) -> tuple[list[Any], dict[str, Any]]:
+    """The messages without their images' data, and each image's URL by its place in the request."""
+    urls: dict[str, Any] = {}
+
+    def without_data(part: Any, place: str) -> Any:
+        if not isinstance(part, dict) or part.get("type") not in _PART_TYPES:
+            return part
+        source = part.get("image_url")
+        urls[place] = source.get("url") if isinstance(source, dict) else source
+        return {"type": "image"}
+
+    kept = []
+    for index, message in enumerate(messages):
+        if isinstance(message, dict) and isinstance(parts := message.get("content"), list):
+            content = [without_data(part, f"messages[{index}].content[{number}]") for number, part in enumerate(parts)]
+            message = message | {"content": content}
+        kept.append(message)
+    return kept, urls
+
+
+def read_image(url: Any, place: str) -> Image.Image:
+    header, _, data = url.partition(",") if isinstance(url, str) else ("", "", "")
+    if not (header.startswith("data:") and header.endswith(";base64")):
+        raise RequestError("an image must be a base64 data URL; this server fetches no URL and reads no path", place)
+    try:
+        image = Image.open(io.BytesIO(base64.b64decode(data)), formats=_FORMATS)
+        if image.width * image.height <= MOST_PIXELS:  # Only the header has been read so far.
+            return ImageOps.exif_transpose(image).convert("RGB")
+    except Image.DecompressionBombError:
+        pass
+    except (OSError, SyntaxError, ValueError):
+        raise RequestError(f"the data is not a whole image in one of {', '.join(_FORMATS)}", place) from None
+    raise RequestError(f"the image has more than {MOST_PIXELS:,} pixels; send a smaller one", place)
+
+
+class Vision:
+    def __init__(self, settings: Settings) -> None:
+        self._most_images, self._most_tokens = settings.vision_max_images, settings.vision_image_tokens
+        loader: Any = transformers.AutoProcessor
+        try:
+            self._processor = loader.from_pretrained(settings.model, trust_remote_code=False)
+        except (ImportError, OSError, ValueError) as error:
+            reason = " ".join(str(error).split())
+            advice = 'many processors need torchvision, which is in maskwright\'s "vision" extra'
+            raise StartError(f"--vision: the model's image processor does not load ({advice}): {reason}") from error
+        if getattr(self._processor, "image_token", None) is None:
+            raise StartError(f"--vision: {settings.model} has no processor with a placeholder token for images")
+        tokenizer = self._processor.tokenizer
+        self._placeholder = str(self._processor.image_token)
+        self._placeholder_id = tokenizer.convert_tokens_to_ids(self._placeholder)
+        self._divider, self._divider_id = tokenizer.eos_token, tokenizer.eos_token_id
+        self._lock = threading.Lock()
+
+    def prompt(self, ids: list[int], urls: dict[str, Any]) -> Prompt:
+        """The prompt with each placeholder replaced by its image's tokens."""
+        if len(urls) > self._most_images:
+            raise RequestError(f"there are {len(urls)} images, and the limit is {self._most_images}", "messages")
+        places = [place for place, token in enumerate(ids) if token == self._placeholder_id]
+        if len(places) != len(urls):
+            reason = f"the chat template shows {len(places)} of the {len(urls)} images; put them in user messages"
+            raise RequestError(reason, "messages")
+
+        inputs = self._process(urls)
+        image_ids = inputs.pop("input_ids")
+        inputs.pop("attention_mask", None)
+        ends = (image_ids[0] == self._divider_id).nonzero().flatten().tolist()
+        if (count := ends[-1] + 1 - len(ends)) > self._most_tokens:
+            reason = f"the images take {count} tokens, and the limit is {self._most_tokens}; send fewer or smaller ones"
+            raise RequestError(reason, "messages")
+
+        def spliced(text: torch.Tensor, images: torch.Tensor) -> torch.Tensor:
+            pieces, text_start, image_start = [], 0, 0
+            for place, end in zip(places, ends, strict=True):
+                pieces += [text[:, text_start:place], images[:, image_start:end]]
+                text_start, image_start = place + 1, end + 1
+            return torch.cat([*pieces, text[:, text_start:]], dim=1)
+
+        text = torch.tensor([ids])
+        token_types = {
+            name: spliced(torch.zeros_like(text), inputs.pop(name))
+            for name in list(inputs)
+            if name.endswith("token_type_ids")
+        }
+        whole = spliced(text, image_ids)[0].tolist()
+        return Prompt(whole, inputs, token_types, images_end=len(whole) - (len(ids) - places[-1] - 1))
+
+    def _process(self, urls: dict[str, Any]) -> dict[str, torch.Tensor]:
+        """The processor sees only placeholders, each before a divider. Given the prompt's text, it would read a
+        control token's letters in a user's message as that token."""
+        with self._lock:  # One request's pixels at a time.
+            images = [read_image(url, place) for place, url in urls.items()]
+            text = (self._placeholder + self._divider) * len(images)
+            try:
+                return dict(
+                    self._processor(text=[text], images=[images], add_special_tokens=False, return_tensors="pt")
+                )
+            except (ArithmeticError, RuntimeError, ValueError) as error:
+                raise RequestError(f"the model's processor refuses these images: {error}", "messages") from None

@@ -1,0 +1,87 @@
+"""Anthropic's own client against a running server."""
+
+import json
+from typing import Literal
+
+import anthropic
+import pydantic
+import pytest
+
+from tests.server.bodies import QUESTION, SYMBOL, ask, lookup
+
+TOOLS = [{"name": "lookup_symbol", "input_schema": SYMBOL}]
+ASK = {
+    "model": "tiny",
+    "max_tokens": 300,
+    "messages": [{"role": "user", "content": QUESTION}],
+    "extra_body": {"temperature": 0},
+}
+
+
+class Verdict(pydantic.BaseModel):
+    colour: Literal["red", "green"]
+    ok: bool
+
+
+@pytest.fixture(scope="module")
+def client(omni):
+    with anthropic.Anthropic(base_url=omni.url, api_key="unused", max_retries=0) as client:
+        yield client
+
+
+def test_parse(client):
+    reply = client.messages.parse(**ASK, system="Judge.", output_format=Verdict)
+    assert isinstance(reply.parsed_output, Verdict) and reply.stop_reason == "end_turn"
+    anthropic.types.Message.model_validate(reply.to_dict(warnings=False))
+
+
+def test_tool_round_trip(client, omni):
+    with client.messages.stream(**ASK, tools=TOOLS, tool_choice={"type": "tool", "name": "lookup_symbol"}) as stream:
+        pieces = [event.partial_json for event in stream if event.type == "input_json"]
+        first = stream.get_final_message()
+    (use,) = first.content
+    assert len(pieces) > 5 and json.loads("".join(pieces)) == use.input == {"symbol": "WidgetFactory"}
+    assert first.stop_reason == "tool_use" and first.usage.output_tokens > len(pieces)
+
+    answer = [{"type": "tool_result", "tool_use_id": use.id, "content": "widgets.py"}, {"type": "text", "text": "And?"}]
+    history = [*ASK["messages"], {"role": "assistant", "content": first.content}, {"role": "user", "content": answer}]
+    second = client.messages.create(**ASK | {"messages": history, "max_tokens": 20}, tools=TOOLS)
+    made = {"id": use.id, "type": "function", "function": {"name": use.name, "arguments": json.dumps(use.input)}}
+    history[1:] = [
+        {"role": "assistant", "tool_calls": [made]},
+        {"role": "tool", "tool_call_id": use.id, "content": "widgets.py"},
+        {"role": "user", "content": "And?"},
+    ]
+    as_chat = omni.whole(lookup(messages=history, max_tokens=20))
+    assert (second.maskwright, second.usage.input_tokens) == (as_chat["maskwright"], as_chat["usage"]["prompt_tokens"])
+
+
+def test_thinking_within_a_budget(client):
+    options = ASK | {"thinking": {"type": "enabled", "budget_tokens": 6}, "output_format": Verdict}
+    whole = client.messages.parse(**options)
+    with client.messages.stream(**options) as stream:
+        streamed = stream.get_final_message()
+    assert [block.type for block in whole.content] == ["thinking", "text"]
+    assert (streamed.content[0].thinking, streamed.parsed_output) == (whole.content[0].thinking, whole.parsed_output)
+
+
+def test_stop_sequences(client, omni):
+    text = omni.whole(ask(QUESTION))["choices"][0]["message"]["content"]
+    stop = text[5:8]
+    reply = client.messages.create(**ASK, stop_sequences=[stop])
+    assert (reply.stop_reason, reply.stop_sequence) == ("stop_sequence", stop)
+    assert reply.content[0].text == text[: text.index(stop)]
+
+
+def test_a_call_that_is_cut_short_has_no_input(client):
+    reply = client.messages.create(**ASK | {"max_tokens": 45}, tools=TOOLS)
+    assert (reply.stop_reason, reply.content[0].input) == ("max_tokens", {})
+
+
+def test_errors_have_anthropics_shape(client):
+    with pytest.raises(anthropic.BadRequestError, match="thread=False") as caught:
+        client.messages.create(**ASK | {"extra_body": {"thread": {"type": "create"}}})
+    assert (caught.value.body["type"], caught.value.body["error"]["type"]) == ("error", "invalid_request_error")
+    with pytest.raises(anthropic.NotFoundError) as caught:
+        client.messages.create(**ASK | {"model": "other"})
+    assert caught.value.body["error"]["type"] == "not_found_error"

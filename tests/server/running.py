@@ -1,0 +1,100 @@
+"""Servers on a free port of the loopback interface, in this process or as the command, and a plain client for them."""
+
+import json
+import re
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+from prometheus_client.parser import text_string_to_metric_families
+
+CHAT, COMPLETIONS, RESPONSES, MESSAGES = "/v1/chat/completions", "/v1/completions", "/v1/responses", "/v1/messages"
+COMMAND = [sys.executable, "-c", "import sys, maskwright.cli; sys.exit(maskwright.cli.main())", "serve"]
+
+
+class Client(httpx.Client):
+    def __init__(self, url):
+        super().__init__(base_url=url, timeout=120, trust_env=False)
+        self.url = url
+
+    def whole(self, body, route=CHAT):
+        response = self.post(route, json=body)
+        assert response.status_code == 200, response.text
+        return response.json()
+
+    def events(self, body, route=CHAT):
+        response = self.post(route, json=body | {"stream": True})
+        assert response.status_code == 200, response.text
+        return read_events(response.text)
+
+    def sha(self, body, route=CHAT):
+        return self.whole(body, route)["maskwright"]["token_sha"]
+
+    def refusal(self, body, route=CHAT, status=400):
+        response = self.post(route, json=body)
+        assert response.status_code == status, response.text
+        return response.json()["error"]
+
+    def metric(self, name):
+        families = text_string_to_metric_families(self.get("/metrics").text)
+        return sum(sample.value for family in families for sample in family.samples if sample.name == name)
+
+
+def read_events(text):
+    return [json.loads(line[6:]) for line in text.split("\n") if line.startswith("data: {")]
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.02)
+    return result
+
+
+@contextmanager
+def in_thread(model, **settings):
+    """Yields a client, whose `server` is the `Server`."""
+    from maskwright.server.launch import Server
+    from maskwright.server.settings import Settings
+
+    with Server(Settings(str(model), name="tiny", port=0, backend="cpu", **settings)) as server:
+        thread = threading.Thread(target=server.run)
+        thread.start()
+        try:
+            with Client(server.url) as client:
+                client.server = server
+                yield client
+        finally:
+            server.stop()
+            thread.join()
+
+
+@contextmanager
+def as_command(model, *options, env=None):
+    """Yields a client, whose `process` is the command and whose `log()` is what that has printed."""
+    with tempfile.TemporaryDirectory() as folder:
+        log = Path(folder, "log")
+        with log.open("w") as output:
+            command = [*COMMAND, str(model), "--port", "0", *map(str, options)]
+            process = subprocess.Popen(command, stdout=output, stderr=output, env=env)
+
+        def address():
+            assert process.poll() is None, log.read_text()
+            return re.search(r"^Serving .* at (\S+)\n", log.read_text(), re.MULTILINE)
+
+        try:
+            with Client(wait_until(address, 600)[1]) as client:
+                client.process, client.log = process, log.read_text
+                yield client
+        finally:
+            process.terminate()
+            try:
+                process.wait(90)
+            finally:
+                process.kill()
