@@ -1,0 +1,76 @@
+"""`maskwright check`: does a spec compile, and where does a text leave it?"""
+
+from __future__ import annotations
+
+import argparse
+import unicodedata
+from itertools import groupby
+from typing import Any
+
+from maskwright.cli.spec import add_options, compile_spec, read_text
+from maskwright.grammar import Mismatch
+
+_EXCERPT = 60
+"""Characters shown on each side of the one that fails."""
+
+
+def add_parser(subparsers: Any) -> None:
+    summary = "say whether a spec compiles, and whether a text matches it"
+    parser = subparsers.add_parser("check", help=summary, description=f"{summary.capitalize()}.")
+    text = parser.add_mutually_exclusive_group()
+    text.add_argument("--text", help="a reply to check")
+    text.add_argument("--text-file", metavar="FILE", help="a file that holds one, or - for standard input")
+    add_options(parser)
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    grammar = compile_spec(arguments)
+    from_file = arguments.text_file is not None
+    text = read_text(arguments.text_file, newline="") if from_file else arguments.text
+    if text is None:
+        print("The spec compiles.")
+        return 0
+    mismatch = grammar.mismatch(text)
+    if mismatch and from_file and text.endswith("\n"):  # Editors and `echo` add a last line end.
+        text = text[:-1].removesuffix("\r")
+        mismatch = grammar.mismatch(text)
+    print("The text matches." if mismatch is None else describe(text, mismatch))
+    return 0 if mismatch is None else 1
+
+
+def describe(text: str, mismatch: Mismatch) -> str:
+    """Where the text fails and what could have come there, then its line with a caret under the place."""
+    position = mismatch.position
+    before, after = text[:position].rpartition("\n")[2], text[position:].partition("\n")[0]
+    line, column = text.count("\n", 0, position) + 1, len(before) + 1
+    found = f"found {text[position]!r}" if position < len(text) else "the text ends too soon"
+    left = _visible(("..." if len(before) > _EXCERPT else "") + before[-_EXCERPT:])
+    right = _visible(after[:_EXCERPT] + ("..." if len(after) > _EXCERPT else ""))
+    indent = sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in left)
+    return f"line {line}, column {column}: {found}; expected {_expected(mismatch)}\n  {left}{right}\n  {' ' * indent}^"
+
+
+def _visible(text: str) -> str:
+    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
+
+
+def _expected(mismatch: Mismatch) -> str:
+    printable = set(map(chr, range(32, 127)))
+    missing = sorted(printable.difference(mismatch.expected))
+    if len(missing) < 10:
+        options = ["a printable ASCII character" + (f" other than {' '.join(map(repr, missing))}" if missing else "")]
+        options += [repr(character) for character in "\t\n\r" if character in mismatch.expected]
+    else:
+        options = _ranges(mismatch.expected)
+    options += ["a non-ASCII character"] * mismatch.non_ascii + ["the end of the text"] * mismatch.can_stop
+    return " or ".join(filter(None, [", ".join(options[:-1]), *options[-1:]]))
+
+
+def _ranges(characters: str) -> list[str]:
+    """Sorted characters, with each run of digits or letters as a range."""
+    names: list[str] = []
+    for _, group in groupby(enumerate(characters), lambda item: (ord(item[1]) - item[0], item[1].isalnum())):
+        run = [character for _, character in group]
+        names += [f"{run[0]!r} to {run[-1]!r}"] if len(run) > 2 and run[0].isalnum() else map(repr, run)
+    return names

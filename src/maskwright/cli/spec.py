@@ -1,0 +1,128 @@
+"""The options that name a spec, which `generate` and `check` share."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import maskwright as mw
+
+
+class UsageError(mw.MaskwrightError):
+    """Options or input files that a command cannot use."""
+
+
+_SCHEMA_OPTIONS = ("key_order", "whitespace", "close_objects", "on_unsupported", "documents")
+_SPECS_OF_OPTION = {
+    **dict.fromkeys(_SCHEMA_OPTIONS, ("schema",)),
+    "whitespace": ("schema", "json_object"),
+    "dialect": ("grammar",),
+    "start": ("grammar",),
+}
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("the spec (give one)").add_mutually_exclusive_group(required=True).add_argument
+    add("--schema", metavar="FILE", help="a JSON Schema: a file, or the JSON itself")
+    add("--json-object", action="store_true", default=None, help="any JSON object")
+    add("--regex", metavar="PATTERN", help="a regular expression for the whole reply")
+    add("--choice", metavar="TEXT", nargs="+", action="extend", help="the possible replies")
+    add("--grammar", metavar="FILE", help="a grammar in EBNF (GBNF) or Lark")
+    add("--structural-tag", metavar="FILE", help="a structural tag: a file, or the JSON itself")
+
+    add = parser.add_argument_group("with --schema").add_argument
+    add("--key-order", choices=["schema", "any"], help="the order of an object's keys (default: schema)")
+    add("--whitespace", type=_whitespace, metavar="{flexible,compact,N}", help="N is an indent (default: flexible)")
+    add("--close-objects", action="store_true", default=None, help="allow only declared keys in open objects")
+    add("--on-unsupported", choices=["refuse", "relax"], help="for keywords that cannot be enforced (default: refuse)")
+    add("--documents", metavar="URI=FILE", nargs="+", action="extend", help="the schemas that $ref may point to")
+
+    add = parser.add_argument_group("with --grammar").add_argument
+    add("--dialect", choices=["ebnf", "lark"], help="default: lark for a .lark file, else ebnf")
+    add("--start", metavar="RULE", help="the first rule (default: root in EBNF, start in Lark)")
+
+
+def _whitespace(value: str) -> str | int:
+    if value in ("flexible", "compact"):
+        return value
+    if not value.isdecimal():
+        raise argparse.ArgumentTypeError(f"{value!r} is not flexible, compact or a number of spaces")
+    return int(value)
+
+
+def read_text(name: str, *, newline: str | None = None) -> str:
+    """A UTF-8 file, or standard input for `-`, without any byte-order mark. `newline` is as for `open`."""
+    try:
+        source = sys.stdin.fileno() if name == "-" else name
+        with open(source, encoding="utf-8-sig", newline=newline, closefd=name != "-") as file:
+            return file.read()
+    except OSError as error:
+        raise UsageError(f"{name}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise UsageError(f"{name}: byte {error.start + 1} is not UTF-8; save the file as UTF-8") from error
+
+
+def compile_spec(arguments: argparse.Namespace) -> mw.Grammar:
+    """The grammar that the options name. What it leaves unenforced is reported on standard error."""
+    given = {name: value for name, value in vars(arguments).items() if value is not None}
+    for option, specs in _SPECS_OF_OPTION.items():
+        if option in given and not any(spec in given for spec in specs):
+            raise UsageError(f"{_flag(option)} has an effect only with {' or '.join(map(_flag, specs))}")
+    kind = next(name for name in _COMPILERS if name in given)
+    try:
+        grammar = _COMPILERS[kind](given[kind], given)
+    except mw.GrammarError as error:
+        is_file = kind in ("schema", "grammar", "structural_tag") and not _is_inline(given[kind])
+        raise UsageError(f"{given[kind] if is_file else _flag(kind)}: {error}") from error
+    for relaxed in grammar.relaxed:
+        print(f"maskwright: not enforced: {relaxed.pointer}: {relaxed.reason}", file=sys.stderr)
+    return grammar
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _is_inline(value: str) -> bool:
+    return value.lstrip().startswith("{") or value in ("true", "false")
+
+
+def _json_text(value: str) -> str:
+    return value if _is_inline(value) else read_text(value)
+
+
+def _schema(value: str, given: dict[str, Any]) -> mw.Grammar:
+    options = {name: given[name] for name in _SCHEMA_OPTIONS if name in given}
+    if "documents" in options:
+        options["documents"] = dict(map(_document, options["documents"]))
+    return mw.json_schema(_json_text(value), **options)
+
+
+def _document(pair: str) -> tuple[str, Any]:
+    uri, _, name = pair.rpartition("=")
+    if not uri:
+        raise UsageError(f"--documents takes URI=FILE, not {pair!r}")
+    try:
+        return uri, json.loads(read_text(name))
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{name} is not JSON: {error}") from error
+
+
+def _grammar(name: str, given: dict[str, Any]) -> mw.Grammar:
+    if given.get("dialect", Path(name).suffix.lower().lstrip(".")) == "lark":
+        return mw.lark(read_text(name), start=given.get("start", "start"))
+    return mw.ebnf(read_text(name), root=given.get("start", "root"))
+
+
+_COMPILERS: dict[str, Callable[[Any, dict[str, Any]], mw.Grammar]] = {
+    "schema": _schema,
+    "json_object": lambda _, given: mw.json_object(whitespace=given.get("whitespace", "flexible")),
+    "regex": lambda pattern, _: mw.regex(pattern),
+    "choice": lambda texts, _: mw.choice(texts),
+    "grammar": _grammar,
+    "structural_tag": lambda value, _: mw.structural_tag(_json_text(value)),
+}

@@ -1,0 +1,139 @@
+import subprocess
+import sys
+
+import pytest
+
+from maskwright.cli import main
+from tests.models import PERSON_SCHEMA
+
+PERSON = '{"name": "Ada", "born": 1815, "city": "London", "field": "mathematics"}'
+PAIR = '{"properties": {"a": {"type": "integer"}, "b": {"type": "null"}}, "required": ["a", "b"], "type": "object"}'
+TAG = '{"type": "structural_tag", "format": {"type": "const_string", "value": "ab"}}'
+
+
+@pytest.fixture
+def check(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, **files):
+        """Each NAME_SUFFIX=content is first written as NAME.SUFFIX."""
+        for name, content in files.items():
+            (tmp_path / name.replace("_", ".")).write_bytes(content if isinstance(content, bytes) else content.encode())
+        try:
+            status = main(["check", *map(str, arguments)])
+        except SystemExit as exit:
+            status = exit.code
+        return status, *capsys.readouterr()
+
+    return run
+
+
+def test_a_spec_alone(check):
+    assert check("--schema", PERSON_SCHEMA) == (0, "The spec compiles.\n", "")
+
+
+@pytest.mark.parametrize(
+    ("spec", "good", "bad"),
+    [
+        (["--schema", PERSON_SCHEMA], PERSON, PERSON.replace("1815", "815")),
+        (["--json-object"], '{"a": []}', "[]"),
+        (["--regex", "a*"], "", "b"),
+        (["--choice", "yes", "no", "--choice", "maybe so"], "maybe so", "maybe"),
+        (["--structural-tag", TAG], "ab", "a"),
+        (["--schema", PAIR], '{"a":1,"b":null}', '{"b":null,"a":1}'),
+        (["--schema", PAIR, "--key-order", "any"], '{"b":null,"a":1}', '{"b":null}'),
+        (["--schema", PAIR, "--whitespace", "compact"], '{"a":1,"b":null}', '{"a": 1,"b":null}'),
+        (["--schema", PAIR, "--whitespace", "1"], '{\n "a": 1,\n "b": null\n}', '{"a": 1, "b": null}'),
+        (["--schema", PAIR, "--close-objects"], '{"a":1,"b":null}', '{"a":1,"b":null,"c":1}'),
+    ],
+)
+def test_each_spec_and_option(check, spec, good, bad):
+    assert check(*spec, "--text", good) == (0, "The text matches.\n", "")
+    assert check(*spec, "--text", bad)[0] == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options"),
+    [
+        ("spec.json", '{\n  "const": 12\n}\n', ["--schema"]),
+        ("spec.gbnf", '# digits\nroot ::= one "2"\none ::= "1"\n', ["--grammar"]),
+        ("spec.txt", 'top ::= "12"\n', ["--start", "top", "--grammar"]),
+        ("spec.lark", 'start: ONE "2"\nONE: "1"\n', ["--grammar"]),
+        ("spec.txt", 'top: "12"\n', ["--dialect", "lark", "--start", "top", "--grammar"]),
+    ],
+)
+@pytest.mark.parametrize("windows", [False, True])
+def test_spec_and_text_files(check, name, content, options, windows):
+    files = {name.replace(".", "_"): content, "reply_txt": "12\n"}
+    if windows:
+        files = {name: "\ufeff" + content.replace("\n", "\r\n") for name, content in files.items()}
+    assert check(*options, name, "--text-file", "reply.txt", **files) == (0, "The text matches.\n", "")
+
+
+def test_documents(check):
+    options = "--schema", '{"$ref": "urn:example:one"}', "--documents", "urn:example:one=one.json"
+    assert check(*options, "--text", "1", one_json='{"const": 1}')[0] == 0
+    assert check(*options, "--text", "2")[0] == 1
+
+
+def test_what_is_relaxed_is_reported(check):
+    schema = r'{"type": "string", "pattern": "(a+)\\1"}'
+    assert check("--schema", schema)[0] == 2
+    status, _, errors = check("--schema", schema, "--on-unsupported", "relax")
+    assert status == 0 and errors.startswith("maskwright: not enforced: #/pattern")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "text", "report"),
+    [
+        (
+            "a\n[0-9_]+",
+            "a\n12x4",
+            "line 2, column 3: found 'x'; expected '0' to '9', '_' or the end of the text\n  12x4\n    ^",
+        ),
+        ("東\t(é|x)", "東\tè", "line 1, column 3: found 'è'; expected 'x' or a non-ASCII character\n  東\\tè\n      ^"),
+        ("ab", "a", "line 1, column 2: the text ends too soon; expected 'b'\n  a\n   ^"),
+        (
+            "[ !#-~]",
+            '"',
+            "line 1, column 1: found '\"'; expected a printable ASCII character other than '\"'\n  \"\n  ^",
+        ),
+        (
+            "a*",
+            "a" * 99 + "b" * 99,
+            "line 1, column 100: found 'b'; expected 'a' or the end of the text\n"
+            f"  ...{'a' * 60}{'b' * 60}...\n  {' ' * 63}^",
+        ),
+    ],
+)
+def test_the_report(check, pattern, text, report):
+    assert check("--regex", pattern, "--text", text) == (1, report + "\n", "")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([], "one of the arguments --schema"),
+        (["--regex", "a", "--choice", "a"], "not allowed with"),
+        (["--regex", "a(b"], "--regex: column"),
+        (["--regex", "a", "--key-order", "any"], "--key-order has an effect only with --schema"),
+        (["--schema", "missing.json"], "missing.json: No such file"),
+        (["--schema", "."], ".: Is a directory"),
+        (["--schema", "latin.json"], "latin.json: byte 12 is not UTF-8"),
+        (["--schema", "broken.json"], "broken.json: "),
+        (["--schema", "false"], "--schema: "),
+        (["--schema", "true", "--whitespace", "wide"], "'wide' is not flexible"),
+        (["--schema", "true", "--documents", "broken.json"], "URI=FILE"),
+        (["--schema", "true", "--documents", "urn:a=broken.json"], "broken.json is not JSON"),
+        (["--grammar", "broken.json"], "broken.json: line 1"),
+    ],
+)
+def test_an_error_is_one_line(check, arguments, message):
+    status, output, errors = check(*arguments, latin_json=b'{"const": "\xe9"}', broken_json='{"type": ')
+    assert (status, output, errors.count("\n")) == (2, "", 1) and message in errors
+
+
+def test_as_a_module_with_standard_input_and_without_torch():
+    command = [sys.executable, "-X", "importtime", "-m", "maskwright", "check", "--regex", "é", "--text-file", "-"]
+    done = subprocess.run(command, input="é\n", capture_output=True, encoding="utf-8", check=True)
+    assert done.stdout == "The text matches.\n" and "torch" not in done.stderr and "maskwright.cli" in done.stderr

@@ -1,0 +1,95 @@
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from maskwright.cli import main
+from tests.models import HUB_MODEL, PERSON_SCHEMA, assert_is_person
+
+LETTERS = "--regex", "[a-z]{20}"
+
+
+@pytest.fixture
+def generate(capsys, tiny_model_folder):
+    def run(*options, model=tiny_model_folder, prompt="the lazy dog"):
+        capsys.readouterr()
+        try:
+            status = main(["generate", str(model), prompt, *map(str, options)])
+        except SystemExit as exit:
+            status = exit.code
+        return status, *capsys.readouterr()
+
+    return run
+
+
+def test_a_real_model_fills_in_the_example_schema():
+    prompt = "The mathematician Ada Lovelace was born in London in 1815. Describe her in JSON."
+    command = [sys.executable, "-m", "maskwright", "generate", HUB_MODEL, prompt, "--schema", PERSON_SCHEMA]
+    reply = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+    assert reply == {"name": "Ada Lovelace", "born": 1815, "city": "London", "field": "mathematics"}
+
+
+def test_the_output_is_the_reply_and_nothing_else(generate):
+    assert generate("--choice", " 東京\r\n🙂 ") == (0, " 東京\r\n🙂 ", "")
+
+
+def test_the_reply_finishes_within_max_tokens(generate):
+    status, reply, errors = generate("--schema", PERSON_SCHEMA, "--max-tokens", 60)
+    assert status == 0 and "took all 60 tokens" in errors
+    assert_is_person(reply)
+
+
+def test_a_budget_that_is_too_small_names_one_that_does(generate):
+    status, _, errors = generate("--schema", PERSON_SCHEMA, "--max-tokens", 3)
+    assert status == 2
+    assert_is_person(generate("--schema", PERSON_SCHEMA, *re.search(r"--max-tokens \d+", errors)[0].split())[1])
+
+
+def test_greedy_whatever_the_checkpoint_says(generate, tiny_model_folder, tmp_path):
+    folder = shutil.copytree(tiny_model_folder, tmp_path / "model")
+    settings = {"eos_token_id": 2, "do_sample": True, "temperature": 5.0, "repetition_penalty": 9.0}
+    (folder / "generation_config.json").write_text(json.dumps(settings))
+    assert generate(*LETTERS, model=folder) == generate(*LETTERS) == generate(*LETTERS, "--top-k", 1)
+
+
+def test_options_change_the_reply(generate):
+    sampled = [["--temperature", 2, "--seed", seed] for seed in (1, 1, 2)]
+    replies = [generate(*LETTERS, *options)[1] for options in (*sampled, [], ["--raw"], ["--system", "say yes"])]
+    assert replies[0] == replies[1] and len(set(replies)) == 5
+    assert all(re.fullmatch(LETTERS[1], reply) for reply in replies)
+
+
+@pytest.mark.parametrize(
+    ("options", "changes", "message"),
+    [
+        (["--temperature", "nan"], {}, "'nan' is not 0, or from"),
+        (["--max-tokens", "0"], {}, "'0' is not a whole number"),
+        (["--max-tokens", "5000"], {}, "the prompt leaves room for"),
+        (["--raw"], {"prompt": ""}, "the prompt is empty"),
+        ([], {"prompt": "\udcff"}, "refused the prompt"),
+        ([], {"model": "./missing"}, "./missing is not a folder"),
+    ],
+)
+def test_an_error_is_one_line(generate, options, changes, message):
+    status, output, errors = generate(*LETTERS, *options, **changes)
+    assert (status, output, errors.count("\n")) == (2, "", 1) and message in errors
+
+
+@pytest.mark.parametrize("name", ["config.json", "model.safetensors"])
+@pytest.mark.parametrize("content", [None, "{}"])
+def test_a_broken_checkpoint_is_one_line(generate, tiny_model_folder, tmp_path, name, content):
+    folder = shutil.copytree(tiny_model_folder, tmp_path / "model")
+    (folder / name).unlink()
+    if content:
+        (folder / name).write_text(content)
+    status, output, errors = generate(*LETTERS, model=folder)
+    assert (status, output, errors.count("\n")) == (2, "", 1) and str(folder) in errors
+
+
+def test_a_missing_extra_is_named(generate, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    status, _, errors = generate(*LETTERS)
+    assert status == 2 and '"server" extra' in errors
