@@ -15,6 +15,7 @@ from maskwright.frontends.choice import choice
 from maskwright.frontends.ebnf import ebnf
 from maskwright.frontends.lark import lark
 from maskwright.frontends.regex import regex
+from maskwright.frontends.schema import json_object, json_schema
 from maskwright.grammar import Grammar, Matcher, Mismatch, Relaxed
 from maskwright.limits import Limits
 from maskwright.masks import Shard, allocate_mask, apply_mask
@@ -42,6 +43,8 @@ __all__ = [
     "choice",
     "ebnf",
     "fill_masks",
+    "json_object",
+    "json_schema",
     "lark",
     "regex",
 ]

@@ -1,0 +1,55 @@
+"""JSON Schema, in three stages.
+
+1. `sources` and `references` give each subschema a formula.
+2. `assertions` and `applicators` turn a formula into `shapes`, the normal form, with the `algebra` of each type:
+   `numbers`, `strings`, `arrays` and `objects`.
+3. `writer` emits shapes as JSON, with `plans`, `scalars`, `numerals`, `unique` and `punctuation`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from maskwright.frontends.schema.plans import ExtraPlan, ObjectPlan
+from maskwright.frontends.schema.punctuation import Whitespace
+from maskwright.frontends.schema.schema import KeyOrder, OnUnsupported, Schema
+from maskwright.frontends.schema.shapes import Formula
+from maskwright.grammar import Grammar
+from maskwright.limits import DEFAULT_LIMITS, Limits
+
+__all__ = ["ExtraPlan", "Formula", "KeyOrder", "ObjectPlan", "Schema", "Whitespace", "json_object", "json_schema"]
+
+
+def json_schema(
+    schema: Any,
+    key_order: KeyOrder = "schema",
+    *,
+    whitespace: Whitespace = "flexible",
+    close_objects: bool = False,
+    on_unsupported: OnUnsupported = "refuse",
+    documents: Mapping[str, Any] | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+) -> Grammar:
+    """The JSON texts that are valid under a schema: a dict, a bool, JSON text or a Pydantic type.
+
+    `key_order`: declared keys come in the schema's order and before any others, or in `"any"`.
+    `whitespace`: `"flexible"`, `"compact"`, or the number of spaces to indent by.
+    `close_objects`: an object that lists properties and says nothing of others gets no others.
+    `on_unsupported`: `"relax"` drops a keyword that cannot be enforced, and lists it in `Grammar.relaxed`.
+    `documents`: the schemas that `$ref` may name, by URI. Nothing is fetched.
+    """
+    return Schema(
+        schema,
+        key_order=key_order,
+        whitespace=whitespace,
+        close_objects=close_objects,
+        on_unsupported=on_unsupported,
+        documents=documents,
+        limits=limits,
+    ).grammar()
+
+
+def json_object(*, whitespace: Whitespace = "flexible", limits: Limits = DEFAULT_LIMITS) -> Grammar:
+    """Any JSON object."""
+    return json_schema({"type": "object"}, whitespace=whitespace, limits=limits)

@@ -1,0 +1,109 @@
+"""Union, intersection and difference of whole sets of shapes, type by type."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from maskwright.frontends.schema import arrays, numbers, objects, strings
+from maskwright.frontends.schema.formulas import Formulas
+from maskwright.frontends.schema.numbers import ANY_NUMBER, NumberShape
+from maskwright.frontends.schema.shapes import ANY_ARRAY, ANY_OBJECT, EVERYTHING, Shapes
+from maskwright.frontends.schema.strings import ANY_STRING, StringShape
+
+Shape = TypeVar("Shape")
+
+
+def unite(parts: Iterable[Shapes], *, annotated: bool = False) -> Shapes:
+    """With `annotated`, a shape that holds everything does not stand for others, which may evaluate more."""
+    result = Shapes()
+    all_numbers: list[NumberShape] = []
+    all_strings: list[StringShape] = []
+    all_arrays, all_objects = [], []
+    for part in parts:
+        result.literals |= part.literals
+        result.relaxed |= part.relaxed
+        all_numbers += part.numbers
+        all_strings += part.strings
+        all_arrays += part.arrays
+        all_objects += part.objects
+    result.numbers, result.strings = _distinct(all_numbers, ANY_NUMBER), _distinct(_one_list(all_strings), ANY_STRING)
+    result.arrays = _distinct(all_arrays, None if annotated else ANY_ARRAY)
+    result.objects = _distinct(all_objects, None if annotated else ANY_OBJECT)
+    return result
+
+
+def _distinct(shapes: list[Shape], everything: Shape | None) -> tuple[Shape, ...]:
+    if len(shapes) < 2:
+        return tuple(shapes)
+    distinct = dict.fromkeys(shapes)
+    return (everything,) if everything is not None and everything in distinct else tuple(distinct)
+
+
+def _one_list(shapes: list[StringShape]) -> list[StringShape]:
+    lists = [shape.values for shape in shapes if shape.values and not shape.required and not shape.excluded]
+    if len(lists) < 2:
+        return shapes
+    others = [shape for shape in shapes if not shape.values or shape.required or shape.excluded]
+    return [StringShape(values=tuple(dict.fromkeys(value for values in lists for value in values))), *others]
+
+
+def intersect(a: Shapes, b: Shapes, formulas: Formulas) -> Shapes:
+    if a is EVERYTHING or b is EVERYTHING:
+        return b if a is EVERYTHING else a
+
+    def pairs(
+        firsts: tuple[Shape, ...],
+        seconds: tuple[Shape, ...],
+        everything: Shape,
+        meet: Callable[..., Shape | None],
+        *context: object,
+    ) -> tuple[Shape, ...]:
+        if not firsts or not seconds:
+            return ()
+        formulas.work.spend(len(firsts) * len(seconds))
+        shapes = []
+        for first in firsts:
+            for second in seconds:
+                if first is everything or second is everything or first is second:
+                    shapes.append(second if first is everything else first)
+                elif (shape := meet(first, second, *context)) is not None:
+                    shapes.append(shape)
+        return _distinct(shapes, None)
+
+    return Shapes(
+        a.literals & b.literals,
+        pairs(a.numbers, b.numbers, ANY_NUMBER, numbers.intersect),
+        pairs(a.strings, b.strings, ANY_STRING, strings.intersect, formulas.limits),
+        pairs(a.arrays, b.arrays, ANY_ARRAY, arrays.intersect, formulas),
+        pairs(a.objects, b.objects, ANY_OBJECT, objects.intersect, formulas),
+        a.relaxed or b.relaxed,
+    )
+
+
+def subtract(a: Shapes, b: Shapes, formulas: Formulas) -> Shapes:
+    if b.relaxed:
+        return Shapes(a.literals, a.numbers, a.strings, a.arrays, a.objects, relaxed=True)
+
+    def rest(
+        kept: tuple[Shape, ...],
+        removed: tuple[Shape, ...],
+        everything: Shape,
+        less: Callable[..., list[Shape]],
+        *context: object,
+    ) -> tuple[Shape, ...]:
+        for other in removed:
+            if not kept or other is everything:
+                return ()
+            formulas.work.spend(len(kept))
+            kept = tuple([piece for shape in kept if shape is not other for piece in less(shape, other, *context)])
+        return kept
+
+    return Shapes(
+        a.literals & ~b.literals,
+        rest(a.numbers, b.numbers, ANY_NUMBER, numbers.subtract),
+        rest(a.strings, b.strings, ANY_STRING, strings.subtract, formulas.limits),
+        rest(a.arrays, b.arrays, ANY_ARRAY, arrays.subtract, formulas),
+        rest(a.objects, b.objects, ANY_OBJECT, objects.subtract, formulas),
+        a.relaxed,
+    )

@@ -1,0 +1,146 @@
+"""Works out a formula's shapes. The keywords that combine subschemas all come down to *and*, *or* and *not*."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from maskwright.frontends.schema import algebra, arrays, dialects, objects, values
+from maskwright.frontends.schema.assertions import Assertions
+from maskwright.frontends.schema.formulas import Formulas
+from maskwright.frontends.schema.shapes import (
+    ANY,
+    EVERYTHING,
+    NO_SHAPES,
+    NONE,
+    ArrayShape,
+    Combination,
+    Constant,
+    Formula,
+    ObjectShape,
+    Property,
+    Shapes,
+    Source,
+)
+from maskwright.frontends.schema.sources import Sources
+from maskwright.frontends.schema.tags import rivals
+
+
+class Applicators:
+    def __init__(self, sources: Sources, formulas: Formulas) -> None:
+        self._sources, self._formulas = sources, formulas
+        self._assertions = Assertions(sources, formulas)
+
+    def expand(self, formula: Formula, annotated: bool = False) -> Shapes:
+        if type(formula) is Source:
+            if dialects.APPLICATORS.isdisjoint(formula.keywords):
+                return self._assertions.shapes(formula, annotated)
+            return self._apply(formula, annotated)
+        if isinstance(formula, Constant):
+            return values.constant_shapes([formula.value], formula.place)
+        assert isinstance(formula, Combination)
+        shapes = EVERYTHING
+        for part in formula.included:
+            shapes = self._and(shapes, part)
+        for part in formula.excluded:
+            shapes = self._without(shapes, part)
+        return shapes
+
+    def _shapes(self, formula: Formula, annotated: bool) -> Shapes:
+        if not annotated or not isinstance(formula, Source):
+            return self._formulas.shapes(formula)
+        if formula.annotated is None:
+            formula.annotated = self._formulas.guarded((formula,), formula, partial(self.expand, annotated=True))
+        return formula.annotated
+
+    def _and(self, shapes: Shapes, formula: Formula, annotated: bool = False) -> Shapes:
+        return algebra.intersect(shapes, self._shapes(formula, annotated), self._formulas)
+
+    def _without(self, shapes: Shapes, formula: Formula) -> Shapes:
+        return algebra.subtract(shapes, self._formulas.shapes(formula), self._formulas)
+
+    def _apply(self, source: Source, annotated: bool) -> Shapes:
+        keywords, read = source.keywords, self._assertions
+        annotated = annotated or "unevaluatedProperties" in keywords or "unevaluatedItems" in keywords
+        # Keys come in the order of the text, so what stands before `properties` comes first.
+        before, shapes = EVERYTHING, read.shapes(source, annotated)
+        for keyword in source.schema:
+            if keyword == "properties":
+                before, shapes = algebra.intersect(before, shapes, self._formulas), EVERYTHING
+            elif keyword == "allOf":
+                for part in read.subschemas(source, keyword):
+                    before = self._and(before, part, annotated)
+            elif keyword in dialects.REFERENCE_KEYWORDS and keyword in keywords:
+                target = self._sources.target(keyword, source.schema, source.place, source.resource)
+                before = self._and(before, target, annotated)
+        shapes = algebra.intersect(before, shapes, self._formulas)
+
+        if "anyOf" in keywords:
+            shapes = self._any_of(shapes, read.subschemas(source, "anyOf"), annotated)
+        if "oneOf" in keywords:
+            shapes = self._one_of(shapes, read.subschemas(source, "oneOf"), annotated)
+        if "if" in keywords and (annotated or "then" in source.schema or "else" in source.schema):
+            condition = read.subschema(source, "if")
+            then = self._and(self._and(shapes, condition, annotated), read.subschema(source, "then"), annotated)
+            otherwise = self._without(self._and(shapes, read.subschema(source, "else"), annotated), condition)
+            shapes = algebra.unite([then, otherwise], annotated=annotated)
+        for keyword in dialects.DEPENDENCY_KEYWORDS:
+            if keyword in keywords and shapes.objects:
+                shapes = self._dependencies(shapes, source, keyword, annotated)
+        if "not" in keywords:
+            shapes = self._without(shapes, read.subschema(source, "not"))
+        # What a dropped keyword would have evaluated is not known.
+        if "unevaluatedProperties" in keywords and not shapes.relaxed:
+            allowed = read.subschema(source, "unevaluatedProperties")
+            shapes = replace(shapes, objects=tuple(self._unevaluated_properties(shapes, allowed)))
+        if "unevaluatedItems" in keywords and not shapes.relaxed:
+            allowed = read.subschema(source, "unevaluatedItems")
+            shapes = replace(shapes, arrays=tuple(self._unevaluated_items(shapes, allowed)))
+        return shapes
+
+    def _any_of(self, shapes: Shapes, branches: list[Formula], annotated: bool) -> Shapes:
+        if not annotated:
+            return algebra.intersect(shapes, algebra.unite(map(self._formulas.shapes, branches)), self._formulas)
+        found = NO_SHAPES  # Every branch that holds evaluates, so each set of branches is an alternative.
+        for branch in branches:
+            with_branch = [self._and(part, branch, annotated=True) for part in (shapes, found)]
+            found = algebra.unite([found, *with_branch], annotated=True)
+        return found
+
+    def _one_of(self, shapes: Shapes, branches: list[Formula], annotated: bool) -> Shapes:
+        parts = [self._and(shapes, branch, annotated) for branch in branches]
+        alone = []
+        for part, others in zip(parts, rivals(parts, self._formulas), strict=True):
+            for other in others:
+                part = self._without(part, branches[other])
+            alone.append(part)
+        return algebra.unite(alone, annotated=annotated)
+
+    def _dependencies(self, shapes: Shapes, source: Source, keyword: str, annotated: bool) -> Shapes:
+        place = (source.place, keyword)
+        for key, needs in values.mapping(source.schema[keyword], place).items():
+            lacking = algebra.intersect(
+                shapes, replace(EVERYTHING, objects=(ObjectShape({key: NONE}),)), self._formulas
+            )
+            is_list = keyword == "dependentRequired" or (keyword == "dependencies" and isinstance(needs, (list, tuple)))
+            keys = [key, *values.names(needs, (place, key))] if is_list else [key]
+            having = Shapes(objects=(ObjectShape(dict.fromkeys(keys, ANY), frozenset(keys)),))
+            having = algebra.intersect(shapes, having, self._formulas)
+            if not is_list:
+                having = self._and(having, self._sources.formula(needs, (place, key), source.resource), annotated)
+            shapes = algebra.unite([lacking, having], annotated=annotated)
+        return shapes
+
+    def _unevaluated_properties(self, shapes: Shapes, allowed: Formula) -> Iterator[ObjectShape]:
+        for shape in shapes.objects:
+            rule = Property(self._formulas.neither(shape.evaluated), allowed)
+            if both := objects.intersect(shape, ObjectShape(rules=(rule,), evaluated=(ANY,)), self._formulas):
+                yield both
+
+    def _unevaluated_items(self, shapes: Shapes, allowed: Formula) -> Iterator[ArrayShape]:
+        for shape in shapes.arrays:
+            rest = self._formulas.negation(self._formulas.neither([allowed, *shape.evaluated]))
+            other = ArrayShape((ANY,) * shape.evaluated_prefix, rest, evaluated=(ANY,))
+            if both := arrays.intersect(shape, other, self._formulas):
+                yield both

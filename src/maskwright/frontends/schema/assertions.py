@@ -1,0 +1,209 @@
+"""Reads the keywords of one subschema that speak of a single type, and `type`, `enum` and `const`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from maskwright.errors import GrammarError
+from maskwright.frontends.regex import UnsupportedPattern, ecma_term
+from maskwright.frontends.schema import algebra, dialects, numbers, values
+from maskwright.frontends.schema.formats import format_superset, format_term
+from maskwright.frontends.schema.formulas import Formulas, strings_of
+from maskwright.frontends.schema.numbers import Bound, NumberShape
+from maskwright.frontends.schema.numerals import check_step
+from maskwright.frontends.schema.places import Place, Unsupported, refusal
+from maskwright.frontends.schema.shapes import (
+    ANY,
+    EVERYTHING,
+    NONE,
+    NULL,
+    ArrayShape,
+    Contains,
+    Formula,
+    ObjectShape,
+    Property,
+    Shapes,
+    Source,
+)
+from maskwright.frontends.schema.sources import TYPE_SHAPES, Sources
+from maskwright.frontends.schema.strings import ANY_STRING, Condition, StringShape
+
+
+class Assertions:
+    def __init__(self, sources: Sources, formulas: Formulas) -> None:
+        self._sources, self._formulas = sources, formulas
+        self._key_patterns: dict[str, Formula] = {}
+
+    def shapes(self, source: Source, annotated: bool) -> Shapes:
+        schema, keywords, place = source.schema, source.keywords, source.place
+        typed = _types(schema["type"], (place, "type")) if "type" in keywords else EVERYTHING
+        shapes = Shapes(typed.literals, typed.numbers, typed.strings, typed.arrays, typed.objects)
+        if "nullable" in keywords and schema["nullable"] is True:
+            shapes.literals |= NULL
+        if shapes.objects and not dialects.OBJECT_KEYWORDS.isdisjoint(keywords):
+            self._objects(source, shapes, annotated)
+        if shapes.arrays and not dialects.ARRAY_KEYWORDS.isdisjoint(keywords):
+            self._arrays(source, shapes, annotated)
+        if shapes.strings and not dialects.STRING_KEYWORDS.isdisjoint(keywords):
+            self._strings(schema, place, shapes)
+        if shapes.numbers and not dialects.NUMBER_KEYWORDS.isdisjoint(keywords):
+            self._numbers(schema, place, shapes)
+        if "enum" in keywords:
+            constants = values.listed(schema["enum"], (place, "enum"))
+            self._formulas.work.spend(len(constants) // 2)
+            shapes = algebra.intersect(shapes, values.constant_shapes(constants, (place, "enum")), self._formulas)
+        if "const" in keywords:
+            constant = values.constant_shapes([schema["const"]], (place, "const"))
+            shapes = algebra.intersect(shapes, constant, self._formulas)
+        return shapes
+
+    def subschema(self, source: Source, keyword: str) -> Formula:
+        return self._sources.formula(source.schema.get(keyword, True), (source.place, keyword), source.resource)
+
+    def subschemas(self, source: Source, keyword: str) -> list[Formula]:
+        place = (source.place, keyword)
+        parts = values.listed(source.schema[keyword], place)
+        self._formulas.work.spend(len(parts))
+        return [self._sources.formula(part, (place, index), source.resource) for index, part in enumerate(parts)]
+
+    def _numbers(self, schema: dict[str, Any], place: Place, shapes: Shapes) -> None:
+        parts = []
+        for inclusive, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
+            bounds = []
+            if inclusive in schema:
+                bounds.append(Bound(values.exact(schema[inclusive], (place, inclusive)), schema.get(exclusive) is True))
+            if not isinstance(schema.get(exclusive, False), bool):
+                bounds.append(Bound(values.exact(schema[exclusive], (place, exclusive)), is_open=True))
+            parts += [NumberShape(bound) if inclusive == "minimum" else NumberShape(None, bound) for bound in bounds]
+        if "multipleOf" in schema:
+            step = values.exact(schema["multipleOf"], (place, "multipleOf"))
+            if step <= 0:
+                raise refusal((place, "multipleOf"), "must be greater than 0")
+            try:
+                check_step(step)
+                parts.append(NumberShape(step=step))
+            except Unsupported as error:
+                self._formulas.unsupported((place, "multipleOf"), str(error))
+                shapes.relaxed = True
+        for part in parts:
+            shapes.numbers = tuple([both for shape in shapes.numbers if (both := numbers.intersect(shape, part))])
+
+    def _pattern(self, pattern: object, place: Place, shapes: Shapes) -> Condition | None:
+        if not isinstance(pattern, str):
+            raise refusal(place, "must be a string")
+        try:
+            term = ecma_term(pattern, self._formulas.limits)
+        except UnsupportedPattern as error:
+            self._formulas.unsupported(place, str(error))
+            shapes.relaxed = True
+            return None
+        except GrammarError as error:
+            raise refusal(place, str(error)) from None
+        self._formulas.work.spend(len(pattern) // 4)
+        return Condition(term, term)
+
+    def _strings(self, schema: dict[str, Any], place: Place, shapes: Shapes) -> None:
+        required = []
+        if "pattern" in schema and (pattern := self._pattern(schema["pattern"], (place, "pattern"), shapes)):
+            required.append(pattern)
+        if "format" in schema:
+            if not isinstance(schema["format"], str):
+                raise refusal((place, "format"), "must be a string")
+            if inner := format_term(schema["format"]):
+                required.append(Condition(inner, format_superset(schema["format"]) or inner))
+        least, most = values.count(schema, "minLength", place) or 0, values.count(schema, "maxLength", place)
+        if most is not None and most < least:
+            shapes.strings = ()
+        elif (shape := StringShape(tuple(required), (), least, most)) != ANY_STRING:
+            shapes.strings = (shape,)
+
+    def _arrays(self, source: Source, shapes: Shapes, annotated: bool) -> None:
+        schema, keywords, place, dialect = source.schema, source.keywords, source.place, source.resource.dialect
+        shape, rest = ArrayShape(), "items"
+        if dialect.tuple_items and isinstance(schema.get("items"), (list, tuple)):
+            if "prefixItems" in keywords:
+                raise refusal((place, "items"), "must be one schema beside prefixItems")
+            shape.prefix, rest = tuple(self.subschemas(source, "items")), "additionalItems"
+        elif "prefixItems" in keywords:
+            shape.prefix = tuple(self.subschemas(source, "prefixItems"))
+            if "items" not in schema and dialect.tuple_items:
+                rest = "additionalItems"
+        shape.rest = self.subschema(source, rest)
+        shape.least, shape.most = values.count(schema, "minItems", place) or 0, values.count(schema, "maxItems", place)
+        if "uniqueItems" in schema:
+            if not isinstance(schema["uniqueItems"], bool):
+                raise refusal((place, "uniqueItems"), "must be true or false")
+            shape.unique = (place, "uniqueItems") if schema["uniqueItems"] else None
+        if annotated:
+            shape.evaluated_prefix, shape.evaluated = len(shape.prefix), (ANY,) if rest in schema else ()
+        if "contains" in keywords:
+            counted = schema if dialect.contains_counts else {}
+            least, most = values.count(counted, "minContains", place), values.count(counted, "maxContains", place)
+            items = self.subschema(source, "contains")
+            shape.contains = (Contains(items, 0, 1 if least is None else least, most),)
+            if annotated and dialect.contains_evaluates:
+                shape.evaluated += (items,)
+        shapes.arrays = (shape,) if shape.most is None or shape.least <= shape.most else ()
+
+    def _objects(self, source: Source, shapes: Shapes, annotated: bool) -> None:
+        schema, keywords, place, formulas = source.schema, source.keywords, source.place, self._formulas
+        properties: dict[str, Formula] = {}
+        listed: dict[str, Any] = {}
+        if "properties" in keywords:
+            inside, formula, resource = (place, "properties"), self._sources.formula, source.resource
+            listed = values.mapping(schema["properties"], inside)
+            formulas.work.spend(len(listed))
+            properties = {key: formula(part, (inside, key), resource) for key, part in listed.items()}
+
+        rules = self._pattern_rules(source, shapes) if "patternProperties" in keywords else []
+        evaluated = [strings_of(StringShape(values=tuple(listed))), *(rule.keys for rule in rules)] if annotated else []
+        additional = None
+        # Without all of the patterns, it is not known which keys are additional.
+        if "additionalProperties" in keywords and not shapes.relaxed:
+            others = formulas.neither(rule.keys for rule in rules) if rules else ANY
+            additional = Property(others, self.subschema(source, "additionalProperties"))
+        if annotated and (additional or shapes.relaxed):
+            evaluated = [ANY]
+        if "propertyNames" in keywords:
+            names = self.subschema(source, "propertyNames")
+            if formulas.shapes(names).relaxed:
+                shapes.relaxed = True
+            else:
+                rules.append(Property(formulas.negation(names), NONE))
+
+        required = values.names(schema["required"], (place, "required")) if "required" in keywords else ()
+        for key in required:
+            if key not in properties:
+                is_additional = additional and formulas.admits_key(additional.keys, key)
+                properties[key] = additional.values if additional and is_additional else ANY
+        for keys, allowed in rules:
+            formulas.work.spend(len(properties))
+            for key, value in properties.items():
+                if formulas.admits_key(keys, key):
+                    properties[key] = formulas.both(value, allowed)
+        if additional:
+            rules.append(additional)
+        shape = ObjectShape(properties, frozenset(required), tuple(rules), listed, evaluated=tuple(evaluated))
+        if "minProperties" in keywords or "maxProperties" in keywords:
+            shape.least = values.count(schema, "minProperties", place) or 0
+            shape.most = values.count(schema, "maxProperties", place)
+        shapes.objects = (shape,)
+
+    def _pattern_rules(self, source: Source, shapes: Shapes) -> list[Property]:
+        rules, place = [], (source.place, "patternProperties")
+        for pattern, part in values.mapping(source.schema["patternProperties"], place).items():
+            if condition := self._pattern(pattern, (place, pattern), shapes):
+                keys = self._key_patterns.setdefault(pattern, strings_of(StringShape((condition,)), (place, pattern)))
+                rules.append(Property(keys, self._sources.formula(part, (place, pattern), source.resource)))
+        return rules
+
+
+def _types(given: object, place: Place) -> Shapes:
+    if isinstance(given, str) and given in TYPE_SHAPES:
+        return TYPE_SHAPES[given]
+    names = given if isinstance(given, (list, tuple)) else [given]
+    for name in names:
+        if not isinstance(name, str) or name not in TYPE_SHAPES:
+            shown = repr(name) if isinstance(name, str) else f"a {type(name).__name__}"
+            raise refusal(place, f"{shown} is not a type; use one of {', '.join(TYPE_SHAPES)}")
+    return algebra.unite(TYPE_SHAPES[name] for name in names)

@@ -1,0 +1,131 @@
+"""Formulas under *and*, *or* and *not*, and the bookkeeping of one compile that every part of the algebra needs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+
+from maskwright.errors import GrammarError
+from maskwright.frontends.schema.places import Place, pointer, refusal
+from maskwright.frontends.schema.shapes import ANY, NONE, Combination, Formula, Shapes
+from maskwright.frontends.schema.strings import StringShape
+from maskwright.frontends.work import Work
+from maskwright.grammar import Relaxed
+from maskwright.limits import Limits
+
+_DEEPEST_PROBE = 8
+
+
+class _Circular(Exception):
+    """A probe has come round to a formula whose shapes are still being worked out."""
+
+
+class Formulas:
+    expand: Callable[[Formula], Shapes]
+    """Works out a formula's shapes. The reader sets it."""
+
+    def __init__(self, limits: Limits, *, relax: bool) -> None:
+        self.limits, self.work = limits, Work(limits)
+        self.relaxed: dict[str, Relaxed] = {}
+        self._relax = relax
+        self._combinations: dict[tuple[frozenset[Formula], frozenset[Formula]], Combination] = {}
+        self._open: dict[object, int] = {}  # each with the number of probes that were open when it began
+        self._probes = 0
+
+    def unsupported(self, place: Place, reason: str) -> None:
+        """Refuses the keyword at `place`, or notes that the caller is about to drop it."""
+        where = pointer(place)
+        if not self._relax:
+            raise GrammarError(f'{reason}; pass on_unsupported="relax" to ignore it', where)
+        self.relaxed.setdefault(where, Relaxed(where, where.rpartition("/")[2], reason))
+
+    def shapes(self, formula: Formula) -> Shapes:
+        if formula.shapes is None:
+            formula.shapes = self.guarded(formula, formula, self.expand)
+        return formula.shapes
+
+    def guarded(self, key: object, formula: Formula, expand: Callable[[Formula], Shapes]) -> Shapes:
+        """Calls `expand(formula)` within the limits on nesting and work, and gives its refusals a place."""
+        opened = self._open
+        if key in opened:
+            if opened[key] < self._probes:
+                raise _Circular
+            raise refusal(formula.place, "this schema refers to itself without going into a value; break the cycle")
+        if len(opened) >= self.limits.nesting:
+            if self._probes:
+                raise _Circular
+            raise refusal(formula.place, f"combinators are nested deeper than Limits.nesting={self.limits.nesting}")
+        opened[key] = self._probes
+        try:
+            self.work.spend()
+            return expand(formula)
+        except GrammarError as error:
+            raise error if error.pointer else refusal(formula.place, error.reason) from None
+        finally:
+            del opened[key]
+
+    def peek(self, formula: Formula) -> Shapes | None:
+        """The shapes of a part of a value, unless they lie too deep or are still being worked out."""
+        if formula.shapes is not None or self._probes >= _DEEPEST_PROBE:
+            return formula.shapes
+        self._probes += 1
+        try:
+            return self.shapes(formula)
+        except _Circular:
+            return None
+        finally:
+            self._probes -= 1
+
+    def is_empty(self, formula: Formula) -> bool:
+        """True only if no value can be in it. The core prunes what this misses."""
+        shapes = self.peek(formula)
+        if shapes is None or shapes.literals or shapes.numbers or shapes.arrays or shapes.objects:
+            return False
+        return all(shape.is_empty(self.limits) for shape in shapes.strings)
+
+    def admits_key(self, keys: Formula, key: str) -> bool:
+        return keys is ANY or any(shape.select((key,), self.limits) for shape in self.shapes(keys).strings)
+
+    def admits_no_key(self, keys: Formula) -> bool:
+        return all(shape.is_empty(self.limits) for shape in self.shapes(keys).strings)
+
+    def both(self, a: Formula, b: Formula) -> Formula:
+        if a is ANY or b is NONE or a is b:
+            return b
+        if b is ANY or a is NONE:
+            return a
+        (a_in, a_out), (b_in, b_out) = _sides(a), _sides(b)
+        return self._combination(a_in + b_in, a_out + b_out, a.place if a.place != "#" else b.place)
+
+    def negation(self, formula: Formula) -> Formula:
+        if formula is ANY or formula is NONE:
+            return NONE if formula is ANY else ANY
+        if type(formula) is Combination and not formula.included and len(formula.excluded) == 1:
+            return formula.excluded[0]
+        return self._combination((), (formula,), formula.place)
+
+    def without(self, a: Formula, b: Formula) -> Formula:
+        return NONE if a is b else self.both(a, self.negation(b))
+
+    def neither(self, formulas: Iterable[Formula]) -> Formula:
+        result = ANY
+        for formula in formulas:
+            result = self.without(result, formula)
+        return result
+
+    def _combination(self, included: tuple[Formula, ...], excluded: tuple[Formula, ...], place: Place) -> Formula:
+        inside, outside = key = frozenset(included), frozenset(excluded)
+        if key not in self._combinations:
+            self.work.spend(1 + (len(included) + len(excluded)) // 8)
+            if any(inside.issuperset(_sides(part)[0]) and outside.issuperset(_sides(part)[1]) for part in outside):
+                return NONE
+            parts = tuple(dict.fromkeys(included)), tuple(dict.fromkeys(excluded))
+            self._combinations[key] = Combination(place, None, *parts)
+        return self._combinations[key]
+
+
+def _sides(formula: Formula) -> tuple[tuple[Formula, ...], tuple[Formula, ...]]:
+    return (formula.included, formula.excluded) if type(formula) is Combination else ((formula,), ())
+
+
+def strings_of(shape: StringShape, place: Place = "#") -> Formula:
+    return Formula(place, Shapes(strings=(shape,)))

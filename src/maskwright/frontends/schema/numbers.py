@@ -1,0 +1,114 @@
+"""Sets of numbers, as exact rationals: an interval, a step and steps to avoid, or a list of values."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import pairwise
+from math import gcd, lcm
+from typing import NamedTuple
+
+Exact = int | Fraction
+
+
+class Bound(NamedTuple):
+    value: Exact
+    is_open: bool = False
+
+    def flipped(self) -> Bound:
+        return Bound(self.value, not self.is_open)
+
+
+class NumberShape(NamedTuple):
+    low: Bound | None = None
+    high: Bound | None = None
+    step: Exact | None = None
+    avoided: frozenset[Exact] = frozenset()
+    """No value is a multiple of one of these."""
+    integer: bool = False
+    """Written without a point. Unless there are `values`, the step is then whole."""
+    values: tuple[Exact, ...] | None = None
+    """If given, only `integer` counts beside them."""
+
+    def admits(self, value: Exact) -> bool:
+        if self.low and (value <= self.low.value if self.low.is_open else value < self.low.value):
+            return False
+        if self.high and (value >= self.high.value if self.high.is_open else value > self.high.value):
+            return False
+        return not (self.step and value % self.step) and all(value % step for step in self.avoided)
+
+    def select(self, values: tuple[Exact, ...], wanted: bool = True) -> tuple[Exact, ...]:
+        admits = self.admits if self.values is None else set(self.values).__contains__
+        return tuple([value for value in values if admits(value) is wanted])
+
+    def multiples(self, step: Exact) -> tuple[int | None, int | None]:
+        """The least and the greatest `n` with `n * step` in the interval."""
+        first = last = None
+        if self.low:
+            first = self.low.value // step + 1 if self.low.is_open else -(-self.low.value // step)
+        if self.high:
+            last = -(-self.high.value // step) - 1 if self.high.is_open else self.high.value // step
+        return first, last
+
+    def is_empty(self) -> bool:
+        """May miss an empty shape, which the core then prunes."""
+        if self.values is not None:
+            return not self.values
+        if self.step and any(self.step % step == 0 for step in self.avoided):
+            return True
+        if not self.low or not self.high:
+            return False
+        if self.step:
+            first, last = self.multiples(self.step)
+            return first is not None and last is not None and first > last
+        return self.low.value >= self.high.value and not self.admits(self.low.value)
+
+
+ANY_NUMBER = NumberShape()
+INTEGER = NumberShape(step=1, integer=True)
+
+
+def _common_multiple(a: Exact | None, b: Exact | None) -> Exact | None:
+    if not a or not b:
+        return a or b
+    multiple = Fraction(lcm(a.numerator, b.numerator), gcd(a.denominator, b.denominator))
+    return multiple.numerator if multiple.denominator == 1 else multiple
+
+
+def intersect(a: NumberShape, b: NumberShape) -> NumberShape | None:
+    integer = a.integer or b.integer
+    if a.values is not None:
+        both = NumberShape(values=b.select(a.values), integer=integer)
+    elif b.values is not None:
+        both = NumberShape(values=a.select(b.values), integer=integer)
+    else:
+        low = max(a.low, b.low) if a.low and b.low else a.low or b.low
+        high = min(a.high.flipped(), b.high.flipped()).flipped() if a.high and b.high else a.high or b.high
+        both = NumberShape(low, high, _common_multiple(a.step, b.step), a.avoided | b.avoided, integer)
+    return None if both.is_empty() else both
+
+
+def subtract(a: NumberShape, b: NumberShape) -> list[NumberShape]:
+    if a.values is not None:
+        left = b.select(a.values, wanted=False)
+        return [a._replace(values=left)] if left else []
+    if intersect(a, b) is None:
+        return [a]
+    outside = _outside(b) if b.values is None else _between(sorted(a.select(b.values)))
+    return [piece for other in outside if (piece := intersect(a, other))]
+
+
+def _outside(shape: NumberShape) -> Iterator[NumberShape]:
+    if shape.low:
+        yield NumberShape(high=shape.low.flipped())
+    if shape.high:
+        yield NumberShape(low=shape.high.flipped())
+    if shape.step:
+        yield NumberShape(shape.low, shape.high, avoided=frozenset({shape.step}))
+    for step in shape.avoided:
+        yield NumberShape(shape.low, shape.high, step, integer=step == 1)  # To draft 4, 1.0 is no integer.
+
+
+def _between(values: list[Exact]) -> Iterator[NumberShape]:
+    bounds = [None, *(Bound(value, is_open=True) for value in values), None]
+    return (NumberShape(low, high) for low, high in pairwise(bounds))

@@ -1,0 +1,194 @@
+"""How the numbers of a shape are written.
+
+A numeral must be valid both as an exact decimal and as the double that a reader makes of it. So bounds move inwards to
+doubles, and a number that may not be whole keeps its distance from the whole ones.
+"""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Iterator
+from decimal import Decimal
+from fractions import Fraction
+from functools import cache, lru_cache
+
+from maskwright.frontends.schema.numbers import ANY_NUMBER, INTEGER, Bound, Exact, NumberShape
+from maskwright.frontends.schema.places import Unsupported
+from maskwright.grammar import terms
+from maskwright.grammar.terms import Term, concat, decimal, optional, repeat, text, union
+
+MOST_DIGITS = 64
+"""Before the point, and after it. A bound that needs more raises the first."""
+
+_MANTISSA_PLACES = 20
+_LARGEST, _SMALLEST = int(Decimal(repr(sys.float_info.max))), Fraction(5, 10**324)
+_DIGIT, _NONZERO = terms.chars([(48, 57)]), terms.chars([(49, 57)])
+_MINUS, _POINT, _ZERO, _E = text("-"), text("."), text("0"), terms.one_of("eE")
+_POSITIVE = concat(_NONZERO, repeat(_DIGIT, 0, MOST_DIGITS - 1))
+
+
+def spellings(value: Exact, *, integer: bool) -> list[str]:
+    """The first is the one that `json.dumps` gives."""
+    if value.denominator == 1:
+        return [str(value)] if integer else [str(value), f"{value}.0"]
+    places = _places(value)
+    digits = str(abs(value) * 10**places).zfill(places + 1)
+    plain = f"{'-' * (value < 0)}{digits[:-places]}.{digits[-places:]}"
+    return [repr(float(value)), plain] if abs(value) < 1 and _exact(float(value)) == value else [plain]
+
+
+@lru_cache(maxsize=1024)
+def numeral_term(shape: NumberShape) -> Term:
+    """For a shape without `values`."""
+    if shape == INTEGER:
+        return union(_ZERO, concat(optional(_MINUS), _POSITIVE))
+    if shape == ANY_NUMBER:
+        return _any_number()
+    mirrored = [bound and Bound(-bound.value, bound.is_open) for bound in (shape.high, shape.low)]
+    negative = _magnitudes(shape._replace(low=mirrored[0], high=mirrored[1]), with_zero=False)
+    zero = text("-0.0") if not shape.integer and shape.admits(0) else terms.NOTHING
+    return union(_magnitudes(shape, with_zero=True), concat(_MINUS, negative), zero)
+
+
+@cache
+def _any_number() -> Term:
+    fraction = optional(concat(_POINT, repeat(_DIGIT, 1, MOST_DIGITS)))
+    # No number of digits takes these exponents beyond a double. The others need one digit before the point.
+    low, high = MOST_DIGITS - 323, 307 - MOST_DIGITS
+    loose = concat(union(_ZERO, _POSITIVE), fraction, optional(_exponents(low, high)))
+    extreme = [_scientific(_SMALLEST, Fraction(10) ** low), _scientific(10**high, _LARGEST)]
+    return concat(optional(_MINUS), union(loose, *extreme))
+
+
+def _exact(double: float) -> Fraction:
+    return Fraction(Decimal(repr(double)))
+
+
+def _places(value: Exact) -> int:
+    places = 0
+    while 10**places % value.denominator:
+        places += 1
+    return places
+
+
+def _inward(bound: Bound, direction: float) -> Exact:
+    """The nearest decimal on the inner side of a bound that a double reads back as being there too."""
+    value = min(bound.value, _LARGEST)
+    double = float(value)
+    # Past 2**53 a bound may be an integer that the reader compares exactly.
+    readings = (_exact(double), Fraction(double)) if value > 2**53 else (_exact(double),)
+    if any((reading - value) * int(math.copysign(1, direction)) < 0 for reading in readings) or (
+        bound.is_open and value in readings
+    ):
+        double = math.nextafter(double, direction)
+    return _exact(double) if math.isfinite(double) else 2 * _LARGEST
+
+
+def _magnitudes(shape: NumberShape, *, with_zero: bool) -> Term:
+    """The numerals, without a sign, of the shape's values from zero up."""
+    low = max(Bound(0, not with_zero), shape.low or Bound(0))
+    if shape.high and shape.high.value < low.value:
+        return terms.NOTHING
+    cap = Bound(max(10**MOST_DIGITS, 10 * math.ceil(max(low.value, shape.step or 0))), is_open=True)
+    high = shape.high or cap
+    if shape.step:
+        numerals = union(*_multiples(shape._replace(low=low, high=high), shape.step))
+    else:
+        first, last = _inward(low, math.inf), _inward(shape.high, -math.inf) if shape.high else _LARGEST
+        unit = 10**MOST_DIGITS
+        plain = decimal(
+            math.ceil(first * unit), math.floor(min(last, cap.value) * unit), scale=MOST_DIGITS, places=(0, MOST_DIGITS)
+        )
+        numerals = plain
+        if max(low.value, shape.high.value if shape.high else 0) > 2**53:  # Whole numerals are read exactly.
+            numerals = union(plain, *_multiples(INTEGER._replace(low=low, high=high), 1))
+        if shape.avoided:  # Below every avoided step, any exponent will do.
+            last = min(last, _inward(Bound(min(shape.avoided), is_open=True), -math.inf))
+        tail = _scientific(max(first, _SMALLEST), last)
+        return union(_avoiding(numerals, shape, high), tail)
+    return _avoiding(numerals, shape, high)
+
+
+def _scaled(step: Exact) -> tuple[int, int]:
+    scale = _places(step)
+    modulus = int(step * 10**scale)
+    if modulus > terms.MAX_MODULUS or scale > 400:
+        raise Unsupported("multipleOf has more than 18 significant digits or 400 places")
+    return modulus, scale
+
+
+def _multiples(shape: NumberShape, step: Exact) -> Iterator[Term]:
+    modulus, scale = _scaled(step)
+    first, last = (count * modulus for count in shape.multiples(step) if count is not None)
+    yield decimal(first, last, modulus=modulus, scale=scale) if shape.integer else _with_point(first, last, step)
+    for exponent in range(-scale, -4) if not shape.avoided else ():  # as `json.dumps` writes small numbers
+        places = scale + exponent
+        least, most = max(first, 10**places), min(last, 10 ** (places + 1) - 1)
+        mantissa = decimal(least, most, modulus=modulus, scale=places, places=(0, places))
+        yield concat(mantissa, _exponents(exponent, exponent))
+
+
+def _with_point(first: int, last: int, step: Exact) -> Term:
+    modulus, scale = _scaled(step)
+    return decimal(first, last, modulus=modulus, scale=scale, places=(0, max(scale, MOST_DIGITS)))
+
+
+def _avoiding(numerals: Term, shape: NumberShape, high: Bound) -> Term:
+    if not shape.avoided:
+        return numerals
+    whole = union(_ZERO, concat(_NONZERO, repeat(_DIGIT)))
+    excluded = [
+        _with_point(0, math.ceil(high.value + 1) * 10 ** _places(step), step) if step != 1 else whole
+        for step in shape.avoided
+    ]
+    return terms.meet([numerals], [*excluded, _nearly_whole()] if 1 in shape.avoided else excluded)
+
+
+@cache
+def _nearly_whole() -> Term:
+    """Numerals with a point that a double may read as whole: it tells only about 16 digits apart."""
+    nine, rest = text("9"), repeat(_DIGIT)
+    near = [concat(_ZERO, _POINT, union(repeat(_ZERO), concat(repeat(nine, 16, 16), rest)))]
+    for digits in range(1, 17):
+        whole = concat(_NONZERO, repeat(_DIGIT, digits - 1, digits - 1 if digits < 16 else None))
+        run = 16 - digits
+        near.append(
+            concat(
+                whole, _POINT, union(repeat(_ZERO), concat(union(*(repeat(d, run, run) for d in (_ZERO, nine))), rest))
+            )
+        )
+    return union(*near)
+
+
+def _exponents(low: int, high: int) -> Term:
+    padding = repeat(_ZERO, 0, 2)
+    negative = concat(_MINUS, padding, decimal(max(-high, 0), -low))
+    return concat(_E, union(negative, concat(optional(text("+")), padding, decimal(max(low, 0), high))))
+
+
+def _scientific(low: Exact, high: Exact) -> Term:
+    """`d.ddde±n` for the numbers from `low`, which is above zero, to `high`."""
+    if high < low:
+        return terms.NOTHING
+    unit = 10**_MANTISSA_PLACES
+
+    def split(value: Exact) -> tuple[Fraction, int]:
+        exponent = len(str(value.numerator)) - len(str(value.denominator))
+        mantissa = value * Fraction(10) ** (_MANTISSA_PLACES - exponent)
+        return (mantissa * 10, exponent - 1) if mantissa < unit else (mantissa, exponent)
+
+    def part(least: Exact, most: Exact, first: int, last: int) -> Term:
+        if last < first:
+            return terms.NOTHING
+        mantissa = decimal(math.ceil(least), math.floor(most), scale=_MANTISSA_PLACES, places=(0, _MANTISSA_PLACES))
+        return concat(mantissa, _exponents(first, last))
+
+    (least, first), (most, last), top = split(low), split(high), 10 * unit - 1
+    if first == last:
+        return part(least, most, first, first)
+    return union(part(least, top, first, first), part(unit, top, first + 1, last - 1), part(unit, most, last, last))
+
+
+def check_step(step: Exact) -> None:
+    _scaled(step)

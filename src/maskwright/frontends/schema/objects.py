@@ -1,0 +1,136 @@
+"""Intersection and difference of object shapes."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from maskwright.frontends.schema.formulas import Formulas, strings_of
+from maskwright.frontends.schema.shapes import ANY, NONE, Formula, ObjectShape, Property, least_of
+from maskwright.frontends.schema.strings import StringShape
+
+
+def value_of(shape: ObjectShape, key: str, formulas: Formulas) -> Formula:
+    value = shape.properties.get(key)
+    if value is None:
+        value = ANY
+        for keys, values in shape.rules:
+            if values is not ANY and formulas.admits_key(keys, key):
+                value = formulas.both(value, values)
+    return value
+
+
+def with_key(shape: ObjectShape, key: str, value: Formula, *, required: bool = False) -> ObjectShape:
+    """The shape with `value` in place of all that held for the key."""
+    return ObjectShape(
+        {**shape.properties, key: value},
+        shape.required | {key} if required else shape.required,
+        shape.rules,
+        shape.listed,
+        shape.least,
+        shape.most,
+        shape.witnesses,
+        shape.evaluated,
+    )
+
+
+def are_disjoint(a: ObjectShape, b: ObjectShape, formulas: Formulas) -> bool:
+    """By their counts, or by a key that one requires. Tagged unions are settled here, with no new formula."""
+    most = least_of(a.most, b.most)
+    required = a.required | b.required
+    if most is not None and most < max(a.least, b.least, len(required)):
+        return True
+    harder = []
+    for key in required:
+        first, second = value_of(a, key, formulas), value_of(b, key, formulas)
+        if first is NONE or second is NONE:
+            return True
+        if first is not ANY and second is not ANY and first is not second:
+            harder.append((key, first, second))
+    harder.sort(key=lambda entry: entry[0])  # so that the work done does not depend on the order of a set
+    return any(formulas.is_empty(formulas.both(first, second)) for _, first, second in harder)
+
+
+def intersect(a: ObjectShape, b: ObjectShape, formulas: Formulas) -> ObjectShape | None:
+    formulas.work.spend(1 + (len(a.properties) + len(b.properties)) // 8)
+    if are_disjoint(a, b, formulas):
+        return None
+    properties = dict(a.properties)
+    if b.rules:
+        for key, value in a.properties.items():
+            if key not in b.properties:
+                properties[key] = formulas.both(value, value_of(b, key, formulas))
+    for key, value in b.properties.items():
+        properties[key] = formulas.both(value_of(a, key, formulas), value)
+    return ObjectShape(
+        properties,
+        a.required | b.required,
+        tuple(dict.fromkeys(a.rules + b.rules)),
+        dict.fromkeys([*a.listed, *b.listed]) if a.listed and b.listed else a.listed or b.listed,
+        max(a.least, b.least),
+        least_of(a.most, b.most),
+        tuple(dict.fromkeys(a.witnesses + b.witnesses)),
+        a.evaluated + b.evaluated,
+    )
+
+
+def subtract(a: ObjectShape, b: ObjectShape, formulas: Formulas) -> list[ObjectShape]:
+    """One piece for each condition of `b`: the objects that break it and keep those before it. Pieces that do not
+    overlap are mostly disjoint from the next shape to subtract, which keeps their number down."""
+    if are_disjoint(a, b, formulas):
+        return [a]
+    pieces = []
+    cost = 1 + (len(a.properties) + len(b.properties)) // 8
+    for key in sorted(b.required - a.required):
+        formulas.work.spend(cost)
+        value = value_of(a, key, formulas)
+        pieces.append(with_key(a, key, NONE))
+        a = with_key(a, key, value, required=True)
+    for key in {**b.properties, **a.properties} if b.rules else b.properties:
+        value, allowed = value_of(a, key, formulas), value_of(b, key, formulas)
+        breaking = formulas.without(value, allowed)
+        if not formulas.is_empty(breaking):
+            formulas.work.spend(cost)
+            pieces.append(with_key(a, key, breaking, required=True))
+            kept = formulas.both(value, allowed)
+            a = with_key(a, key, NONE if formulas.is_empty(kept) else kept)
+    outside = [ObjectShape(witnesses=(found,)) for rule in b.rules if (found := _breaking(rule, a, b, formulas))]
+    outside += [ObjectShape(rules=(Property(keys, formulas.negation(values)),)) for keys, values in b.witnesses]
+    if b.least:
+        outside.append(ObjectShape(most=b.least - 1))
+    if b.most is not None:
+        outside.append(ObjectShape(least=b.most + 1))
+    return pieces + [piece for other in outside if (piece := intersect(a, other, formulas))]
+
+
+def _breaking(rule: Property, a: ObjectShape, b: ObjectShape, formulas: Formulas) -> Property | None:
+    """The undeclared properties that `a` may have and that break a rule of `b`."""
+    values = formulas.negation(rule.values)
+    for keys, allowed in a.rules:
+        if keys is ANY or keys is rule.keys:
+            values = formulas.both(allowed, values)
+    if formulas.is_empty(values):
+        return None
+    undeclared = strings_of(StringShape(banned=frozenset([*a.properties, *b.properties])))
+    witness = Property(formulas.both(rule.keys, undeclared), values)
+    possible = regions(replace(a, rules=(*a.rules, witness)), witness.keys, formulas)
+    return witness if any(not formulas.is_empty(region.values) for region in possible) else None
+
+
+def regions(shape: ObjectShape, keys: Formula, formulas: Formulas) -> list[Property]:
+    """Divides `keys` so that the same rules hold throughout each part. Parts that allow no value may be left out."""
+    parts = [Property(keys, ANY)]
+    for rule in shape.rules:
+        divided = []
+        for part in parts:
+            formulas.work.spend()
+            values = formulas.both(part.values, rule.values)
+            if values is part.values:
+                divided.append(part)
+                continue
+            inside, outside = formulas.both(part.keys, rule.keys), formulas.without(part.keys, rule.keys)
+            if values is not NONE and not formulas.admits_no_key(inside):
+                divided.append(Property(inside, values))
+            if not formulas.admits_no_key(outside):
+                divided.append(Property(outside, part.values))
+        parts = divided
+    return parts

@@ -1,0 +1,125 @@
+"""Turns an object shape into lists of keys and values that map one to one onto `Members`, in any notation."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from maskwright.frontends.schema import objects
+from maskwright.frontends.schema.formulas import Formulas, strings_of
+from maskwright.frontends.schema.shapes import ANY, NONE, Formula, ObjectShape, Property
+from maskwright.frontends.schema.strings import ANY_STRING, StringShape
+from maskwright.grammar import language, terms
+from maskwright.grammar.nodes import PLENTY
+from maskwright.grammar.terms import Term
+
+_MOST_SPELLED_KEYS = 256
+
+
+@dataclass(slots=True)
+class ExtraPlan:
+    key: Term
+    value: Formula
+    capacity: int
+    required: bool = False
+
+
+@dataclass(slots=True)
+class ObjectPlan:
+    keys: list[str]
+    values: list[Formula]
+    required: list[int]
+    extras: list[ExtraPlan]
+    least: int
+    most: int | None
+
+
+def string_term(formula: Formula, formulas: Formulas) -> Term:
+    """The strings that are surely in a formula."""
+    parts: list[Term] = []
+    for shape in formulas.shapes(formula).strings:
+        if shape.values is not None:
+            parts += map(terms.text, shape.select(shape.values, formulas.limits, surely=True))
+        else:
+            parts.append(terms.ANY_TEXT if shape is ANY_STRING else shape.term(surely=True))
+    return terms.union(*parts)
+
+
+def capacity(term: Term, taken: list[str], formulas: Formulas) -> int:
+    """How many texts of the term are not taken."""
+    number = PLENTY if term is terms.ANY_TEXT else language.count(term, PLENTY, formulas.limits)
+    return number if number == PLENTY else number - sum(language.contains(term, key, formulas.limits) for key in taken)
+
+
+def plans(shape: ObjectShape, formulas: Formulas, *, close: bool) -> list[ObjectPlan]:
+    if not shape.witnesses:
+        return [_plan(shape, [], formulas, close)]
+    ways: list[tuple[ObjectShape, list[Property]]] = [(shape, [])]
+    for witness in shape.witnesses:
+        ways = [way for partial, free in ways for way in _placements(witness, partial, free, formulas)]
+        formulas.work.spend(len(ways) * (1 + len(shape.properties) // 8))
+    return [_plan(partial, free, formulas, close) for partial, free in ways]
+
+
+def _placements(
+    witness: Property, shape: ObjectShape, free: list[Property], formulas: Formulas
+) -> Iterator[tuple[ObjectShape, list[Property]]]:
+    """A witness is a declared key, a free key of its own, or the free key of an earlier witness."""
+
+    def declared(
+        keys: list[str], values: Formula, others: list[Property]
+    ) -> Iterator[tuple[ObjectShape, list[Property]]]:
+        for key in keys:
+            value = formulas.both(objects.value_of(shape, key, formulas), values)
+            if not formulas.is_empty(value):
+                yield objects.with_key(shape, key, value, required=True), others
+
+    yield from declared(
+        [key for key in shape.properties if formulas.admits_key(witness.keys, key)], witness.values, free
+    )
+    undeclared = formulas.both(witness.keys, strings_of(StringShape(banned=frozenset(shape.properties))))
+    choices = [(region, free) for region in objects.regions(shape, undeclared, formulas)]
+    for index, earlier in enumerate(free):
+        choices.append(
+            (Property(formulas.both(earlier.keys, undeclared), earlier.values), free[:index] + free[index + 1 :])
+        )
+    for (keys, allowed), others in choices:
+        values = formulas.both(allowed, witness.values)
+        if formulas.is_empty(values):
+            continue
+        term = string_term(keys, formulas)
+        if capacity(term, [], formulas) == PLENTY:
+            yield shape, [*others, Property(keys, values)]
+        elif (spelled := language.texts(term, _MOST_SPELLED_KEYS, formulas.limits)) is not None:
+            yield from declared(spelled, values, others)
+        else:
+            reason = (
+                f"a negation needs one of a limited set of more than {_MOST_SPELLED_KEYS} keys, which is not supported"
+            )
+            formulas.unsupported(keys.place, reason)
+            yield shape, free
+
+
+def _plan(shape: ObjectShape, witnesses: list[Property], formulas: Formulas, close: bool) -> ObjectPlan:
+    properties = shape.properties
+    keys = list(properties) if len(shape.listed) < 2 else list({**dict.fromkeys(shape.listed), **properties})
+    values = [properties[key] for key in keys]
+    if close and shape.listed and shape.least <= len(shape.listed):
+        # Only keys that the schema names, or that one of its rules gives values to, are left.
+        unnamed = formulas.neither(rule.keys for rule in shape.rules if rule.values is not NONE)
+        shape = replace(shape, rules=(*shape.rules, Property(unnamed, NONE)))
+        for index, key in enumerate(keys):
+            if key not in shape.listed and key not in shape.required and formulas.admits_key(unnamed, key):
+                values[index] = NONE
+    if not shape.rules:
+        extras = [ExtraPlan(terms.ANY_TEXT, ANY, PLENTY)]
+    elif len(shape.rules) == 1 and shape.rules[0].keys is ANY:
+        extras = [] if shape.rules[0].values is NONE else [ExtraPlan(terms.ANY_TEXT, shape.rules[0].values, PLENTY)]
+    else:
+        extras = []
+        for region in objects.regions(shape, ANY, formulas):
+            term = string_term(region.keys, formulas)
+            extras.append(ExtraPlan(term, region.values, capacity(term, keys, formulas)))
+    extras += [ExtraPlan(string_term(it.keys, formulas), it.values, PLENTY, required=True) for it in witnesses]
+    required = [index for index, key in enumerate(keys) if key in shape.required]
+    return ObjectPlan(keys, values, required, extras, shape.least, shape.most)

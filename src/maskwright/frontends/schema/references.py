@@ -1,0 +1,161 @@
+"""Finds what `$ref` points to, and where that stands. Nothing is ever fetched.
+
+A reference within its own resource, which is nearly every one, needs no URI and no index.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+from urllib.parse import unquote, urldefrag, urljoin
+
+from maskwright.frontends.schema.dialects import Dialect, dialect_of
+from maskwright.frontends.schema.places import Place, Unsupported, refusal
+from maskwright.frontends.work import Work
+
+_MAPS = frozenset({"properties", "patternProperties", "$defs", "definitions", "dependencies", "dependentSchemas"})
+_DATA = frozenset({"enum", "const", "default", "examples"})
+
+
+@dataclass(slots=True, eq=False)
+class Resource:
+    """A document's root, or a subschema with an id."""
+
+    schema: Any
+    place: Place
+    dialect: Dialect
+    name: str
+    parent: Resource | None = None
+
+    @classmethod
+    def of_document(cls, schema: Any, uri: str, dialect: Dialect) -> Resource:
+        outside = cls(None, f"{uri}#", dialect, uri)
+        inside = outside.enter(schema, outside.place) if isinstance(schema, dict) else outside
+        outside.schema = schema
+        return inside
+
+    def enter(self, schema: dict[str, Any], place: Place) -> Resource:
+        """The resource that a subschema of this one lies in."""
+        name = schema.get(self.dialect.id_keyword)
+        if not isinstance(name, str) or name[:1] in ("", "#") or schema is self.schema:
+            return self
+        if self.dialect.ref_stands_alone and "$ref" in schema:
+            return self
+        return Resource(schema, place, self.dialect, name, self)
+
+    @property
+    def uri(self) -> str:
+        names = [self.name]
+        resource = self
+        while resource.parent:
+            resource = resource.parent
+            names.append(resource.name)
+        uri = ""
+        for name in reversed(names):
+            uri = urldefrag(urljoin(uri, name)).url
+        return uri
+
+
+class Target(NamedTuple):
+    schema: Any
+    place: Place
+    resource: Resource
+
+
+class References:
+    def __init__(self, schema: Any, documents: Mapping[str, Any], work: Work) -> None:
+        self.root = Resource.of_document(schema, "", dialect_of(schema, "#"))
+        self._documents, self._work = documents, work
+
+    def resolve(self, keyword: str, reference: str, resource: Resource, place: Place) -> Target:
+        address, _, fragment = reference.partition("#")
+        try:
+            found = self._resource(urljoin(resource.uri, address)) if address else resource
+            target = self._within(found, unquote(fragment))
+        except ValueError as error:
+            if type(error) is not ValueError:
+                raise
+            raise refusal(place, f"{reference!r} or an id on the way to it is not a URI: {error}") from None
+        if target is None:
+            raise refusal(place, f"{reference!r} points to nothing; define it or correct the reference")
+        return target if keyword == "$ref" else self._outermost(keyword, fragment, target)
+
+    def _resource(self, uri: str) -> Resource:
+        if uri not in self._index[0]:
+            raise Unsupported(f"{uri} is another document, and none is ever fetched; pass it in documents=")
+        return self._index[0][uri]
+
+    def _within(self, resource: Resource, fragment: str) -> Target | None:
+        if fragment and fragment[0] != "/":
+            return self._index[1].get((id(resource.schema), fragment))
+        schema, place = resource.schema, resource.place
+        for escaped in fragment.split("/")[1:]:
+            step = escaped.replace("~1", "/").replace("~0", "~")
+            if isinstance(schema, dict) and step in schema:
+                resource, schema = resource.enter(schema, place), schema[step]
+            elif isinstance(schema, list) and step.isdecimal() and len(step) < 10 and int(step) < len(schema):
+                schema = schema[int(step)]
+            else:
+                return None
+            place = (place, step)
+        return Target(schema, place, resource)
+
+    def _outermost(self, keyword: str, fragment: str, target: Target) -> Target:
+        """A dynamic reference, where its target does not depend on the way that validation takes to it."""
+        anchor, mark = ("$dynamicAnchor", fragment) if keyword == "$dynamicRef" else ("$recursiveAnchor", True)
+        if not isinstance(target.schema, dict) or target.schema.get(anchor) != mark:
+            return target
+        rivals = [other for other in self._subschemas if other.schema.get(anchor) == mark]
+        outermost = [other for other in rivals if other.resource.schema is self.root.schema]
+        if len(rivals) > 1 and not outermost:
+            raise Unsupported(f"the target of this {keyword} depends on the path to it; use $ref")
+        return outermost[0] if outermost else target
+
+    @cached_property
+    def _roots(self) -> list[Resource]:
+        roots = [self.root]
+        for uri, document in self._documents.items():
+            roots.append(Resource.of_document(document, uri, dialect_of(document, f"{uri}#", self.root.dialect)))
+        return roots
+
+    @cached_property
+    def _subschemas(self) -> list[Target]:
+        return [target for root in self._roots for target in self._crawl(root)]
+
+    def _crawl(self, root: Resource) -> Iterator[Target]:
+        pending = [Target(root.schema, root.place, root)]
+        for schema, place, resource in pending:
+            self._work.spend()
+            if isinstance(schema, list):
+                steps: Any = enumerate(schema)
+            elif isinstance(schema, dict):
+                resource = resource.enter(schema, place)
+                yield Target(schema, place, resource)
+                steps = schema.items()
+            else:
+                continue
+            for step, part in steps:
+                if step in _MAPS and isinstance(part, dict):
+                    pending += [Target(value, ((place, step), key), resource) for key, value in part.items()]
+                elif step not in _DATA and isinstance(part, (dict, list)):
+                    pending.append(Target(part, (place, step), resource))
+
+    @cached_property
+    def _index(self) -> tuple[dict[str, Resource], dict[tuple[int, str], Target]]:
+        """Resources by URI, and anchors by their resource's schema and their name."""
+        resources: dict[str, Resource] = {}
+        anchors: dict[tuple[int, str], Target] = {}
+        for root in self._roots:
+            resources.setdefault((root.parent or root).uri, root)
+        for target in self._subschemas:
+            schema, _, resource = target
+            if resource.schema is schema:
+                resources.setdefault(resource.uri, resource)
+            ids = [schema.get("$id"), schema.get("id")]
+            fragments = [name.partition("#")[2] for name in ids if isinstance(name, str)]
+            for name in (schema.get("$anchor"), schema.get("$dynamicAnchor"), *fragments):
+                if isinstance(name, str):
+                    anchors.setdefault((id(resource.schema), name), target)
+        return resources, anchors

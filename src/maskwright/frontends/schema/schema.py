@@ -1,0 +1,141 @@
+"""One schema, read on demand, and the ways to emit its parts."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Collection, Mapping
+from decimal import Decimal
+from typing import Any, Literal, TypeVar
+
+from maskwright.errors import GrammarError
+from maskwright.extras import needs_extra
+from maskwright.frontends.schema.applicators import Applicators
+from maskwright.frontends.schema.formulas import Formulas
+from maskwright.frontends.schema.places import Place, refusal
+from maskwright.frontends.schema.plans import ObjectPlan, plans, string_term
+from maskwright.frontends.schema.punctuation import Whitespace
+from maskwright.frontends.schema.shapes import Formula
+from maskwright.frontends.schema.sources import Sources
+from maskwright.frontends.schema.writer import Writer
+from maskwright.frontends.work import check_text
+from maskwright.grammar import Grammar, Relaxed
+from maskwright.grammar.nodes import Node
+from maskwright.grammar.terms import Term
+from maskwright.limits import DEFAULT_LIMITS, Limits
+
+Result = TypeVar("Result")
+KeyOrder = Literal["schema", "any"]
+OnUnsupported = Literal["refuse", "relax"]
+
+_WIDEST_INDENT = 16
+
+
+class Schema:
+    """For front ends that embed a schema in other text. The arguments are those of `json_schema`."""
+
+    def __init__(
+        self,
+        schema: Any,
+        *,
+        key_order: KeyOrder = "schema",
+        whitespace: Whitespace = "flexible",
+        close_objects: bool = False,
+        on_unsupported: OnUnsupported = "refuse",
+        documents: Mapping[str, Any] | None = None,
+        limits: Limits = DEFAULT_LIMITS,
+    ) -> None:
+        if key_order not in ("schema", "any"):
+            raise GrammarError(f'key_order must be "schema" or "any", not {key_order!r}')
+        if on_unsupported not in ("refuse", "relax"):
+            raise GrammarError(f'on_unsupported must be "refuse" or "relax", not {on_unsupported!r}')
+        if whitespace not in ("flexible", "compact") and not (
+            type(whitespace) is int and 0 <= whitespace <= _WIDEST_INDENT
+        ):
+            raise GrammarError(
+                f'whitespace must be "flexible", "compact" or an indent up to {_WIDEST_INDENT}, not {whitespace!r}'
+            )
+        self._formulas = formulas = Formulas(limits, relax=on_unsupported == "relax")
+        self._close = close_objects
+        self._writer = Writer(formulas, whitespace, ordered=key_order == "schema", close=close_objects)
+        others = {uri: _document(other, limits) for uri, other in documents.items()} if documents else {}
+        sources = _located("#", Sources, _document(schema, limits), others, formulas)
+        formulas.expand = Applicators(sources, formulas).expand
+        self.root = sources.root
+
+    @property
+    def relaxed(self) -> list[Relaxed]:
+        """What has been dropped from the parts that were emitted so far."""
+        return list(self._formulas.relaxed.values())
+
+    def types(self, formula: Formula) -> frozenset[str]:
+        """The types that a value may have. Integers are numbers."""
+        return _located(formula.place, self._formulas.shapes, formula).types()
+
+    def json(self, formula: Formula, types: Collection[str] | None = None) -> Node:
+        """The values, of these types if any are given, in JSON without blanks round them."""
+        if types is not None:
+            formula = Formula(formula.place, _located(formula.place, self._formulas.shapes, formula).of_types(types))
+        return _located(formula.place, self._writer.write, formula)
+
+    def raw_string(self, formula: Formula) -> Term:
+        """The values that are strings, without quotes or escapes."""
+        return _located(formula.place, string_term, formula, self._formulas)
+
+    def objects(self, formula: Formula) -> list[ObjectPlan]:
+        """The values that are objects, as alternatives."""
+
+        def alternatives() -> list[ObjectPlan]:
+            shapes = self._formulas.shapes(formula).objects
+            return [plan for shape in shapes for plan in plans(shape, self._formulas, close=self._close)]
+
+        return _located(formula.place, alternatives)
+
+    def grammar(self) -> Grammar:
+        root = self.json(self.root)
+        try:
+            return Grammar(root, limits=self._formulas.limits, relaxed=self.relaxed)
+        except GrammarError as error:
+            if "Limits." in error.reason:
+                raise refusal("#", error.reason) from None
+            raise refusal(self._impossible(), "no value can satisfy this schema") from None
+
+    def _impossible(self) -> Place:
+        """Follows required properties to one that plainly has no value, if there is one."""
+        formulas = [self.root]
+        for formula in formulas:
+            shapes = formula.shapes
+            if shapes and self._formulas.is_empty(formula):
+                return formula.place
+            if shapes and len(shapes.objects) == 1 and shapes.types() == {"object"} and len(formulas) < 1000:
+                formulas += [shapes.objects[0].properties[key] for key in sorted(shapes.objects[0].required)]
+        return "#"
+
+
+def _located(place: Place, work: Callable[..., Result], *arguments: Any) -> Result:
+    try:
+        return work(*arguments)
+    except RecursionError:
+        raise refusal(place, "this schema is nested too deeply for Python's stack; flatten it") from None
+    except GrammarError as error:
+        raise error if error.pointer else refusal(place, error.reason) from None
+
+
+def _document(schema: Any, limits: Limits) -> Any:
+    if isinstance(schema, (dict, bool)):
+        return schema
+    if isinstance(schema, str):
+        check_text(schema, "a schema", limits)
+        try:
+            return json.loads(schema, parse_float=Decimal)
+        except json.JSONDecodeError as error:
+            raise GrammarError(f"the schema is not JSON: {error.msg}", line=error.lineno, column=error.colno) from None
+        except (RecursionError, ValueError, ArithmeticError):
+            raise refusal("#", "the schema's text is nested too deeply, or holds too long a number") from None
+    if isinstance(schema, type) or hasattr(schema, "__origin__"):
+        with needs_extra("server"):
+            from pydantic import PydanticUserError, TypeAdapter
+        try:
+            return TypeAdapter(schema).json_schema()
+        except PydanticUserError as error:
+            raise refusal("#", f"Pydantic has no JSON Schema for {schema!r}: {error.message}") from None
+    raise refusal("#", f"a schema must be a dict, a bool, JSON text or a Pydantic type, not {type(schema).__name__}")
