@@ -1,5 +1,7 @@
 """Grammar-constrained decoding: a token mask per row, so that a model's reply is always valid."""
 
+from typing import TYPE_CHECKING
+
 from maskwright._core import fill_masks
 from maskwright.errors import (
     BudgetError,
@@ -16,13 +18,18 @@ from maskwright.frontends.ebnf import ebnf
 from maskwright.frontends.lark import lark
 from maskwright.frontends.regex import regex
 from maskwright.frontends.schema import json_object, json_schema
+from maskwright.frontends.structural_tag import structural_tag
 from maskwright.grammar import Grammar, Matcher, Mismatch, Relaxed
 from maskwright.limits import Limits
 from maskwright.masks import Shard, allocate_mask, apply_mask
 from maskwright.vocabulary import TextStream, Vocabulary
 
+if TYPE_CHECKING:
+    from maskwright.chat import ChatFormat, Turn
+
 __all__ = [
     "BudgetError",
+    "ChatFormat",
     "DeadEndError",
     "Grammar",
     "GrammarError",
@@ -36,6 +43,7 @@ __all__ = [
     "RequestError",
     "Shard",
     "TextStream",
+    "Turn",
     "Vocabulary",
     "VocabularyError",
     "allocate_mask",
@@ -47,4 +55,14 @@ __all__ = [
     "json_schema",
     "lark",
     "regex",
+    "structural_tag",
 ]
+
+
+def __getattr__(name: str) -> object:
+    """The chat layer is loaded when it is first named, since an engine that only masks never needs it."""
+    if name in ("ChatFormat", "Turn"):
+        from maskwright import chat
+
+        return getattr(chat, name)
+    raise AttributeError(f"module 'maskwright' has no attribute {name!r}")
