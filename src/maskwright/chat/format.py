@@ -47,10 +47,10 @@ class ChatFormat:
         self._template = Template(tokenizer, chat_template)
         self.tool_style = find_tool_style(tool_style) if tool_style else detect_tool_style(self._template)
         self.thinking_style = thinking_style or detect_thinking_style(self._template)
-        self._inlines_tools = self.tool_style is GENERIC or not self._template.shows_tools
+        self._inlines_tools = self.tool_style == GENERIC or not self._template.shows_tools
         self._dialect = Dialect(vocabulary, self.tool_style, self.thinking_style)
         self._encoder = PromptEncoder(tokenizer, self._dialect)
-        self._planner = Planner(self._dialect, self._encoder, limits)
+        self._planner = Planner(self._dialect, limits)
 
     @classmethod
     def from_pretrained(
@@ -93,7 +93,10 @@ class ChatFormat:
             messages, definitions, options = self._encoder.protect([messages, tools.definitions, options])
             if self._inlines_tools:
                 messages, definitions = inline_tools(messages, definitions, self.tool_style), []
-            prompt = self._template.render(messages, definitions, options)
+            try:
+                prompt = self._template.render(messages, definitions, options)
+            except RequestError as error:  # A template's complaint may quote the request.
+                raise RequestError(self._encoder.reveal(error.reason), error.field) from None
 
             block = block_after(prompt, self.thinking_style)
             if block is Block.OPTIONAL and options.get("enable_thinking") is False and (tools.offered or constraint):

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import codecs
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Literal
 
-from maskwright.chat.arguments import ArgumentReader
+from maskwright.chat.arguments import read_arguments
 from maskwright.chat.deltas import Arguments, CallStart, Content, Delta, Reasoning
 from maskwright.chat.dialect import Dialect
 from maskwright.chat.plan import Plan
@@ -30,7 +30,7 @@ class ReplyParser:
         self._plan, self._dialect, self._call_prefix = plan, dialect, call_prefix
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._drops_space = dialect.vocabulary.drops_leading_space and not plan.keeps_leading_space
-        self._as_calls = plan.calls_only and Matcher(plan.calls_only, dialect.vocabulary)
+        self._as_calls = None if plan.calls_only is None else Matcher(plan.calls_only, dialect.vocabulary)
         self._has_content = False
         self._deltas: list[Delta] = []
         self._scanner = Scanner()
@@ -42,14 +42,19 @@ class ReplyParser:
         """Whether the reply is in content that nothing constrains: not in reasoning, a call or a constrained answer."""
         return self.phase == "content" and self._plan.free
 
+    @property
+    def is_holding(self) -> bool:
+        """Whether the last token ended inside a character, or inside what may be a marker."""
+        return bool(self._scanner.text or self._decoder.getstate()[0])
+
     def feed(self, token: int) -> list[Delta]:
         """The deltas that this token completes. A stop token ends the reply, as `finish` does."""
         if self._scanner.ended:
             return []
+        if self._as_calls is not None and not self._as_calls.accept(token):
+            self._as_calls = None
         if token in self._dialect.stop_ids:
-            self._follow(token)
             return self.finish()
-        self._follow(token)
         self.reasoning_tokens += self.phase == "reasoning"
         drops_space, self._drops_space = self._drops_space, False
         if symbol := self._dialect.symbols.get(token):
@@ -62,10 +67,6 @@ class ReplyParser:
         self._scanner.ended = True
         return self._advance(self._decoder.decode(b"", final=True))
 
-    def _follow(self, token: int) -> None:
-        if self._as_calls is not None and not self._as_calls.accept(token):
-            self._as_calls = None
-
     def _advance(self, text: str) -> list[Delta]:
         self._scanner.text += text
         next(self._steps, None)
@@ -75,8 +76,10 @@ class ReplyParser:
     def _reply(self) -> Step[None]:
         yield from self._thinking()
         if self._plan.tools and (yield from self._may_call()):
-            yield from self._content_and_calls()
-        if not self._scanner.in_cut_markup:
+            mixed = self._plan.free and not self._dialect.tool_style.whole_reply
+            yield from self._text_with_calls() if mixed else self._calls_alone()
+        # What is left of calls when the reply ends is markup that was cut short.
+        if not (self.phase == "calls" and self._scanner.ended):
             self.phase = "content"
             yield from self._scanner.rest(self._content)
 
@@ -84,16 +87,16 @@ class ReplyParser:
         style, scanner, pattern = self._dialect.thinking_style, self._scanner, self._dialect.pattern
         if style is None or self._plan.block is Block.NONE:
             return
-        if self._plan.block is Block.OPTIONAL:
-            lead = PAUSE if self._plan.pauses else ""
-            if not (yield from scanner.take(pattern(lead + style.begin))):
-                return
+        pause = PAUSE if self._plan.pauses else ""
+        if self._plan.block is Block.OPTIONAL and not (yield from scanner.take(pattern(pause + style.begin))):
+            self.phase = "content"
+            return
         self.phase = "reasoning"
         write = _Trimmed(lambda text: self._deltas.append(Reasoning(self._dialect.letters(text))), at_start=True)
-        yield from scanner.until(pattern(style.end), write)
+        if not (yield from scanner.until(pattern(style.end), write)):
+            yield from scanner.rest(write)
         self.phase = "content"
-        if self._plan.pauses:
-            yield from scanner.take(pattern(PAUSE), at_most=True)
+        yield from scanner.take(pattern(style.end + pause))
 
     def _may_call(self) -> Step[bool]:
         if self._plan.calls_only is None:
@@ -103,48 +106,39 @@ class ReplyParser:
             yield
         return self._as_calls is not None
 
-    def _content_and_calls(self) -> Step[None]:
-        style, scanner, pattern = self._dialect.tool_style, self._scanner, self._dialect.pattern
-        if style.whole_reply or not self._plan.free:
-            if (yield from scanner.sees(pattern(*[PAUSE + trigger for trigger in style.triggers]))):
-                yield from scanner.take(pattern(PAUSE), at_most=True)
-                if (yield from self._calls()):
-                    yield from scanner.take(pattern(PAUSE), at_most=True)
-            elif self._plan.forced:
-                scanner.in_cut_markup = scanner.ended and scanner.was_viable
-            return
+    def _calls_alone(self) -> Step[None]:
+        scanner, pattern = self._scanner, self._dialect.pattern
+        opened = pattern(*[PAUSE + trigger for trigger in self._dialect.tool_style.triggers])
+        if self._plan.forced or (yield from scanner.sees(opened)):
+            self.phase = "calls"
+            yield from scanner.take(pattern(PAUSE))
+            if (yield from self._calls()):
+                yield from scanner.take(pattern(PAUSE))
+
+    def _text_with_calls(self) -> Step[None]:
+        scanner, triggers = self._scanner, self._dialect.pattern(*self._dialect.tool_style.triggers)
         while True:
             self.phase = "content"
             write = _Trimmed(self._content, at_start=self.calls > 0 and not self._has_content)
-            if not (yield from scanner.until(pattern(*style.triggers), write, keep=True)):
-                if not self.calls:
-                    self._content(write.held)
-                return
+            if not (yield from scanner.until(triggers, write)):
+                yield from scanner.rest(write)
+                return None if self.calls else self._content(write.held)
+            self.phase = "calls"
             if not (yield from self._calls()):
-                return
+                return None
 
     def _calls(self) -> Step[bool]:
         """Reads from the opening marker to the closing one. False if the markup breaks off."""
         style, scanner, pattern = self._dialect.tool_style, self._scanner, self._dialect.pattern
-        self.phase = "calls"
-        head = pattern(*[opening + style.head for opening in style.openings])
-        while found := (yield from scanner.sees(head)):
-            name = next(filter(None, found.groups()))
-            if name not in self._plan.tools:
-                return False
+        found = yield from scanner.sees(pattern(*[opening + style.head for opening in style.openings]))
+        while found and (name := next(filter(None, found.groups()))) in self._plan.tools:
             scanner.text = scanner.text[found.end() :]
             self._deltas.append(CallStart(self.calls, f"{self._call_prefix}{self.calls:04}", name))
             self.calls += 1
-            reader = ArgumentReader(scanner, self._dialect, self._plan.tools[name], self._arguments)
-            if not (yield from reader.read(pattern(*style.tails))):
+            if not (yield from read_arguments(scanner, self._dialect, self._plan.tools[name], self._arguments)):
                 break
-            head = pattern(style.separator + style.head)
-            if not (yield from scanner.sees(head)):
-                cut = scanner.ended and scanner.was_viable and bool(scanner.text.strip(BLANKS))
-                if not cut and (yield from scanner.take(pattern(style.closing))):
-                    return True
-                break
-        scanner.in_cut_markup = scanner.ended and scanner.was_viable
+            if not (found := (yield from scanner.sees(pattern(style.separator + style.head)))):
+                return (yield from scanner.take(pattern(style.closing)))
         return False
 
     def _content(self, text: str) -> None:
@@ -153,7 +147,9 @@ class ReplyParser:
             self._deltas.append(Content(self._dialect.letters(text), self._plan.free))
 
     def _arguments(self, text: str) -> None:
-        if text:
+        if self._deltas and isinstance(last := self._deltas[-1], Arguments):
+            self._deltas[-1] = Arguments(last.index, last.text + text)
+        elif text:
             self._deltas.append(Arguments(self.calls - 1, text))
 
 

@@ -29,6 +29,8 @@ class Turn:
     """Equal for turns of one `ChatFormat` whose replies have the same grammar."""
     relaxed: tuple[Relaxed, ...]
     """The keywords dropped from tools that are not strict. Their pointers start at the request."""
+    constrained: bool
+    """Whether the answer is owed in a fixed form: a response format or the like, or a forced call."""
     max_tokens: int | None
     """The request's token limit, if it asked with `grammar_budget` for a reply that finishes within it."""
     thinking_budget: int | None
@@ -44,7 +46,7 @@ class Turn:
         thinking_budget: int | None = None,
     ) -> None:
         self.prompt_ids, self.image_count = prompt_ids, image_count
-        self.grammar_key, self.relaxed = plan.key, plan.relaxed
+        self.grammar_key, self.relaxed, self.constrained = plan.key, plan.relaxed, not plan.free
         self.max_tokens, self.thinking_budget = max_tokens, thinking_budget
         self._call_prefix = f"call_{secrets.token_hex(10)}"
         self._plan: Plan | bytes = plan

@@ -1,0 +1,48 @@
+"""The grammar of calls in a tool style."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from maskwright.chat.readings import Readings
+from maskwright.chat.styles import ToolStyle
+from maskwright.errors import GrammarError
+from maskwright.frontends.schema import Schema
+from maskwright.frontends.structural_tag.markers import marker_node
+from maskwright.frontends.structural_tag.parameters import Parameters
+from maskwright.grammar import Relaxed
+from maskwright.grammar.nodes import Choice, Node, Repeat, Sequence, Words
+from maskwright.limits import Limits
+
+
+class CompiledArguments(NamedTuple):
+    node: Node
+    relaxed: tuple[Relaxed, ...]
+    readings: Readings | None
+    """For a style whose values carry no type."""
+
+
+def compile_arguments(parameters: str, style: ToolStyle, strict: bool, limits: Limits) -> CompiledArguments:
+    schema = Schema(parameters, key_order="any", on_unsupported="refuse" if strict else "relax", limits=limits)
+    if "object" not in schema.types(schema.root):
+        raise GrammarError("arguments are an object, and this schema allows none", "#")
+    readings = None
+    if style.parameters is None:
+        node = schema.json(schema.root, {"object"})
+    else:
+        writer = Parameters(schema, style.parameters, limits)
+        node = writer.members(schema.root)
+        if not style.parameters.is_labelled:
+            readings = Readings.of(schema, writer, limits)
+    return CompiledArguments(node, tuple(schema.relaxed), readings)
+
+
+def calls_node(style: ToolStyle, arguments: Mapping[str, Node], *, parallel: bool, opening: str | None = None) -> Node:
+    """From an opening marker, by default any of the style's, to the closing one. `arguments` are by tool name."""
+    before, _, after = style.head.partition("$name")
+    named = Choice([Sequence([Words([name]), marker_node(after), node]) for name, node in arguments.items()])
+    call = Sequence([named, Choice([marker_node(tail) for tail in style.tails])])
+    start = Choice([marker_node(text + before) for text in (style.openings if opening is None else [opening])])
+    more = [Repeat(Sequence([marker_node(style.separator + before), call]))] if parallel else []
+    return Sequence([start, call, *more, marker_node(style.closing)])

@@ -1,0 +1,80 @@
+"""A model's styles as its vocabulary spells them.
+
+The parser reads text in which each control token of a marker is one *symbol*: a lone surrogate, which decoded bytes
+never hold. So a marker's control token and its mere letters differ for the parser, exactly as they do for the masks.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+
+from maskwright.chat.scanner import Pattern
+from maskwright.chat.styles import ThinkingStyle, ToolStyle
+from maskwright.frontends.structural_tag.markers import pieces
+from maskwright.vocabulary import Vocabulary
+
+_FIRST_SYMBOL = 0xD800
+
+
+def any_of(texts: Iterable[str]) -> re.Pattern[str]:
+    """Finds the leftmost of the texts, and there the longest."""
+    return re.compile("|".join(map(re.escape, sorted(texts, key=len, reverse=True))) or "(?!)")
+
+
+class Dialect:
+    def __init__(self, vocabulary: Vocabulary, tool_style: ToolStyle, thinking_style: ThinkingStyle | None) -> None:
+        self.vocabulary, self.tool_style, self.thinking_style = vocabulary, tool_style, thinking_style
+        self.stop_ids = frozenset(vocabulary.stop_ids)
+        usable = sorted(token for token in vocabulary.control_ids - self.stop_ids if token < vocabulary.size)
+        controls = {vocabulary.token_bytes(token).decode(errors="replace"): token for token in reversed(usable)}
+        self._controls = any_of(filter(None, controls))
+        used = dict.fromkeys(self._controls.findall("\0".join(self._markers())))
+        self._symbol_of = {text: chr(_FIRST_SYMBOL + index) for index, text in enumerate(used)}
+        self._letters = {ord(symbol): text for text, symbol in self._symbol_of.items()}
+        self.symbols = {controls[text]: symbol for text, symbol in self._symbol_of.items()}
+        """The symbol of each control token that a marker holds."""
+        self._patterns: dict[tuple[str, ...], Pattern] = {}
+
+    def pattern(self, *markers: str) -> Pattern:
+        """What the parser looks for to find any of these markers."""
+        if markers not in self._patterns:
+            self._patterns[markers] = Pattern([pieces(self.symbolic(marker)) for marker in markers])
+        return self._patterns[markers]
+
+    def symbolic(self, marker: str) -> str:
+        return self._controls.sub(lambda found: self._symbol_of.get(found[0], found[0]), marker)
+
+    def letters(self, text: str) -> str:
+        return text if text.isascii() else text.translate(self._letters)
+
+    def tokens(self, literal: str) -> list[int]:
+        """One spelling of a marker's literal text: its control tokens, and a token for each other byte that has one."""
+        token_of = {symbol: token for token, symbol in self.symbols.items()}
+        spelled: list[int] = []
+        for character in self.symbolic(literal):
+            spelled += [token_of[character]] if character in token_of else self.byte_tokens(character.encode())
+        return spelled
+
+    def byte_tokens(self, text: bytes) -> list[int]:
+        return [self._single_bytes[byte] for byte in text if byte in self._single_bytes]
+
+    @cached_property
+    def _single_bytes(self) -> dict[int, int]:
+        found: dict[int, int] = {}
+        reserved = self.vocabulary.control_ids | self.stop_ids
+        for token in range(min(self.vocabulary.size, 1 << 20)):
+            if len(piece := self.vocabulary.token_bytes(token)) == 1 and token not in reserved:
+                found.setdefault(piece[0], token)
+                if len(found) == 256:
+                    break
+        return found
+
+    def _markers(self) -> list[str]:
+        style, thinking = self.tool_style, self.thinking_style
+        markers = [style.head, style.separator, style.closing, *style.openings, *style.tails]
+        if parameters := style.parameters:
+            markers += parameters.before_key, parameters.after_key, parameters.end
+            markers += parameters.string_label, parameters.other_label
+        return [*markers, thinking.begin, thinking.end] if thinking else markers

@@ -1,0 +1,98 @@
+"""Turns a prompt into tokens, so that only the template can write a control token.
+
+Before the template runs, each control token's text in the request is swapped for a placeholder that no request can
+guess. Afterwards the placeholders are spelled with ordinary tokens.
+"""
+
+from __future__ import annotations
+
+import re
+import secrets
+from functools import cached_property
+from typing import Any
+
+from tokenizers import AddedToken, Tokenizer
+
+from maskwright.chat.dialect import Dialect, any_of
+from maskwright.errors import RequestError, VocabularyError
+
+
+class PromptEncoder:
+    def __init__(self, tokenizer: Any, dialect: Dialect) -> None:
+        if not hasattr(tokenizer, "backend_tokenizer"):
+            raise VocabularyError(f"a {type(tokenizer).__name__} is not backed by the tokenizers library")
+        self._tokenizer, self._dialect = tokenizer, dialect
+        reserved = dialect.vocabulary.control_ids | dialect.stop_ids
+        self._added: dict[int, AddedToken] = tokenizer.backend_tokenizer.get_added_tokens_decoder()
+        self._control_ids = {added.content: token for token, added in self._added.items() if token in reserved}
+        self._controls = any_of(self._control_ids)
+        thinking = dialect.thinking_style
+        self._texts = [*self._control_ids, *((thinking.begin, thinking.end) if thinking else ())]
+        self._typed = any_of(self._texts)
+        # Letters and digits come through a template's filters, `tojson` and `trim` among them, unchanged.
+        self._secret = f"x{secrets.token_hex(12)}"
+        self._placeholder_of = {text: f"{self._secret}n{index}x" for index, text in enumerate(self._texts)}
+        self._placeholders = re.compile(rf"{self._secret}n(\d+)x")
+
+    def protect(self, value: Any) -> Any:
+        """A copy of a part of a request, with placeholders in all its strings."""
+        if isinstance(value, str):
+            return self._typed.sub(lambda found: self._placeholder_of[found[0]], value)
+        if isinstance(value, dict):
+            return {self.protect(key): self.protect(part) for key, part in value.items()}
+        return [self.protect(part) for part in value] if isinstance(value, list | tuple) else value
+
+    def reveal(self, text: str) -> str:
+        return self._placeholders.sub(lambda found: self._texts[int(found[1])], text)
+
+    def encode(self, prompt: str) -> list[int]:
+        """The tokens of what a template wrote from protected values."""
+        _check_text(prompt, "messages")
+        if self._secret not in prompt:
+            return list(self._tokenizer.encode(prompt, add_special_tokens=False, verbose=False))
+        tokenizer, originals = self._renamed
+        renamed = self._controls.sub(lambda found: self._alias(found[0]), prompt)
+        vocabulary, reserved = self._dialect.vocabulary, set(self._control_ids.values())
+        ids: list[int] = []
+        for token in tokenizer.encode(self.reveal(renamed), add_special_tokens=False).ids:
+            if token in originals:
+                ids.append(originals[token])
+            elif token in reserved:  # Some models have a control token among their own pieces as well.
+                ids += self._dialect.byte_tokens(vocabulary.token_bytes(token))
+            else:
+                ids.append(token)
+        return ids
+
+    def encode_completion(self, prompt: str) -> list[int]:
+        _check_text(prompt, "prompt")
+        return list(self._tokenizer.encode(prompt, verbose=False))
+
+    def _alias(self, control: str) -> str:
+        return f"{self._secret}c{self._control_ids[control]}x"
+
+    @cached_property
+    def _renamed(self) -> tuple[Tokenizer, dict[int, int]]:
+        """The tokenizer with its control tokens under aliases, and the real id of each of its added tokens.
+
+        Encoding the whole prompt with it keeps what depends on position, such as a space put before the first word."""
+        original = self._tokenizer.backend_tokenizer
+        tokenizer = Tokenizer(original.model)
+        tokenizer.normalizer, tokenizer.pre_tokenizer = original.normalizer, original.pre_tokenizer
+        names = {
+            token: self._alias(added.content) if added.content in self._control_ids else added.content
+            for token, added in self._added.items()
+        }
+        tokenizer.add_tokens(
+            [
+                AddedToken(names[token], lstrip=added.lstrip, rstrip=added.rstrip, normalized=added.normalized)
+                for token, added in self._added.items()
+            ]
+        )
+        return tokenizer, {tokenizer.token_to_id(name): token for token, name in names.items()}
+
+
+def _check_text(text: str, field: str) -> None:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise RequestError("the prompt holds a lone surrogate, which is not text; remove it", field) from None

@@ -1,0 +1,161 @@
+"""Compiles what a request asks of its reply, once: an agent sends the same tools on every turn."""
+
+from __future__ import annotations
+
+import hashlib
+import pickle
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from operator import attrgetter
+
+from maskwright.chat.cache import SpecCache
+from maskwright.chat.calls import CompiledArguments, compile_arguments
+from maskwright.chat.constraints import Constraint
+from maskwright.chat.dialect import Dialect
+from maskwright.chat.readings import Readings
+from maskwright.chat.reply import Reply
+from maskwright.chat.thinking import Block
+from maskwright.chat.tools import Tool, Tools
+from maskwright.errors import GrammarError, RequestError
+from maskwright.frontends.schema import json_schema
+from maskwright.frontends.structural_tag.markers import BLANKS, first_literal
+from maskwright.grammar import Grammar, Matcher, Relaxed
+from maskwright.grammar.nodes import Choice, Repeat, Sequence, Words
+from maskwright.limits import Limits
+
+CACHED_CHARACTERS = 1 << 20
+"""The specs that one `ChatFormat` keeps compiled: this much of whole requests, and this much of single tools."""
+
+THINK_ON, SKIP, CLOSE_NOW = "abc"
+"""The hidden first tokens of `Plan.switchable`."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What the matcher and the parser need to know about a reply. It holds no vocabulary."""
+
+    key: str
+    weight: int
+    grammar: Grammar | None
+    relaxed: tuple[Relaxed, ...]
+    block: Block
+    pauses: bool
+    """Whether blanks round the thinking block are markup."""
+    tools: Mapping[str, Readings | None]
+    """The tools that may be called."""
+    free: bool
+    """Whether the content is free text."""
+    forced: bool
+    """Whether the answer must be calls."""
+    keeps_leading_space: bool
+    calls_only: Grammar | None
+    """The replies that are calls, if the constrained answer could begin like one."""
+    switchable: Grammar | None
+    """The grammar that a thinking budget runs; see thinking_budget.py."""
+
+    @cached_property
+    def packed(self) -> bytes:
+        return pickle.dumps(replace(self), pickle.HIGHEST_PROTOCOL)
+
+
+class Planner:
+    def __init__(self, dialect: Dialect, limits: Limits) -> None:
+        self._dialect, self._limits = dialect, limits
+        self._plans: SpecCache[Plan] = SpecCache(CACHED_CHARACTERS)
+        self._arguments: SpecCache[CompiledArguments] = SpecCache(CACHED_CHARACTERS)
+
+    def plan(
+        self,
+        tools: Tools,
+        constraint: Constraint | None,
+        block: Block,
+        *,
+        budgeted: bool = False,
+        continues_text: bool = False,
+    ) -> Plan:
+        if tools.mode == "required":
+            constraint = None
+        budgeted = budgeted and block is not Block.NONE
+        wanted = tools.offered, tools.callable, tools.mode, tools.parallel, constraint, block, budgeted, continues_text
+        described = ascii(wanted).encode()
+        key = hashlib.sha256(described).hexdigest()
+
+        def compile_plan() -> Plan:
+            plan = self._compile(key, len(described), tools, constraint, block, budgeted)
+            return replace(plan, keeps_leading_space=continues_text and plan.grammar is None)
+
+        return self.adopt(key, compile_plan)
+
+    def adopt(self, key: str, make: Callable[[], Plan]) -> Plan:
+        return self._plans.get(key, make, attrgetter("weight"))
+
+    def _compile(
+        self, key: str, weight: int, tools: Tools, constraint: Constraint | None, block: Block, budgeted: bool
+    ) -> Plan:
+        style, thinking, limits = self._dialect.tool_style, self._dialect.thinking_style, self._limits
+        compiled = {tool: self._compile_tool(tool) for tool in tools.callable}
+        relaxed = tuple(
+            replace(item, pointer=f"#/tools/{tool.place}/function/parameters{item.pointer.removeprefix('#')}")
+            for tool, arguments in compiled.items()
+            for item in arguments.relaxed
+        )
+        answer, pauses, like_calls = None, True, False
+        if constraint is not None:
+            with _blaming(constraint.source):
+                answer = constraint.node(limits)
+                if compiled or block is not Block.NONE:
+                    starts = _any_json() if constraint.kind == "json" else Grammar(answer, limits=limits)
+                    pauses = not any(_begins_with_letters(starts, blank) for blank in BLANKS)
+                    like_calls = not pauses or any(self._begins(starts, trigger) for trigger in style.triggers)
+                    if thinking and block is Block.OPTIONAL and self._begins(starts, thinking.begin):
+                        block = Block.NONE  # The constraint has its own say on that marker.
+
+        forced = tools.mode == "required"
+        free = constraint is None and not forced
+        arguments = {tool.name: each.node for tool, each in compiled.items()}
+        reply = Reply(style, thinking, block, tools.offered, arguments, tools.parallel, free, answer, pauses)
+        grammar = calls_only = switchable = None
+        if tools.offered or constraint or budgeted:
+            with _blaming(constraint.source if constraint else "tools"):
+                root = reply.root()
+                grammar = Grammar(root, limits=limits, relaxed=relaxed)
+                if like_calls and arguments:
+                    calls_only = Grammar(replace(reply, answer=None).root(), limits=limits)
+                if budgeted and block is not Block.NONE:
+                    closing = Sequence([Repeat(Words([SKIP])), Words([CLOSE_NOW]), reply.closed()])
+                    switchable = Grammar(Choice([Sequence([Words([THINK_ON]), root]), closing]), limits=limits)
+        readings = {tool.name: each.readings for tool, each in compiled.items()}
+        return Plan(key, weight, grammar, relaxed, block, pauses, readings, free, forced, False, calls_only, switchable)
+
+    def _compile_tool(self, tool: Tool) -> CompiledArguments:
+        with _blaming(f"tools[{tool.place}].function.parameters"):
+            return self._arguments.get(
+                (tool.parameters, tool.strict),
+                lambda: compile_arguments(tool.parameters, self._dialect.tool_style, tool.strict, self._limits),
+                lambda _: len(tool.parameters),
+            )
+
+    def _begins(self, grammar: Grammar, marker: str) -> bool:
+        """Whether a text of the grammar can begin as the marker does."""
+        matcher = Matcher(grammar, self._dialect.vocabulary)
+        return all(map(matcher.accept, self._dialect.tokens(first_literal(marker))))
+
+
+def _begins_with_letters(grammar: Grammar, text: str) -> bool:
+    mismatch = grammar.mismatch(text)
+    return mismatch is None or mismatch.position == len(text)
+
+
+@cache
+def _any_json() -> Grammar:
+    return json_schema(True)
+
+
+@contextmanager
+def _blaming(field: str) -> Iterator[None]:
+    try:
+        yield
+    except GrammarError as error:
+        raise RequestError(str(error), field) from error

@@ -1,0 +1,96 @@
+"""Reads text that is still arriving. Each step is a generator that yields when it needs more."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Generator
+from typing import TypeVar
+
+from maskwright.frontends.structural_tag.markers import RUNS, Run
+
+Result = TypeVar("Result")
+Step = Generator[None, None, Result]
+Write = Callable[[str], object]
+
+_INSIDE_QUOTES = re.compile(r'(?:[^"\\]+|\\.)*', re.DOTALL)
+
+
+class Pattern:
+    """Alternative markers. `whole` matches one, with `$name` as a group; `partial` matches the start of one, where the
+    text ends. `is_open` says that one ends in a run, which more text could lengthen."""
+
+    def __init__(self, markers: list[list[str | Run]]) -> None:
+        wholes, partials = [], []
+        for marker in markers:
+            whole, partial = "", ""
+            for piece in marker:
+                if isinstance(piece, str):
+                    whole += re.escape(piece)
+                    partial += "".join(rf"(?:{re.escape(character)}|\Z)" for character in piece)
+                else:
+                    characters = f"[{re.escape(piece.characters)}]"
+                    run = f"{characters}{{{piece.least},{piece.most}}}"
+                    whole += f"({run})" if piece is RUNS["$name"] else run
+                    partial += rf"(?:{run}|{characters}{{0,{piece.least}}}\Z)"
+            wholes.append(whole)
+            partials.append(partial + r"\Z")
+        self.whole, self.partial = re.compile("|".join(wholes)), re.compile("|".join(partials))
+        self.is_open = any(isinstance(piece, Run) for marker in markers for piece in marker[-1:])
+
+
+class Scanner:
+    def __init__(self) -> None:
+        self.text = ""
+        """What has come and is not yet consumed."""
+        self.ended = False
+
+    def sees(self, pattern: Pattern) -> Step[re.Match[str] | None]:
+        """Whether the pattern comes next. Consumes nothing."""
+        while True:
+            found = pattern.whole.match(self.text)
+            if self.ended or (found and not pattern.is_open) or not pattern.partial.match(self.text):
+                return found
+            yield
+
+    def take(self, pattern: Pattern) -> Step[bool]:
+        """Consumes the pattern if it comes next."""
+        if found := (yield from self.sees(pattern)):
+            self.text = self.text[found.end() :]
+        return found is not None
+
+    def next_character(self) -> Step[str]:
+        """Consumes nothing. Empty at the end."""
+        while not self.text and not self.ended:
+            yield
+        return self.text[:1]
+
+    def until(self, pattern: Pattern, write: Write) -> Step[str]:
+        """Writes the text before the next of some literal markers, and returns that marker without consuming it.
+        Returns nothing if the text ends first, leaving what could have been the marker's start."""
+        while not (found := pattern.whole.search(self.text)):
+            started = pattern.partial.search(self.text)
+            self.move(started.start() if started else len(self.text), write)
+            if self.ended:
+                return ""
+            yield
+        self.move(found.start(), write)
+        return found[0]
+
+    def quoted(self, write: Write) -> Step[None]:
+        """Writes the JSON string that comes next."""
+        self.move(1, write)
+        while True:
+            inside = _INSIDE_QUOTES.match(self.text)
+            self.move(inside.end() if inside else 0, write)
+            if self.text.startswith('"') or self.ended:
+                return self.move(1, write)
+            yield
+
+    def rest(self, write: Write) -> Step[None]:
+        while (yield from self.next_character()):
+            self.move(len(self.text), write)
+
+    def move(self, count: int, write: Write) -> None:
+        taken, self.text = self.text[:count], self.text[count:]
+        if taken:
+            write(taken)

@@ -1,0 +1,132 @@
+"""A chat template, run by transformers, and what it turns out to support when it is probed."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from maskwright.chat.messages import Message, count_images, joined, parts_of
+from maskwright.errors import RequestError, VocabularyError
+from maskwright.extras import needs_extra
+
+PROBE_NAME = "probe_tool_7"
+PROBE_SCHEMA = {
+    "type": "object",
+    "properties": {"word": {"type": "string", "enum": ["probe value"]}},
+    "required": ["word"],
+    "additionalProperties": False,
+}
+PROBE_TOOLS = [{"type": "function", "function": {"name": PROBE_NAME, "description": "A.", "parameters": PROBE_SCHEMA}}]
+QUESTION = {"role": "user", "content": "probe question"}
+_ANSWER = {"role": "assistant", "content": "probe answer"}
+_RULE = {"role": "system", "content": "probe rule"}
+
+
+def load_tokenizer(source: str | os.PathLike[str]) -> Any:
+    with needs_extra("chat"):
+        from transformers import AutoTokenizer
+        from transformers.utils.hub import cached_file
+    try:
+        tokenizer: Any = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+        if tokenizer.chat_template is None:  # Vision models may keep theirs with the processor.
+            found = cached_file(source, "chat_template.json", _raise_exceptions_for_missing_entries=False)
+            tokenizer.chat_template = found and json.loads(Path(found).read_bytes())["chat_template"]
+    except (KeyError, OSError, ValueError) as error:
+        raise VocabularyError(f"transformers cannot load the tokenizer of {source}: {error}") from error
+    return tokenizer
+
+
+class Template:
+    def __init__(self, tokenizer: Any, override: str | os.PathLike[str] | None) -> None:
+        with needs_extra("chat"):
+            import jinja2
+        self._tokenizer = tokenizer
+        self._override = None if override is None else _read(override)
+        self._reserved = {*inspect.signature(tokenizer.apply_chat_template).parameters, "messages", "conversations"}
+        self._reserved -= {"documents"}
+        self.source = self._override or str(tokenizer.chat_template or "")
+        try:
+            self._apply([QUESTION], [], {}, prompt=True)
+        except jinja2.TemplateSyntaxError as error:
+            raise VocabularyError(f"the chat template is broken at line {error.lineno}: {error.message}") from None
+        except Exception:  # The template may only want another form of message, as the probes below find out.
+            pass
+
+        self._wants_parts = False
+        self._wants_parts = not self._shows("probe question", [QUESTION])
+        self._takes_system = self._shows("probe rule", [_RULE, QUESTION])
+        self._takes_late_system = self._shows("probe rule", [QUESTION, _ANSWER, _RULE, QUESTION])
+        self.shows_tools = PROBE_NAME in self.probe([QUESTION], PROBE_TOOLS)
+        picture, words = {"type": "image"}, parts_of(QUESTION["content"])
+        with_image = self.probe([{"role": "user", "content": [picture, *words]}])
+        without = self.probe([{"role": "user", "content": words}])
+        self._shows_images = with_image not in ("", without) and repr(picture) not in with_image
+
+    def probe(self, messages: list[Message], tools: list[dict[str, Any]] | None = None, *, prompt: bool = True) -> str:
+        """What the template writes, or nothing if it refuses."""
+        try:
+            return self._apply(self._shaped(messages), tools or [], {}, prompt=prompt)
+        except Exception:  # A template is a program, and can raise anything.
+            return ""
+
+    def render(self, messages: list[Message], tools: list[dict[str, Any]], options: dict[str, Any]) -> str:
+        if not self.source:
+            raise RequestError("this model has no chat template; pass one as chat_template", "messages")
+        for name in self._reserved.intersection(options):
+            raise RequestError("is set by maskwright, and cannot be changed", f"chat_template_kwargs.{name}")
+        if not self._shows_images and count_images(messages):
+            raise RequestError("this model's chat template takes no images; remove them", "messages")
+        try:
+            return self._apply(self._shaped(self._with_one_system(messages)), tools, options, prompt=True)
+        except Exception as error:  # A template is a program, and can raise anything.
+            raise RequestError(f"the chat template refuses this request: {error}", "messages") from error
+
+    def _apply(
+        self, messages: list[Message], tools: list[dict[str, Any]], options: dict[str, Any], *, prompt: bool
+    ) -> str:
+        text: str = self._tokenizer.apply_chat_template(
+            messages,
+            tools=tools or None,
+            chat_template=self._override,
+            add_generation_prompt=prompt,
+            tokenize=False,
+            **options,
+        )
+        return text
+
+    def _shows(self, text: str, messages: list[Message]) -> bool:
+        return text in self.probe(messages)
+
+    def _shaped(self, messages: list[Message]) -> list[Message]:
+        if not self._wants_parts:
+            return messages
+        return [message | {"content": parts_of(message["content"])} for message in messages]
+
+    def _with_one_system(self, messages: list[Message]) -> list[Message]:
+        """Templates read one opening system message, some no later one, and some none. No instruction may be lost."""
+        rules: list[Any] = []
+        rest: list[Message] = []
+        for message in messages:
+            if message["role"] == "system" and not (rest and self._takes_late_system):
+                rules.append(message["content"])
+            else:
+                rest.append(message)
+        if not rules:
+            return rest
+        if self._takes_system:
+            return [{"role": "system", "content": joined(*rules)}, *rest]
+        if rest and rest[0]["role"] == "user":
+            rules.append(rest.pop(0)["content"])
+        return [{"role": "user", "content": joined(*rules)}, *rest]
+
+
+def _read(template: str | os.PathLike[str]) -> str:
+    if isinstance(template, str) and ("{{" in template or "{%" in template):
+        return template
+    try:
+        return Path(template).read_text(encoding="utf-8")
+    except (OSError, ValueError) as error:
+        raise VocabularyError(f"chat_template is neither a template nor a readable file: {error}") from None

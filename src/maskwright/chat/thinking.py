@@ -1,0 +1,51 @@
+"""Whether a reply thinks: what the request asks for, and what the prompt then leaves to the model."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from enum import Enum
+from typing import Any
+
+from maskwright.chat import fields
+from maskwright.chat.styles import ThinkingStyle
+from maskwright.errors import RequestError
+
+_SWITCHES = ("enable_thinking", "thinking")
+"""Templates know the switch by one of these names."""
+
+
+class Block(Enum):
+    """The thinking block at the start of a reply."""
+
+    NONE = "none"
+    OPTIONAL = "optional"
+    OPEN = "open"
+
+
+def block_after(prompt: str, style: ThinkingStyle | None) -> Block:
+    """Only the end of the prompt counts: earlier markers belong to past turns, or to a user's text."""
+    prompt = prompt.rstrip()
+    if style is None or prompt.endswith(style.end):
+        return Block.NONE
+    return Block.OPEN if prompt.endswith(style.begin) else Block.OPTIONAL
+
+
+def read_template_options(request: Mapping[str, Any], default: bool | None) -> dict[str, Any]:
+    """The template's variables. Its own switch outranks `reasoning_effort`, which outranks the default."""
+    options = dict(fields.optional(request, "chat_template_kwargs", dict) or {})
+    if not all(isinstance(name, str) for name in options):
+        raise RequestError("must have strings as its keys", "chat_template_kwargs")
+    if (effort := fields.optional(request, "reasoning_effort", (str, int))) is not None:
+        default = effort != "none"
+        options.setdefault("reasoning_effort", effort)
+    switches = [fields.optional(options, name, bool, "chat_template_kwargs") for name in _SWITCHES]
+    enabled = next((switch for switch in (*switches, default) if switch is not None), None)
+    options = {name: value for name, value in options.items() if name not in _SWITCHES}
+    return options if enabled is None else options | dict.fromkeys(_SWITCHES, enabled)
+
+
+def read_thinking_budget(request: Mapping[str, Any]) -> int | None:
+    ours, theirs = fields.count(request, "thinking_budget"), fields.count(request, "thinking_token_budget")
+    if ours is not None and theirs not in (None, ours):
+        raise RequestError("conflicts with thinking_budget; give one", "thinking_token_budget")
+    return theirs if ours is None else ours
