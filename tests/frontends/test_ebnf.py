@@ -71,9 +71,10 @@ def test_a_refusal_has_its_line_and_column(grammar, place, message):
         ("root ::= " + "(" * 20000, mw.Limits(nesting=10**6), "nested too deeply"),
         ('root ::= "a"', mw.Limits(spec_size=5), "Limits.spec_size"),
         ("root ::= " + '"a" ' * 100, mw.Limits(expansion_work=50), "Limits.expansion_work"),
+        ('root ::= "a"{1,' + " " * 200_000, mw.Limits(), "expected counts"),
         (b'root ::= "a"', mw.Limits(), "must be a string"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_refusals_without_a_place(grammar, limits, message):
     with pytest.raises(mw.GrammarError, match=message):

@@ -8,6 +8,7 @@ from maskwright.frontends.ebnf import ebnf_node
 from maskwright.frontends.folding import fold
 from maskwright.frontends.work import Work
 from maskwright.grammar import terms
+from maskwright.grammar.language import texts
 from maskwright.grammar.nodes import NO_TEXT, Choice, Repeat, Rule, Sequence, Terminal
 from tests.reference import Reference
 
@@ -67,6 +68,17 @@ def test_thousands_of_chained_rules(last):
     rules = "".join(f'r{n} ::= "x" r{n + 1} | "y"\n' for n in range(3000))
     grammar = mw.ebnf(f"root ::= r0\n{rules}r3000 ::= {last}")
     assert grammar.matches("x" * 2999 + "y") and not grammar.matches("x" * 3001 + "y")
+
+
+def test_levels_of_precedence_share_one_operator_terminal():
+    grammar = """root ::= root "+" product | root "-" product | product
+        product ::= power ("*" power)*
+        power ::= atom ("^" power)?
+        atom ::= "1" | "(" root ")" | "[" product "]"
+    """
+    operator, _ = ebnf_node(grammar).body.items[1].item.items
+    assert sorted(texts(operator.term, 9)) == sorted("+-*^")
+    assert list(filter(mw.ebnf(grammar).matches, ["1+1^(1-1)*[1*1^1]", "[1+1]", "1+", "1**1"])) == ["1+1^(1-1)*[1*1^1]"]
 
 
 def test_rules_that_double_are_not_written_out():

@@ -3,6 +3,7 @@
 import pytest
 
 import maskwright as mw
+from maskwright.grammar.nodes import NO_MATCH, NO_TEXT, Choice, Members, Words
 from tests.grammar.generators import FAMILIES, Case
 from tests.grammar.masks import after, allowed, spellings, vocabulary_with
 
@@ -75,3 +76,9 @@ def test_open_brackets_leave_room_to_close():
     grammar, vocabulary = mw.ebnf('root ::= "(" root ")" | "x"'), vocabulary_with()
     assert spellings(after(grammar, vocabulary, "((", max_tokens=8)) == {"(", "x"}
     assert spellings(after(grammar, vocabulary, "(((", max_tokens=8)) == {"x"}
+
+
+def test_an_impossible_member_is_no_way_to_finish():
+    impossible = Members(["0"], [NO_MATCH], [0], NO_TEXT, Words([","]), Words(["="]))
+    with pytest.raises(mw.BudgetError):
+        mw.Matcher(mw.Grammar(Choice([impossible, Words(["x" * 20])])), vocabulary_with(), max_tokens=6)

@@ -16,15 +16,15 @@ from maskwright.grammar.nodes import NO_TEXT, Choice, Node, Repeat, Rule, Sequen
 from maskwright.grammar.terms import ANY_CHAR, LAST_CODE_POINT
 from maskwright.limits import DEFAULT_LIMITS, Limits
 
-_NAME = r"[A-Za-z0-9_-](?:\.?[A-Za-z0-9_-])*"
+_NAME = r"[A-Za-z0-9_-]+(?:\.[A-Za-z0-9_-]+)*"
 _STRING = r'"[^"\\\r\n]*(?:\\.[^"\\\r\n]*)*"'
 _TOKEN = re.compile(
-    rf"""(?:\s|\#[^\r\n]*)*(?:
+    rf"""\s*(?:\#[^\r\n]*\s*)*(?:
       (?P<string>{_STRING})
     | (?P<class>\[[^\]\\\r\n]*(?:\\.[^\]\\\r\n]*)*\])
     | (?P<macro>(?:Regex|Substring|TagDispatch|TokenTagDispatch|Token|ExcludeToken)\()
     | (?P<name>{_NAME})(?P<defines>\s*::=)?
-    | (?P<counts>\{{\s*(?P<least>[0-9]*)\s*(?:(?P<comma>,)\s*(?P<most>[0-9]+|-1)?\s*)?\}})
+    | (?P<counts>\{{\s*(?:(?P<least>[0-9]+)\s*)?(?:(?P<comma>,)\s*(?:(?P<most>[0-9]+|-1)\s*)?)?\}})
     | (?P<marker><[^<>\[\s][^<>\s]*>)
     | (?P<symbol>\(=|::=|.|\Z)
     )""",
@@ -144,7 +144,7 @@ class _Reader:
         low, comma, high = self.token.group("least", "comma", "most")
         if not low and not high:
             self.fail(_STRAYS["{"])
-        least = read_count(low)
+        least = read_count(low or "0")
         most = least if not comma else None if high in (None, "-1") else read_count(high)
         if most is not None and most < least:
             self.fail("the least count is above the greatest; swap them")

@@ -21,6 +21,8 @@ INLINE_DEPTH = 64
 INLINE_SIZE = 5000
 """A rule's term is copied into its callers only up to this depth, and this many parts when written out in full."""
 
+MOST_LEVELS = 24
+
 MOST_LINEAR_RULES = 24
 """Rules that call one another only in last place are solved as one automaton, which takes cubic time."""
 
@@ -28,7 +30,9 @@ MOST_LINEAR_RULES = 24
 def fold(root: Rule, work: Work) -> Node:
     """Rewrites the rules' bodies in place, and returns the new root."""
     folder = _Folder(work)
+    recursive: list[Rule] = []
     for group, is_recursive in _groups(root):
+        recursive += group * is_recursive
         for rule in group:
             rule.body = folder.rewrite(rule.body or NO_MATCH)
             if is_recursive:
@@ -37,6 +41,7 @@ def fold(root: Rule, work: Work) -> Node:
             folder.solve_if_linear(group)
         for rule in group:
             folder.offer(rule)
+    _merge_precedence_levels(recursive)
     return root
 
 
@@ -149,6 +154,26 @@ def _split(node: Node, rule: Rule, side: int) -> tuple[Node, Node]:
             before, after = (node.items[:-1], ()) if side else ((), node.items[1:])
             return _sequence([*before, beside, *after]), _sequence([*before, others, *after])
     return NO_MATCH, node
+
+
+def _merge_precedence_levels(rules: list[Rule]) -> None:
+    """`sum ::= product ("+" product)*` over `product ::= atom ("*" atom)*` is `atom (("+" | "*") atom)*`. Precedence
+    shapes only the parse tree, and each level would cost a thread after every operand."""
+    levels: dict[Node, tuple[Rule, Node]] = {}
+    for rule in rules:
+        match rule.body:
+            case Sequence([Rule() as operand, Repeat(item, 0, None)]):
+                operator, others = _split(item, operand, -1)
+                if others is NO_MATCH:
+                    levels[rule] = operand, operator
+    for rule in rules:
+        operand = rule
+        operators: list[Node] = []
+        while operand in levels and len(operators) < MOST_LEVELS:
+            operand, operator = levels[operand]
+            operators.append(operator)
+        if len(operators) > 1:
+            rule.body = _sequence([operand, _repeat(_sequence([_choice(operators), operand]))])
 
 
 class _Folder:

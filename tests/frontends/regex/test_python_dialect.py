@@ -4,11 +4,13 @@ import re
 import sys
 
 import pytest
+import regex
 
 import maskwright as mw
 from maskwright.frontends.regex import UnsupportedPattern, ecma_term, regex_term
 from maskwright.frontends.regex.classes import character
 from maskwright.grammar.language import contains
+from maskwright.grammar.terms import chars
 
 TEXTS = ["".join(letters) for length in range(5) for letters in itertools.product("ab-\n", repeat=length)]
 ATOMS = ["a", "b", "-", ".", "[ab]", "[^a]", "ab", r"\w", r"\n", "", "A"]
@@ -59,6 +61,7 @@ def test_random_schema_patterns_find_what_re_finds(seed):
         ("(?x) a b + # comment\n [ #] \\  c {2}", ["abb  cc", "ab# cc", "a b"]),
         (r"[]a][^]a][a\]-]a{,}x{y}{", ["]b-x{y}{", "a]-x{y}{", "ab]aax{y}{"]),
         (r"\x41\u00e9\U0001F600\N{DIGIT ONE}\101\0\a[\b\1]", ["Aé😀1A\0\a\b", "Aé😀1A\0\a\1", "Aé😀1A\0\ab"]),
+        ("(?x)a # goes on \\\nb\nc", ["ac", "abc"]),
         ("(?P<word>a)(?#note)+", ["aa", ""]),
         ("a$\n?", ["a", "a\n"]),
         (r"(?!000)\d{3}-[A-Z]{2}", ["007-QX", "000-AB"]),
@@ -82,6 +85,15 @@ def test_features(pattern, texts):
 def test_unicode_properties():
     grammar = mw.regex(r"\p{Lu}\P{L}[\p{Script=Greek}\p{Nd}]+\p{Han}")
     assert [grammar.matches(text) for text in ("É λ7雨", "é λ雨", "Éaλ雨", "É a雨")] == [True, False, False, False]
+
+
+@pytest.mark.parametrize(
+    "name", ["L", "Mn", "Cf", "Co", "Cn", "Han", "Noncharacter_Code_Point", "Default_Ignorable_Code_Point"]
+)
+def test_a_property_is_right_in_every_plane(name):
+    everything = "".join(map(chr, range(sys.maxunicode + 1)))
+    expected = chars((run.start(), run.end() - 1) for run in regex.finditer(rf"\p{{{name}}}+", everything))
+    assert regex_term(rf"\p{{{name}}}").numbers == expected.numbers
 
 
 def test_a_possessive_repeat_gives_nothing_back():
@@ -156,11 +168,12 @@ def test_a_pattern_that_matches_nothing_is_refused(pattern):
     ("pattern", "limits", "name"),
     [
         ("(" * 20000 + ")" * 20000, mw.Limits(), "nesting"),
+        (r"\b" * 50000, mw.Limits(), "expansion_work"),
         ("a" * 11, mw.Limits(spec_size=10), "spec_size"),
         ("[ab]c" * 100, mw.Limits(expansion_work=50), "expansion_work"),
         (r".*a.{30}\b.", mw.Limits(expansion_work=5000), "expansion_work"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_a_limit_is_named(pattern, limits, name):
     with pytest.raises(mw.GrammarError, match=f"Limits.{name}"):
@@ -174,4 +187,5 @@ def test_a_raised_nesting_limit_cannot_overflow_the_stack():
 
 def test_counts_are_not_unrolled():
     assert mw.regex("(((a{1,1000}){1,1000}){1,1000}){1,1000}").matches("a" * 20)
+    assert not mw.regex("a{" + "9" * 100_000).matches("a")
     assert mw.regex("a{0," + "9" * 5000 + "}").matches("aaa")

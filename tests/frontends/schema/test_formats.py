@@ -4,7 +4,7 @@ import random
 import jsonschema_rs
 import pytest
 
-from maskwright.frontends.schema.formats import FORMATS, format_superset, format_term, is_exact
+from maskwright.frontends.schema.formats import FORMATS, format_superset, format_term
 from maskwright.grammar.language import contains
 from tests.reference.sampling import mutate, sample
 
@@ -13,7 +13,6 @@ from tests.reference.sampling import mutate, sample
 def test_a_format_lies_between_its_term_and_its_superset(name):
     rng, validator = random.Random(name), jsonschema_rs.validator_for({"format": name}, validate_formats=True)
     term, superset = format_term(name), format_superset(name)
-    assert (superset is term) == is_exact(name)
     verdicts = set()
     for _ in range(150):
         text = sample(term, rng)[:400]

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 
+from maskwright.frontends.regex.classes import character
 from maskwright.frontends.regex.tree import Reach, bounds, ranges
 from maskwright.frontends.work import Work
 from maskwright.grammar.terms import ANY_TEXT, EMPTY, NOTHING, Kind, Term, chars, concat, meet, optional, repeat, union
@@ -61,15 +62,15 @@ class Gaps:
         return meet([term], least=1) if term.nullable else term
 
     def _starting_outside(self, term: Term, banned: Term) -> Term:
-        if banned is NOTHING:
-            return term
         first = self._first(term)
-        allowed = chars([*ranges(chars(ranges(first), negated=True)), *ranges(banned)], negated=True)
-        if allowed.numbers == first.numbers:
-            return term
-        if allowed is NOTHING or term.kind is Kind.CHARS:
-            return allowed
-        return meet([term, concat(allowed, ANY_TEXT)])
+        overlap, size = 0, 0
+        for low, high in ranges(first):
+            self.work.spend(1 + len(banned.numbers) // 16)
+            size += high - low + 1
+            overlap += sum(max(0, min(high, last) - max(low, start) + 1) for start, last in ranges(banned))
+        if overlap in (0, size):
+            return NOTHING if overlap else term
+        return meet([term], [concat(banned, ANY_TEXT)])
 
     def _merged(self, classes: list[Term]) -> Term:
         self.work.spend(1 + sum(len(part.numbers) for part in classes) // 16)
@@ -80,7 +81,7 @@ class Gaps:
         if term.kind is Kind.CHARS:
             return term
         if term.kind is Kind.TEXT:
-            return chars([(term.numbers[0], term.numbers[0])])
+            return character(term.numbers[0])
         parts = term.parts[:1] if term.kind is Kind.MEET else term.parts
         if term.kind is Kind.CONCAT:
             parts = parts[: next((index + 1 for index, part in enumerate(parts) if not part.nullable), None)]

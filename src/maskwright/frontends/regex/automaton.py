@@ -33,7 +33,7 @@ def automaton_term(tree: Tree, work: Work, *, first_match: bool = False) -> Term
     """The texts that the tree matches as a whole. With `first_match`, only those where a backtracking matcher that is
     free to stop early still takes the whole text."""
     automaton = _Automaton(tree, work)
-    behind = tuple(automaton.start(ANY_TEXT, look.item) for look in automaton.behind)
+    behind = tuple(automaton.start(ANY_TEXT, item) for item in automaton.behind)
     states = [(automaton.start(tree), behind)]
     numbers = {states[0]: 0}
     moves: list[list[int]] = []
@@ -71,10 +71,10 @@ class _Automaton:
         self.steps: dict[tuple[State, Context, int, bool], State] = {}
         self.always: State = self.start(ANY_TEXT)
         parts = list(_descendants(tree))
-        looks = [part for part in parts if isinstance(part, Look) and part.behind]
-        self.behind = {look: index for index, look in enumerate(looks)}
-        for look in looks:
-            for part in _descendants(look.item):
+        items = dict.fromkeys(part.item for part in parts if isinstance(part, Look) and part.behind)
+        self.behind = {item: index for index, item in enumerate(items)}
+        for item in items:
+            for part in _descendants(item):
                 work.spend()
                 if isinstance(part, Look) and not part.behind:
                     raise UnsupportedPattern("a lookbehind cannot hold a lookahead, $ or \\b; move it outside")
@@ -114,6 +114,7 @@ class _Automaton:
 
     def step(self, state: State, context: Context, symbol: int, ordered: bool = False) -> State:
         """The state after a symbol. After the end of the text it is `always` or empty."""
+        self.work.spend((len(context) + len(state) * ordered) // 16)  # Tuples are hashed anew each time.
         key = state, context, symbol, ordered
         if key not in self.steps:
             threads = dict.fromkeys(self._advance(state, context, symbol, ordered))
@@ -137,7 +138,7 @@ class _Automaton:
             if pending is None or thread in seen:
                 continue
             seen.add(thread)
-            self.work.spend()
+            self.work.spend(1 + len(pending) // 16)
             tree, progress, rest = self.frames[stack]
             if stack == _DONE:
                 if symbol == _END_OF_TEXT:
@@ -146,7 +147,7 @@ class _Automaton:
                     return
             elif isinstance(tree, Look):
                 if tree.behind:
-                    look = self.step(context[self.behind[tree]], context, _END_OF_TEXT)
+                    look = self.step(context[self.behind[tree.item]], context, _END_OF_TEXT)
                 else:
                     look = self.step(self.start(tree.item, ANY_TEXT), context, symbol)
                 todo.append((rest, self._oblige(pending, tree.negated, look)))

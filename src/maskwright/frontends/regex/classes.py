@@ -105,7 +105,7 @@ class ClassReader:
                 if isinstance(member, int):
                     written.append((member, member))
                 else:
-                    self.work.spend(len(member.numbers) // 16)
+                    self.work.spend(len(member.numbers) // 8)
                     named += ranges(member)
         self.at += 1
         if "i" in self.flags:
@@ -146,7 +146,7 @@ class ClassReader:
         return self._ecma_letter(letter, in_class, start) if self.ecma else self._python_letter(letter, start)
 
     def _named_class(self, name: str, negated: bool, start: int) -> Term:
-        if name not in self.properties:  # A new one costs a pass over all of Unicode.
+        if name not in self.properties:  # A new one costs a pass over Unicode.
             self.properties.add(name)
             self.work.spend(2000)
         term = _property(name.removeprefix("^"), negated != name.startswith("^"), "i" in self.flags)

@@ -12,8 +12,8 @@ from maskwright.grammar.terms import ANY_CHAR, MAX_COUNT, Kind, Term
 
 _LITERAL = re.compile(r"[^\\\[(){|*+?^$.]+")
 _VERBOSE_LITERAL = re.compile(r"[^\\\[(){|*+?^$.# \t-\r]+")
-_VERBOSE_BLANK = re.compile(r"[ \t-\r]+|#[^\n]*")
-_COUNTS = re.compile(r"\{([0-9]*)(,?)([0-9]*)\}")
+_VERBOSE_BLANK = re.compile(r"[ \t-\r]+|#[^\\\n]*(?:\\.[^\\\n]*)*", re.DOTALL)
+_COUNTS = re.compile(r"\{([0-9]*)(?:(,)([0-9]*))?\}")
 _NAMED_GROUP = re.compile(r"\(\?P?<(?:[^\W\d]|\$)[\w$]*>")
 _FLAGS = re.compile(r"\(\?([aimsux]*)(?:-([imsx]+))?([:)])")
 _COMMENT = re.compile(r"\(\?#(?:[^\\)]|\\.)*\)", re.DOTALL)

@@ -13,18 +13,20 @@ from maskwright.grammar.terms import LAST_CODE_POINT
 
 Ranges = list[tuple[int, int]]
 
-_LETTER_PLANES = 0x40000  # Later planes hold only tags, variation selectors and private use.
-_CASED_PLANES = 0x20000
+# Past these stretches, all of a plane but its last two code points is alike: unassigned, or for private use.
+_LETTERS_END, _TAGS, _TAGS_END = 0x40000, 0xE0000, 0xE1000
+_CASED_END = 0x20000
 
 
-def _code_points(end: int) -> str:
-    return np.arange(end, dtype="<u4").tobytes().decode("utf-32-le", "surrogatepass")
+@cache
+def _code_points(begin: int, end: int) -> str:
+    return np.arange(begin, end, dtype="<u4").tobytes().decode("utf-32-le", "surrogatepass")
 
 
 @cache
 def python_class(letter: str) -> Ranges:
     """`\\d`, `\\s` or `\\w`, as this interpreter's `re` reads it."""
-    return [(run.start(), run.end() - 1) for run in re.finditer(rf"\{letter}+", _code_points(_LETTER_PLANES))]
+    return [(run.start(), run.end() - 1) for run in re.finditer(rf"\{letter}+", _code_points(0, _LETTERS_END))]
 
 
 @lru_cache(maxsize=256)
@@ -38,13 +40,19 @@ def property_class(name: str) -> Ranges | None:
         runs = regex.compile(rf"\p{{{name}}}+")
     except (regex.error, ValueError, OverflowError):
         return None
-    return [(run.start(), run.end() - 1) for run in runs.finditer(_code_points(LAST_CODE_POINT + 1))]
+    members = [(run.start(), run.end() - 1) for run in runs.finditer(_code_points(0, _LETTERS_END))]
+    members += [(_TAGS + run.start(), _TAGS + run.end() - 1) for run in runs.finditer(_code_points(_TAGS, _TAGS_END))]
+    for plane in range(_LETTERS_END, LAST_CODE_POINT, 0x10000):
+        first = _TAGS_END if plane == _TAGS else plane
+        stretches = (first, plane + 0xFFFD), (plane + 0xFFFE, plane + 0xFFFF)
+        members += [stretch for stretch in stretches if runs.match(chr(stretch[0]))]
+    return members
 
 
 @cache
 def _case_groups(ascii_only: bool) -> tuple[list[int], dict[int, list[int]]]:
     """The cased code points in order, and for each of them all that `re.IGNORECASE` takes for it."""
-    everything = _code_points(128 if ascii_only else _CASED_PLANES)
+    everything = _code_points(0, _LETTERS_END)[: 128 if ascii_only else _CASED_END]
     groups: dict[str, list[int]] = {}
     for start in range(0, len(everything), 128):
         block = everything[start : start + 128]

@@ -156,17 +156,13 @@ FORMATS = frozenset(_SOURCES)
 
 
 def format_term(name: str) -> Term | None:
-    """Texts that have the format: all of them if it `is_exact`. None for an unknown format."""
+    """Texts that have the format; for most formats, all of them. None for an unknown format."""
     return _subset(name) if name in _SOURCES else None
 
 
 def format_superset(name: str) -> Term | None:
-    """Every text that has the format, and others too unless it `is_exact`. This is the term to negate."""
+    """Every text that has the format, and for some formats others too. This is the term to negate."""
     return _superset(name) if name in _SUPERSETS else format_term(name)
-
-
-def is_exact(name: str) -> bool:
-    return name not in _SUPERSETS
 
 
 @cache
