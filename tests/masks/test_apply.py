@@ -67,6 +67,21 @@ def test_tensors_from_inference_mode_and_with_gradients():
         assert mw.apply_mask(logits, np.array([0b0101], dtype=np.int32)).tolist() == [0, -np.inf, 0, -np.inf]
 
 
+def test_a_dtensor_is_refused_and_its_local_part_is_masked():
+    from torch.distributed.device_mesh import init_device_mesh
+    from torch.distributed.tensor import DTensor, Shard
+
+    torch.distributed.init_process_group("gloo", store=torch.distributed.HashStore(), rank=0, world_size=1)
+    try:
+        logits = DTensor.from_local(torch.zeros(1, 2), init_device_mesh("cpu", (1,)), [Shard(1)])
+        with pytest.raises(TypeError, match="to_local"):
+            mw.apply_mask(logits, mw.allocate_mask(1, 2))
+        mw.apply_mask(logits.to_local(), np.ones(1, dtype=np.int32))
+        assert logits.to_local().tolist() == [[0, -np.inf]]
+    finally:
+        torch.distributed.destroy_process_group()
+
+
 def test_no_temporary_of_the_logits_size():
     logits, mask = np.zeros((16, 128_000), dtype=np.float32), random_mask(np.random.default_rng(4), 16, 128_000)
     tracemalloc.start()

@@ -57,8 +57,7 @@ def apply_mask(
             raise ValueError("the logits are read-only, and apply_mask changes them in place; pass a copy")
         _apply.apply(table.view(f"u{table.itemsize}"), _host_words(mask), offset, fill, chosen, sources)
     elif torch is not None and is_tensor:
-        if any(step == 0 and length > 1 for step, length in zip(table.stride(), table.shape, strict=True)):
-            raise ValueError("the logits are an expanded view, and apply_mask changes them in place; pass a copy")
+        _check_memory(table, torch.Tensor)
         if table.is_cpu:
             _apply.apply(torch.utils.dlpack.to_dlpack(table), _host_words(mask), offset, fill, chosen, sources)
         else:
@@ -93,6 +92,15 @@ def _two_dimensional(array: Any, name: str) -> Any:
     if dimensions not in (1, 2):
         raise ValueError(f"the {name} must have one or two dimensions, not the shape {tuple(array.shape)}")
     return array if dimensions == 2 else array[None]
+
+
+def _check_memory(logits: Any, plain: Any) -> None:
+    """The kernels write through a tensor's pointer, so each element must have memory of its own there."""
+    if type(logits).__torch_dispatch__ is not plain.__torch_dispatch__:
+        raise TypeError(f"a {type(logits).__name__} only wraps its data; pass the plain tensor, such as to_local()")
+    steps = logits.stride()
+    if 0 in steps and any(step == 0 and length > 1 for step, length in zip(steps, logits.shape, strict=True)):
+        raise ValueError("the logits are an expanded view, and apply_mask changes them in place; pass a copy")
 
 
 def _host_words(mask: Any) -> Any:
