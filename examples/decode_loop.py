@@ -60,7 +60,7 @@ if __name__ == "__main__":
     person = mw.json_schema(Path(__file__).with_name("person.schema.json").read_text(), whitespace="compact")
     requests = {
         "The mathematician Ada Lovelace was born in London in 1815. Describe her in JSON.": person,
-        "Is Paris in France?": mw.choice(["Yes, it is.", "No, it is not."]),
+        "What is the capital of France?": mw.regex(r"The capital of France is (Paris|Rome)\."),
     }
     chats = [[{"role": "user", "content": prompt}] for prompt in requests]
     prompts = tokenizer.apply_chat_template(chats, add_generation_prompt=True)["input_ids"]

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -6,7 +7,7 @@ import pytest
 from maskwright.cli import main
 from tests.models import PERSON_SCHEMA
 
-PERSON = '{"name": "Ada", "born": 1815, "city": "London", "field": "mathematics"}'
+PERSON = '{"name": "Ada", "birth_year": 1815, "city": "London", "field": "mathematics"}'
 PAIR = '{"properties": {"a": {"type": "integer"}, "b": {"type": "null"}}, "required": ["a", "b"], "type": "object"}'
 TAG = '{"type": "structural_tag", "format": {"type": "const_string", "value": "ab"}}'
 
@@ -64,7 +65,7 @@ def test_each_spec_and_option(check, spec, good, bad):
 )
 @pytest.mark.parametrize("windows", [False, True])
 def test_spec_and_text_files(check, name, content, options, windows):
-    files = {name.replace(".", "_"): content, "reply_txt": "12\n"}
+    files = {name.replace(".", "_"): content, "reply_txt": "12\n\n"}
     if windows:
         files = {name: "\ufeff" + content.replace("\n", "\r\n") for name, content in files.items()}
     assert check(*options, name, "--text-file", "reply.txt", **files) == (0, "The text matches.\n", "")
@@ -135,5 +136,16 @@ def test_an_error_is_one_line(check, arguments, message):
 
 def test_as_a_module_with_standard_input_and_without_torch():
     command = [sys.executable, "-X", "importtime", "-m", "maskwright", "check", "--regex", "é", "--text-file", "-"]
-    done = subprocess.run(command, input="é\n", capture_output=True, encoding="utf-8", check=True)
-    assert done.stdout == "The text matches.\n" and "torch" not in done.stderr and "maskwright.cli" in done.stderr
+    narrow = os.environ | {"PYTHONIOENCODING": "ascii"}
+    done = subprocess.run(command, input="é東\n", capture_output=True, encoding="utf-8", env=narrow)
+    assert done.returncode == 1 and done.stdout.startswith(r"line 1, column 2: found '\u6771'")
+    assert "torch" not in done.stderr and "maskwright.cli" in done.stderr
+
+
+def test_a_reader_that_has_left_gives_no_traceback():
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "maskwright", "check", "--regex", "a"]
+    with open(writer, "wb") as output:
+        done = subprocess.run(command, stdout=output, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (141, b"")

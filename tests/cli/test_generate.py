@@ -29,7 +29,7 @@ def test_a_real_model_fills_in_the_example_schema():
     prompt = "The mathematician Ada Lovelace was born in London in 1815. Describe her in JSON."
     command = [sys.executable, "-m", "maskwright", "generate", HUB_MODEL, prompt, "--schema", PERSON_SCHEMA]
     reply = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
-    assert reply == {"name": "Ada Lovelace", "born": 1815, "city": "London", "field": "mathematics"}
+    assert reply == {"name": "Ada Lovelace", "birth_year": 1815, "city": "London", "field": "mathematics"}
 
 
 def test_the_output_is_the_reply_and_nothing_else(generate):

@@ -23,4 +23,4 @@ def test_drafts_and_shards_change_no_token(tiny_model, tiny_tokenizer, tiny_voca
 def test_the_example(tiny_model_folder):
     person, answer = run_example("decode_loop.py", tiny_model_folder).split("\n")
     assert_is_person(person)
-    assert answer in ("Yes, it is.", "No, it is not.")
+    assert answer in ("The capital of France is Paris.", "The capital of France is Rome.")

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import io
+import sys
 import unicodedata
 from itertools import groupby
 from typing import Any
@@ -32,10 +34,13 @@ def run(arguments: argparse.Namespace) -> int:
         print("The spec compiles.")
         return 0
     mismatch = grammar.mismatch(text)
-    if mismatch and from_file and text.endswith("\n"):  # Editors and `echo` add a last line end.
-        text = text[:-1].removesuffix("\r")
+    if mismatch and from_file and text.endswith(("\n", "\r")):  # Editors and `echo` add line ends.
+        text = text.rstrip("\r\n")
         mismatch = grammar.mismatch(text)
-    print("The text matches." if mismatch is None else describe(text, mismatch))
+    report = "The text matches." if mismatch is None else describe(text, mismatch)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack some of the text's characters.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    print(report)
     return 0 if mismatch is None else 1
 
 
