@@ -157,6 +157,8 @@ def test_an_odd_keyword_refuses_a_strict_tool_and_is_reported_for_another(name):
         ({"tools": [tool("a", {"const": {1}})]}, "tools[0].function.parameters"),
         ({"tools": [tool("a", {"type": "string"})]}, "tools[0].function.parameters"),
         ({"tools": [tool("a", {"$ref": "#/gone"}, strict=True)]}, "tools[0].function.parameters"),
+        ({"tools": [*TOOLS, tool("a", {"required": ["v"], "maxProperties": 0})]}, "tools[3].function.parameters"),
+        ({"tools": [*TOOLS, tool("a", CITY | {"properties": {"city": False}})]}, "tools[3].function.parameters"),
         ({"tool_choice": "required"}, "tool_choice"),
         ({"tools": TOOLS, "tool_choice": "any"}, "tool_choice"),
         ({"tools": TOOLS, "tool_choice": named("other")}, "tool_choice.function.name"),

@@ -110,6 +110,44 @@ def test_schema_styles(style, string, other):
     assert compiled(schema(PAIR, style, any_order=True)).matches(b + a)
 
 
+def cohere(value, name=None):
+    kind = {str: "raw", list: "list", dict: "dict"}.get(type(value), "json")
+    key = "" if name is None else f' name="{name}"'
+    return f'<cofl:value{key} type="{kind}">{inside(cohere, value)}</cofl:value>'
+
+
+def minimax(value, name="item"):
+    return f"]<]minimax[>[<{name}>{inside(minimax, value)}]<]minimax[>[</{name}>"
+
+
+def inside(write, value):
+    if isinstance(value, dict):
+        return "".join(write(part, key) for key, part in value.items())
+    if isinstance(value, list):
+        return "".join(map(write, value))
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+@pytest.mark.parametrize(("style", "write"), [("cohere_xml", cohere), ("minimax_m3_xml", minimax)])
+def test_nested_schema_styles(style, write):
+    pair = {
+        "type": "array",
+        "prefixItems": [{"type": "integer"}],
+        "items": {"enum": ["x"]},
+        "minItems": 1,
+        "maxItems": 2,
+    }
+    tree = {"type": "object", "properties": {"pair": pair, "child": {"$ref": "#"}}, "additionalProperties": False}
+    grammar = compiled(schema(tree | {"required": ["pair"]}, style))
+    good = [{"pair": [1]}, {"pair": [1, "x"], "child": {"pair": [2], "child": {"pair": [3]}}}]
+    bad = [{}, {"pair": []}, {"pair": ["x"]}, {"pair": [1, "x", "x"]}, {"pair": [1], "child": {"other": 1}}]
+    assert [value for value in good + bad if grammar.matches(inside(write, value))] == good
+    assert not grammar.matches(inside(write, good[0]).replace("</pair>", "</child>").replace('"list"', '"dict"'))
+    assert compiled(schema({"properties": {"any": {}}}, style)).matches(inside(write, {"any": [None, ["a < b"]]}))
+    with pytest.raises(mw.GrammarError, match="#/format/json_schema/properties/a: contains and uniqueItems"):
+        compiled(schema({"properties": {"a": {"uniqueItems": True}}}, style))
+
+
 def test_the_newlines_round_an_xml_string_do_not_count_towards_its_length():
     grammar = compiled({"type": "qwen_xml_parameter", "json_schema": {"additionalProperties": {"minLength": 2}}})
     values = ["ab", "\nab\n", "\na\n", "\na", "\n\n"]

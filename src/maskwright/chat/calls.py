@@ -11,7 +11,7 @@ from maskwright.errors import GrammarError
 from maskwright.frontends.schema import Schema
 from maskwright.frontends.structural_tag.markers import marker_node
 from maskwright.frontends.structural_tag.parameters import Parameters
-from maskwright.grammar import Relaxed
+from maskwright.grammar import Grammar, Relaxed
 from maskwright.grammar.nodes import Choice, Node, Repeat, Sequence, Words
 from maskwright.limits import Limits
 
@@ -35,6 +35,11 @@ def compile_arguments(parameters: str, style: ToolStyle, strict: bool, limits: L
         node = writer.members(schema.root)
         if not style.parameters.is_labelled:
             readings = Readings.of(schema, writer, limits)
+    try:
+        Grammar(node, limits=limits)  # Among other tools, one that can never be called would go unnoticed.
+    except GrammarError as error:
+        schema.grammar()  # It names the place, unless only the style is at fault.
+        raise GrammarError(f"in the style {style.name}, {error.reason}", "#") from None
     return CompiledArguments(node, tuple(schema.relaxed), readings)
 
 

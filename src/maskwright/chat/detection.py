@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 
 from maskwright.chat.calls import calls_node, compile_arguments
+from maskwright.chat.messages import Message
 from maskwright.chat.styles import GENERIC, THINKING_STYLES, ThinkingStyle, ToolStyle, tool_styles
 from maskwright.chat.template import PROBE_NAME, PROBE_SCHEMA, PROBE_TOOLS, QUESTION, Template
 from maskwright.grammar import Grammar
@@ -17,7 +18,7 @@ def detect_tool_style(template: Template) -> ToolStyle:
     """The first style whose grammar accepts what the template writes for a known call."""
     function = {"name": PROBE_NAME, "arguments": {"word": "probe value"}}
     call = {"id": "probe0000", "type": "function", "function": function}
-    messages = [QUESTION, {"role": "assistant", "content": "", "tool_calls": [call]}]
+    messages: list[Message] = [QUESTION, {"role": "assistant", "content": "", "tool_calls": [call]}]
     written = template.probe(messages, PROBE_TOOLS, prompt=False)
     # The call names the tool last. What lies far before that is instructions, which are slow to search.
     written = written[max(0, written.rfind(PROBE_NAME) - 500) :]

@@ -9,6 +9,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
+from os.path import commonprefix
 
 from maskwright.chat.scanner import Pattern
 from maskwright.chat.styles import ThinkingStyle, ToolStyle
@@ -20,7 +23,17 @@ _FIRST_SYMBOL = 0xD800
 
 def any_of(texts: Iterable[str]) -> re.Pattern[str]:
     """Finds the leftmost of the texts, and there the longest."""
-    return re.compile("|".join(map(re.escape, sorted(texts, key=len, reverse=True))) or "(?!)")
+    return re.compile(_branches(sorted(set(filter(None, texts)))) or "(?!)")
+
+
+def _branches(texts: list[str]) -> str:
+    """Sorted texts as a trie, since a flat list would be tried in full, a thousand strong, at every `<`."""
+    ways = []
+    for _, grouped in groupby(filter(None, texts), key=itemgetter(0)):
+        group = list(grouped)
+        shared = commonprefix(group)  # noqa: RUF071  (characters are what is meant)
+        ways.append(re.escape(shared) + _branches([text[len(shared) :] for text in group]))
+    return f"(?:{'|'.join(ways)}){'' if texts[0] else '?'}" if ways else ""
 
 
 class Dialect:
@@ -29,7 +42,7 @@ class Dialect:
         self.stop_ids = frozenset(vocabulary.stop_ids)
         usable = sorted(token for token in vocabulary.control_ids - self.stop_ids if token < vocabulary.size)
         controls = {vocabulary.token_bytes(token).decode(errors="replace"): token for token in reversed(usable)}
-        self._controls = any_of(filter(None, controls))
+        self._controls = any_of(controls)
         used = dict.fromkeys(self._controls.findall("\0".join(self._markers())))
         self._symbol_of = {text: chr(_FIRST_SYMBOL + index) for index, text in enumerate(used)}
         self._letters = {ord(symbol): text for text, symbol in self._symbol_of.items()}

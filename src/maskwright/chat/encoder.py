@@ -6,6 +6,7 @@ guess. Afterwards the placeholders are spelled with ordinary tokens.
 
 from __future__ import annotations
 
+import json
 import re
 import secrets
 from functools import cached_property
@@ -29,18 +30,23 @@ class PromptEncoder:
         thinking = dialect.thinking_style
         self._texts = [*self._control_ids, *((thinking.begin, thinking.end) if thinking else ())]
         self._typed = any_of(self._texts)
+        self._typed_in_json = any_of(json.dumps(text, ensure_ascii=False)[1:-1] for text in self._texts)
         # Letters and digits come through a template's filters, `tojson` and `trim` among them, unchanged.
         self._secret = f"x{secrets.token_hex(12)}"
         self._placeholder_of = {text: f"{self._secret}n{index}x" for index, text in enumerate(self._texts)}
         self._placeholders = re.compile(rf"{self._secret}n(\d+)x")
 
     def protect(self, value: Any) -> Any:
-        """A copy of a part of a request, with placeholders in all its strings."""
+        """A part of a request, with placeholders in all its strings. It is copied if it needs any."""
+        as_json = json.dumps(value, ensure_ascii=False, check_circular=False, default=repr, skipkeys=True)
+        return self._protected(value) if self._typed_in_json.search(as_json) else value
+
+    def _protected(self, value: Any) -> Any:
         if isinstance(value, str):
             return self._typed.sub(lambda found: self._placeholder_of[found[0]], value)
         if isinstance(value, dict):
-            return {self.protect(key): self.protect(part) for key, part in value.items()}
-        return [self.protect(part) for part in value] if isinstance(value, list | tuple) else value
+            return {self._protected(key): self._protected(part) for key, part in value.items()}
+        return [self._protected(part) for part in value] if isinstance(value, list | tuple) else value
 
     def reveal(self, text: str) -> str:
         return self._placeholders.sub(lambda found: self._texts[int(found[1])], text)
@@ -71,7 +77,7 @@ class PromptEncoder:
         return f"{self._secret}c{self._control_ids[control]}x"
 
     @cached_property
-    def _renamed(self) -> tuple[Tokenizer, dict[int, int]]:
+    def _renamed(self) -> tuple[Tokenizer, dict[int | None, int]]:
         """The tokenizer with its control tokens under aliases, and the real id of each of its added tokens.
 
         Encoding the whole prompt with it keeps what depends on position, such as a space put before the first word."""

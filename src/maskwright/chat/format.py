@@ -90,7 +90,7 @@ class ChatFormat:
             options = read_template_options(request, self.thinking)
             budget, max_tokens = read_thinking_budget(request), _read_token_budget(request)
 
-            messages, definitions, options = self._encoder.protect([messages, tools.definitions, options])
+            messages, definitions, options = map(self._encoder.protect, (messages, tools.definitions, options))
             if self._inlines_tools:
                 messages, definitions = inline_tools(messages, definitions, self.tool_style), []
             try:

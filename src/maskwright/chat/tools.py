@@ -11,6 +11,8 @@ from maskwright.chat import fields
 from maskwright.errors import RequestError
 from maskwright.frontends.structural_tag.markers import RUNS
 
+Mode = Literal["none", "auto", "required"]
+
 _NO_PARAMETERS = {"type": "object", "properties": {}, "additionalProperties": False}
 
 
@@ -28,7 +30,7 @@ class Tools:
     definitions: list[dict[str, Any]]
     """All the tools, for the prompt. `tool_choice` does not change them, so it does not change the prompt."""
     callable: tuple[Tool, ...] = ()
-    mode: Literal["none", "auto", "required"] = "none"
+    mode: Mode = "none"
     parallel: bool = True
 
     @property
@@ -51,21 +53,23 @@ def read_tools(request: Mapping[str, Any]) -> Tools:
         definitions.append(shown)
 
     parallel = fields.optional(request, "parallel_tool_calls", bool) is not False
-    mode, chosen = fields.optional(request, "tool_choice", (str, dict)), list(tools.values())
-    if isinstance(mode, dict) and mode.get("type") == "allowed_tools":
-        mode, chosen = _allowed_tools(mode, tools)
-    elif isinstance(mode, dict):
-        mode, chosen, parallel = "required", [_named(mode, "tool_choice", tools)], False
-    elif mode not in (None, "none", "auto", "required"):
+    choice = fields.optional(request, "tool_choice", (str, dict))
+    if isinstance(choice, dict) and choice.get("type") == "allowed_tools":
+        mode, chosen = _allowed_tools(choice, tools)
+    elif isinstance(choice, dict):
+        mode, chosen, parallel = "required", [_named(choice, "tool_choice", tools)], False
+    elif choice in (None, "none", "auto", "required"):
+        mode, chosen = choice or "auto", list(tools.values())
+    else:
         raise RequestError('must be "none", "auto", "required", a function or allowed_tools', "tool_choice")
     if mode == "required" and not chosen:
         raise RequestError("requires a call, but there is no tool to call; add one to tools", "tool_choice")
     if mode == "none" or not chosen:
         return Tools(definitions)
-    return Tools(definitions, tuple(chosen), mode or "auto", parallel)
+    return Tools(definitions, tuple(chosen), mode, parallel)
 
 
-def check_name(name: str, field: str) -> str:
+def _check_name(name: str, field: str) -> str:
     allowed = RUNS["$name"]
     if not name or len(name) > allowed.most or name.strip(allowed.characters):
         raise RequestError(f"must be 1 to {allowed.most} ASCII letters, digits or characters of _-.:/@+", field)
@@ -75,7 +79,7 @@ def check_name(name: str, field: str) -> str:
 def _read_tool(definition: dict[str, Any], field: str, place: int) -> tuple[Tool, dict[str, Any]]:
     function = _function(definition, field)
     field += ".function"
-    name = check_name(fields.required(function, "name", str, field), f"{field}.name")
+    name = _check_name(fields.required(function, "name", str, field), f"{field}.name")
     fields.optional(function, "description", str, field)
     parameters = fields.optional(function, "parameters", dict, field)
     try:
@@ -101,7 +105,7 @@ def _named(choice: dict[str, Any], field: str, tools: dict[str, Tool]) -> Tool:
     return tools[name]
 
 
-def _allowed_tools(choice: dict[str, Any], tools: dict[str, Tool]) -> tuple[str, list[Tool]]:
+def _allowed_tools(choice: dict[str, Any], tools: dict[str, Tool]) -> tuple[Mode, list[Tool]]:
     allowed, field = fields.required(choice, "allowed_tools", dict, "tool_choice"), "tool_choice.allowed_tools"
     if allowed.get("mode") not in ("auto", "required"):
         raise RequestError('must be "auto" or "required"', f"{field}.mode")

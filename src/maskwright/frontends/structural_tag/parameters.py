@@ -64,7 +64,6 @@ class Parameters:
         self, schema: Schema, style: ParameterStyle, limits: Limits, *, ordered: bool = False, padded: bool = False
     ) -> None:
         self._schema, self._style, self._limits, self._ordered, self._padded = schema, style, limits, ordered, padded
-        self._end = marker_node(style.end)
         self._values: dict[Formula, Node] = {}
 
     def members(self, formula: Formula) -> Node:
@@ -79,7 +78,7 @@ class Parameters:
             return Choice([node, Words([word for word, usual in PYTHON_WORDS.items() if literals.matches(usual)])])
         return node
 
-    def _members(self, plan: ObjectPlan) -> Node:
+    def _members(self, plan: ObjectPlan) -> Members:
         stop = first_literal(self._style.after_key)
         for key in plan.keys:
             if (key + stop).index(stop) < len(key):
@@ -132,7 +131,7 @@ class Parameters:
 
     def _closed(self, label: str, value: Node, padded: bool) -> Node:
         gap = GAP if padded else ""
-        closed = [value, marker_node(gap + self._style.end) if self._style.end[0] != "\n" else self._end]
+        closed = [value, marker_node(gap + self._style.end)]
         return Sequence([marker_node(label + gap), *closed] if label + gap else closed)
 
 
@@ -140,7 +139,7 @@ class Parameters:
 def _free_keys(stop: str) -> Term:
     """The keys that a schema does not name are kept to one line, and clear of the markup round them."""
     ranges = [(0, 0x1F), *[(ord(character),) * 2 for character in '<>"' + stop]]
-    return terms.repeat(terms.chars(ranges, negated=True), 1)  # type: ignore[arg-type]
+    return terms.repeat(terms.chars(ranges, negated=True), 1)
 
 
 def _excluding(term: Term, excluded: list[Term]) -> Term:

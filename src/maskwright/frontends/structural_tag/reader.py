@@ -17,6 +17,7 @@ from maskwright.frontends.regex import regex_term
 from maskwright.frontends.schema import Schema
 from maskwright.frontends.structural_tag.fields import Fields
 from maskwright.frontends.structural_tag.markers import GAP, RUNS, free_text, marker_node, triggered
+from maskwright.frontends.structural_tag.nested import NestedParameters, NestedStyle
 from maskwright.frontends.structural_tag.parameters import Parameters
 from maskwright.frontends.structural_tag.schema_styles import SCHEMA_STYLES
 from maskwright.grammar import terms
@@ -137,7 +138,10 @@ class TagReader:
                 return schema.json(schema.root)
             if "object" not in schema.types(schema.root):
                 raise GrammarError(f"the style {style} writes objects, and this schema allows none")
-            parameters = Parameters(schema, SCHEMA_STYLES[style], self._limits, ordered=ordered, padded=True)
+            if isinstance(described := SCHEMA_STYLES[style], NestedStyle):
+                parameters: Parameters = NestedParameters(schema, described, self._limits, ordered=ordered)
+            else:
+                parameters = Parameters(schema, described, self._limits, ordered=ordered, padded=True)
             return Sequence([parameters.members(schema.root), marker_node(GAP)])
 
     def _tag(self, fields: Fields) -> tuple[str, Node]:
