@@ -4,6 +4,7 @@ import lark
 import pytest
 
 import maskwright as mw
+from maskwright.frontends.lark import lark_node
 
 COMMON = "\n%import common (CNAME, INT, WS, ESCAPED_STRING, C_COMMENT, SH_COMMENT, NEWLINE)\n"
 
@@ -49,6 +50,10 @@ def test_literals_keep_hashes_quotes_and_escapes():
         '\ufeffmain: "#" /\\d\\// "it\'s \\"x\\"\\n\\\\" // a comment\r\n  | /\\p{Greek}/\r\n', start="main"
     )
     assert grammar.matches('#1/it\'s "x"\n\\') and grammar.matches("λ")
+
+
+def test_ordinary_ignored_text_needs_no_meet():
+    assert lark_node('start: "a" INT\n%ignore WS\n%ignore SH_COMMENT\n%ignore C_COMMENT' + COMMON).body.term.plain
 
 
 def test_runs_of_ignored_text_are_capped():

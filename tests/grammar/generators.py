@@ -5,6 +5,7 @@ import random
 import maskwright as mw
 from maskwright.grammar import terms
 from maskwright.grammar.nodes import NO_MATCH, NO_TEXT, Choice, Extra, Members, Repeat, Rule, Sequence, Terminal, Words
+from tests.grammar.masks import allowed, vocabulary_with
 from tests.reference import Reference
 
 LETTERS = 'aaabbb 01"\\\né雨😀'
@@ -28,8 +29,8 @@ def random_text(rng, longest=3, letters=LETTERS):
 
 
 def random_counts(rng):
-    least = rng.choice([0, 0, 0, 1, 1, 2, 3])
-    return least, rng.choice([None, None, least, least + 1, least + 2, least + 7])
+    least = rng.choice([0, 0, 0, 0, 1, 1, 1, 2, 3, 11])
+    return least, rng.choice([None, None, least, least + 1, least + 2, least + 11])
 
 
 def random_decimal(rng):
@@ -134,14 +135,30 @@ def random_root(rng, family):
 FAMILIES = ["terms", "nodes", "rules", "members"]
 
 
-def random_tokens(rng, every_byte=False):
+def fragments(grammar, rng):
+    """Pieces of the grammar's own texts, and pairs of them: tokens that cross its terminals, or nearly may."""
+    vocabulary, familiar, texts = vocabulary_with(), set("".join(PIECES).encode()), []
+    for _ in range(3):
+        matcher = mw.Matcher(grammar, vocabulary)
+        while len(matcher.tokens) < 24 and (options := allowed(matcher) & familiar):
+            matcher.accept(rng.choice(sorted(options)))
+        texts.append(bytes(matcher.tokens))
+
+    def piece(longest):
+        text = rng.choice(texts)
+        return text[rng.randint(0, len(text)) // rng.choice([1, 4]) :][: rng.randint(2, longest)]
+
+    return [piece(9) for _ in range(12)] + [piece(4) + piece(4) for _ in range(6)]
+
+
+def random_tokens(rng, every_byte=False, more=()):
     """The arguments of a vocabulary whose tokens cross terminals, stop inside characters, and repeat."""
     singles = range(256) if every_byte else sorted(set("".join(PIECES).encode()) | {0xFF})
     tokens = [bytes([byte]) for byte in singles]
-    for _ in range(30):
+    for _ in range(15 if more else 30):
         spelling = "".join(rng.choices(PIECES + list("aaabbb "), k=rng.randint(2, 4))).encode()
         tokens.append(spelling[rng.random() < 0.15 : len(spelling) - (rng.random() < 0.15)][:5])
-    tokens += [*rng.sample(tokens, 3), b"", b"<a>", "é".encode(), "雨".encode()]
+    tokens += [*more, *rng.sample(tokens, 3), b"", b"<a>", "é".encode(), "雨".encode()]
     rng.shuffle(tokens)
     first = len(tokens)
     tokens += [*(control.encode() for control in CONTROLS), b"<unused>", b"</s>", b"a"]
@@ -158,15 +175,15 @@ class Case:
 
     def __init__(self, family, seed, every_byte=False, arguments=None):
         self.rng = random.Random(f"{family} {seed}")
-        self.arguments = arguments or random_tokens(self.rng, every_byte)
         self.refused = []
         while True:
             self.root = random_root(self.rng, family)
-            self.reference = Reference(self.root, **self.arguments)
-            if self.reference.is_live(()):
+            if Reference(self.root, [], []).is_live(()):
                 break
             self.refused.append(self.root)
         self.grammar = mw.Grammar(self.root)
+        self.arguments = arguments or random_tokens(self.rng, every_byte, fragments(self.grammar, self.rng))
+        self.reference = Reference(self.root, **self.arguments)
         self.vocabulary = mw.Vocabulary(**self.arguments)
 
     def pick(self, allowed, stops=0.1):

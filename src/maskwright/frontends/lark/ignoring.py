@@ -70,6 +70,8 @@ class Gaps:
             overlap += sum(max(0, min(high, last) - max(low, start) + 1) for start, last in ranges(banned))
         if overlap in (0, size):
             return NOTHING if overlap else term
+        if term.kind is Kind.CHARS:
+            return chars([*ranges(chars(ranges(term), negated=True)), *ranges(banned)], negated=True)
         return meet([term], [concat(banned, ANY_TEXT)])
 
     def _merged(self, classes: list[Term]) -> Term:
