@@ -6,11 +6,11 @@ import re
 from typing import NoReturn
 
 from maskwright.errors import GrammarError
-from maskwright.frontends.folding import fold
+from maskwright.frontends.folding import read_and_fold
 from maskwright.frontends.regex import ecma_whole_term
 from maskwright.frontends.regex.classes import character
 from maskwright.frontends.regex.parser import read_count
-from maskwright.frontends.work import Work, check_text, place, too_deep
+from maskwright.frontends.work import Work, place, too_deep
 from maskwright.grammar import Grammar, terms
 from maskwright.grammar.nodes import NO_TEXT, Choice, Node, Repeat, Rule, Sequence, Terminal
 from maskwright.grammar.terms import ANY_CHAR, LAST_CODE_POINT
@@ -53,15 +53,7 @@ def ebnf(text: str, *, root: str = "root", limits: Limits = DEFAULT_LIMITS) -> G
 
 
 def ebnf_node(text: str, *, root: str = "root", limits: Limits = DEFAULT_LIMITS) -> Node:
-    check_text(text, "a grammar", limits)
-    work = Work(limits)
-    try:
-        rules = _Reader(text.removeprefix("\ufeff"), work).read()
-        if root not in rules:
-            raise GrammarError(f"there is no rule named {root!r} to start from; define it, or pass root=")
-        return fold(rules[root], work)
-    except RecursionError:
-        raise GrammarError("groups are nested too deeply for Python's stack; flatten them") from None
+    return read_and_fold(text, limits, lambda source, work: _Reader(source, work).read(root))
 
 
 class _Reader:
@@ -89,7 +81,7 @@ class _Reader:
             self.rules[name], self.first_uses[name] = Rule(), self.start
         return self.rules[name]
 
-    def read(self) -> dict[str, Rule]:
+    def read(self, root: str) -> Rule:
         while self.kind:
             if self.kind != "defines":
                 self.fail(_STRAYS.get(self.kind, "expected a rule, as in name ::= ..."))
@@ -103,7 +95,9 @@ class _Reader:
         for name, rule in self.rules.items():
             if not rule.body:
                 self.fail(f"the rule {name!r} is not defined; define it or correct the name", self.first_uses[name])
-        return self.rules
+        if root not in self.rules:
+            raise GrammarError(f"there is no rule named {root!r} to start from; define it, or pass root=")
+        return self.rules[root]
 
     def choice(self, depth: int) -> Node:
         rows: list[Node] = []
