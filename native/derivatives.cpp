@@ -43,19 +43,28 @@ Term* Terms::compute_derivative(Term* term, u32 symbol) {
     if (head->kind != Term::kUnion || tail == empty_) return parts.push_back(concat(head, tail));
     for (Term* part : head->parts) parts.push_back(concat(part, tail));
   };
+  // The parts of a union are often tails of one chain of nullable heads, which is walked only once.
+  auto add_chain = [&, walk = ++walks_](Term* rest) {
+    for (; std::exchange(rest->walked, walk) != walk; rest = rest->parts[1]) {
+      if (rest->kind != Term::kConcat) return add(derive_symbol(rest, symbol), empty_);
+      add(derive_symbol(rest->parts[0], symbol), rest->parts[1]);
+      if (!rest->parts[0]->nullable) return;
+    }
+  };
+  spend(term->parts.size);
   switch (term->kind) {
     case Term::kChars: {
       const u32* bound = std::lower_bound(term->numbers.begin(), term->numbers.end(), symbol);
       return bound != term->numbers.end() && (*bound == symbol || (bound - term->numbers.begin()) % 2) ? empty_ : nothing_;
     }
     case Term::kConcat:
-      for (; term && term->kind == Term::kConcat; term = term->parts[0]->nullable ? term->parts[1] : nullptr) {
-        add(derive_symbol(term->parts[0], symbol), term->parts[1]);
-      }
-      if (term) add(derive_symbol(term, symbol), empty_);
+      add_chain(term);
       break;
     case Term::kUnion:
-      for (Term* part : term->parts) add(derive_symbol(part, symbol), empty_);
+      for (Term* part : term->parts) {
+        const bool is_chain = part->kind == Term::kConcat && part->parts[0]->nullable;
+        is_chain ? add_chain(part) : add(derive_symbol(part, symbol), empty_);
+      }
       break;
     case Term::kRepeat:
       if (Term* head = derive_symbol(term->parts[0], symbol); head != nothing_) {
@@ -117,7 +126,9 @@ void Terms::search(Term* meet) {
       if (!next->unresolved) {
         nearest = std::min(nearest, plus(next->shortest, 1));
       } else if (seen.emplace(next, true).second) {
-        pending.emplace(-(visit.depth + 2 * std::int64_t(next->lower)), u32(visits.size()));
+        u32 left = next->lower;
+        for (const Term* part : next->required()) left = std::max(left, part->shortest);
+        pending.emplace(-(visit.depth + 2 * std::int64_t(left)), u32(visits.size()));
         visits.push_back({next, index, visit.depth + 1});
       }
     }

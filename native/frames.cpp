@@ -17,12 +17,12 @@ auto place(const Thread& thread) {
                          owns_frame ? thread.frame : nullptr, thread.text, thread.extra);
 }
 
-[[noreturn]] void too_ambiguous(u32 threads) {
+}  // namespace
+
+void too_ambiguous(u32 threads) {
   throw LimitError("the reply so far can be read in more ways than Limits.threads (" + std::to_string(threads) +
                    ") allows; make the grammar less ambiguous or raise the limit");
 }
-
-}  // namespace
 
 Frames::Frames(const Program& program, const Terminals& terminals, Arena& arena, const Costs* costs)
     : program_(program), terminals_(terminals), arena_(arena), costs_(costs), notes_(program.nodes.size()) {

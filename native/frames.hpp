@@ -35,6 +35,7 @@ struct Thread {
 struct Closure {
   Span<Thread> threads;  // each before its first byte; leaves that can be empty have been looked through
   ByteSet first;
+  mutable u64 masked = 0;  // the last mask that visited it
   bool can_stop = false;
   bool complete = true;  // false if free keys are left out, because the one before them was not remembered
 };
@@ -67,6 +68,8 @@ struct Frame {
   u64 visited = 0;
   u32 own_cost = 0, cost = 0;  // with a budget: of this frame alone, and to the reply's end
 };
+
+[[noreturn]] void too_ambiguous(u32 threads);
 
 class Frames {
  public:

@@ -9,7 +9,9 @@
 namespace maskwright {
 namespace {
 
-constexpr std::int64_t kMostVisits = 100'000;
+// A mask may visit threads this often, and more for each thread that there is. Only ambiguity inside tokens passes that.
+constexpr u64 kMostVisits = 50'000, kVisitsPerThread = 64;
+constexpr u64 kStepsPerThread = 1000;
 
 MASKWRIGHT_WIDE void unite(u32* row, const u32* a, const u32* b, std::size_t words) {
   for (std::size_t i = 0; i < words; ++i) row[i] = a[i] | b[i];
@@ -22,13 +24,15 @@ MASKWRIGHT_WIDE void add_to(u32* row, const u32* bits, std::size_t words) {
 }  // namespace
 
 bool Masker::fill(const Position& position, u32 room, bool unspaced, Span<u32> row) {
-  room_ = room, visits_left_ = kMostVisits, tight_ = false;
+  ++round_;
+  room_ = room, tight_ = false;
+  visits_ = 0, most_visits_ = kMostVisits + kVisitsPerThread * position.threads.size;
   dense_.clear(), sparse_.clear(), doubtful_.clear();
   const Exits& all = unspaced ? trie_.unspaced : trie_.start;
   for (const Thread& thread : position.threads) visit(all, thread);
   parser_.each_closure(position, [&](const Closure& closure) { visit(all, closure); });
   if (const u32 space = unspaced ? trie_.child(0, ' ') : 0) doubt(trie_.nodes[space].begin, trie_.nodes[space].own_end);
-  if (visits_left_ < 0) doubt(0, u32(trie_.order.size()));
+  if (visits_ > most_visits_) doubt(0, u32(trie_.order.size()));
 
   const bool any = write(row);
   if (doubtful_.empty()) return any;
@@ -37,7 +41,8 @@ bool Masker::fill(const Position& position, u32 room, bool unspaced, Span<u32> r
 }
 
 void Masker::visit(const Exits& exits, const Closure& closure) {
-  if (!closure.first.meets(exits.byte_set)) return;
+  if (!closure.first.meets(exits.byte_set) || visits_ > most_visits_) return;
+  if (std::exchange(closure.masked, round_) != round_) most_visits_ += kVisitsPerThread * closure.threads.size;
   if (!closure.complete) {
     for (u32 i = 0; i < exits.count; ++i) doubt(trie_.nodes[exits.node(i)].begin, trie_.nodes[exits.node(i)].end);
     return;
@@ -48,8 +53,8 @@ void Masker::visit(const Exits& exits, const Closure& closure) {
 }
 
 void Masker::visit(const Exits& exits, const Thread& thread) {
-  if (--visits_left_ < 0) return;
-  if (visits_left_ == kMostVisits - 2048) Call::turns_slow();
+  if (++visits_ > most_visits_) return;
+  if (visits_ == 2048) Call::turns_slow();
   if (thread.kind == Thread::kTerminal) return visit_terminal(exits, thread.state, thread.frame);
   if (thread.kind == Thread::kExtra) return visit_extra(exits, thread);
   bool priced = false;
@@ -168,10 +173,12 @@ void Masker::decide(const Position& position, bool unspaced, u32* row) {
   std::sort(doubtful_.begin(), doubtful_.end());
   std::vector<Position> path = {position};
   std::string_view previous;
+  const u64 last_step = parser_.steps + parser_.program->threads * kStepsPerThread + 20 * trie_.nodes.size();
   u32 at = 0, decided = 0;
   for (const auto& [begin, end] : doubtful_) {
     for (at = std::max(at, begin); at < end; ++at) {
       if (++decided == 512) Call::turns_slow();
+      if (parser_.steps > last_step) too_ambiguous(parser_.program->threads);
       const u32 token = trie_.order[at];
       std::string_view text = trie_.spelling(token);
       if (unspaced && text[0] == ' ') text.remove_prefix(1);

@@ -35,7 +35,7 @@ class Masker {
   Parser& parser_;
   const Trie& trie_;
   u32 room_ = kInfinite;
-  std::int64_t visits_left_ = 0;
+  u64 round_ = 0, visits_ = 0, most_visits_ = 0;
   bool tight_ = false;
   std::vector<const u32*> dense_;
   std::vector<Span<const u32>> sparse_;

@@ -9,6 +9,7 @@ Parser::Parser(std::shared_ptr<const Program> given, std::shared_ptr<Store> stor
       frames(*program, terminals, arena, costs.get()) {}
 
 void Parser::step(const Thread& thread, u8 byte) {
+  ++steps;
   if (thread.state) {
     State* state = terminals.step(thread.state, byte);
     if (state == terminals.dead) return;

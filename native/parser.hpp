@@ -53,6 +53,7 @@ class Parser {
   const std::shared_ptr<const Costs> costs;  // null without a budget
   Arena arena;
   Frames frames;
+  u64 steps = 0;  // of one thread by one byte, so far
 
  private:
   static bool ends_extra(const Thread& thread) {

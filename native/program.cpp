@@ -154,7 +154,7 @@ void Program::solve(const Prices& prices, std::vector<u32>& costs) const {
   for (; !pending.empty(); pending.swap(later), later.clear()) {
     for (u32 id : pending) {
       is_pending[id] = false;
-      const u32 cost = evaluate(nodes[id]);
+      const u32 cost = nodes[id].possible ? evaluate(nodes[id]) : kInfinite;
       if (cost >= costs[id]) continue;
       costs[id] = cost;
       for (u32 at = parent_starts_[id]; at < parent_starts_[id + 1]; ++at) {

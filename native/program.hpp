@@ -62,7 +62,7 @@ struct Node {
   enum Kind : u8 { kTerminal, kWords, kSequence, kChoice, kRepeat, kMembers };
 
   Kind kind = kChoice;
-  bool possible = false;  // it matches something
+  bool possible = true;  // it matches something
   bool nullable = false;
   bool escaped = false;
   u32 id = 0;

@@ -68,13 +68,22 @@ Terms::Terms(Arena& arena, const Trie& trie) : arena_(arena), trie_(trie), parti
 }
 
 void Terms::allow(u32 search_states, std::size_t bytes) {
-  search_states_ = search_states;
+  search_states_ = search_states, work_ = 0;
   ceiling_ = arena_.bytes() + bytes;
 }
 
 void Terms::check_growth() const {
   if (arena_.bytes() > ceiling_) {
     throw LimitError("one step of a pattern needs more memory than Limits.cache_bytes allows; simplify the pattern");
+  }
+}
+
+void Terms::spend(std::size_t parts) {
+  constexpr u64 kPartsPerState = 200, kLongWork = 20'000;
+  if ((work_ += parts) < kLongWork) return;
+  Call::turns_slow();
+  if (work_ > kLongWork + search_states_ * kPartsPerState) {
+    throw LimitError("one step of a pattern takes more work than Limits.search_states allows; simplify the pattern");
   }
 }
 
@@ -224,6 +233,7 @@ Term* Terms::either(List parts) {
     const Span<Term*> inner = std::exchange(parts[i], nothing_)->parts;
     parts.insert(parts.end(), inner.begin(), inner.end());
   }
+  spend(parts.size());
   erase(parts, nothing_);
   if (parts.size() > 1) drop_covered(parts);
   if (parts.size() < 2) return parts.empty() ? nothing_ : parts[0];

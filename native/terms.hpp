@@ -46,6 +46,8 @@ struct Term {
   Groups safe = 0;     // any run of these, up to `safe_length`, is live
   u32 safe_length = 0;
 
+  u64 walked = 0;  // by which derivative last
+
   // Made on first use.
   Partition* partition = nullptr;
   Term** derivatives = nullptr;  // by class
@@ -81,6 +83,7 @@ class Terms {
   using List = std::vector<Term*>;
 
   // terms.cpp
+  void spend(std::size_t parts);
   Term* intern(Term::Kind kind, Span<Term* const> parts, Span<const u32> numbers);
   void measure(Term& term) const;
   void measure_meet(Term& term) const;
@@ -105,6 +108,7 @@ class Terms {
   Partitions partitions_;
   Interner<Term> terms_;
   u32 count_ = 0;
+  u64 walks_ = 0, work_ = 0;
   u32 search_states_ = 0;
   std::size_t ceiling_ = ~std::size_t(0);
   Term *nothing_, *empty_, *any_text_, *digit_;

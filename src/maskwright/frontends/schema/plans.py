@@ -14,6 +14,8 @@ from maskwright.grammar.nodes import PLENTY
 from maskwright.grammar.terms import Term
 
 _MOST_SPELLED_KEYS = 256
+_NEVER_USED_UP = 1_000_000
+"""Keys. An object that wrote so many before the one that a negation needs would meet a dead end."""
 
 
 @dataclass(slots=True)
@@ -88,14 +90,12 @@ def _placements(
         if formulas.is_empty(values):
             continue
         term = string_term(keys, formulas)
-        if capacity(term, [], formulas) == PLENTY:
+        if capacity(term, [], formulas) >= _NEVER_USED_UP:
             yield shape, [*others, Property(keys, values)]
         elif (spelled := language.texts(term, _MOST_SPELLED_KEYS, formulas.limits)) is not None:
             yield from declared(spelled, values, others)
         else:
-            reason = (
-                f"a negation needs one of a limited set of more than {_MOST_SPELLED_KEYS} keys, which is not supported"
-            )
+            reason = f"a negation needs one of {_MOST_SPELLED_KEYS} to {_NEVER_USED_UP} keys, which is not supported"
             formulas.unsupported(keys.place, reason)
             yield shape, free
 
