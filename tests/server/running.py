@@ -14,7 +14,7 @@ import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
 CHAT, COMPLETIONS, RESPONSES, MESSAGES = "/v1/chat/completions", "/v1/completions", "/v1/responses", "/v1/messages"
-COMMAND = [sys.executable, "-c", "import sys, maskwright.cli; sys.exit(maskwright.cli.main())", "serve"]
+COMMAND = [sys.executable, "-m", "maskwright", "serve"]
 
 
 class Client(httpx.Client):

@@ -28,7 +28,7 @@ REFUSED = [
     (CHAT, {"stream_options": {"include_usage": "yes"}}, "stream_options.include_usage"),
     (CHAT, {"guided_regex": "(a"}, "guided_regex"),
     (CHAT, {"response_format": shaped(DANGLING)}, "response_format.json_schema.schema"),
-    (CHAT, {"tool_choice": NAMED}, "tool_choice"),
+    (CHAT, {"tool_choice": NAMED}, "tool_choice.function.name"),
     (CHAT, {"response_format": shaped(OK), "grammar_budget": True, "max_tokens": 2}, "max_tokens"),
     (COMPLETIONS, {"prompt": ["a", "b"]}, "prompt"),
     (COMPLETIONS, {"prompt": [5, 10**6]}, "prompt"),

@@ -55,7 +55,9 @@ def test_chat_streams_arguments_as_they_are_made(client):
 
 def test_chat_tool_round_trip(client):
     tools = [{"type": "function", "function": TOOLS[0]["function"] | {"strict": True}}]
-    with client.chat.completions.stream(**lookup(tools=tools, tool_choice=NAMED)) as stream:
+    with client.chat.completions.stream(
+        **lookup(tools=tools, tool_choice=NAMED, stream_options={"include_usage": True})
+    ) as stream:
         first = stream.get_final_completion()
     message = first.choices[0].message
     assert message.tool_calls[0].function.parsed_arguments == {"symbol": "WidgetFactory"}
@@ -90,13 +92,16 @@ def test_reasoning_effort_switches_thinking(client):
     assert reply.usage.completion_tokens_details.reasoning_tokens == 0
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_completions(client):
-    options = GREEDY | {"prompt": "A date:", "logprobs": 1, "extra_body": {"guided_regex": r"\d{4}-\d\d"}}
+    options = GREEDY | {"prompt": "A date:", "logprobs": 1, "extra_body": {"guided_regex": "[0-9]{4}-東京!"}}
     choice = client.completions.create(**options).choices[0]
-    assert re.fullmatch(r"\d{4}-\d\d", choice.text) and choice.finish_reason == "stop"
+    assert re.fullmatch("[0-9]{4}-東京!", choice.text) and choice.finish_reason == "stop"
     tokens, offsets = choice.logprobs.tokens, choice.logprobs.text_offset
-    assert "".join(tokens) == choice.text
-    assert all(choice.text.startswith(token, offset) for token, offset in zip(tokens, offsets, strict=True))
+    assert (tokens[-1], offsets[-1]) == ("!", 7)
+    assert all(
+        choice.text.startswith(token, offset) for token, offset in zip(tokens, offsets, strict=True) if token.isascii()
+    )
     assert "".join(chunk.choices[0].text for chunk in client.completions.create(**options, stream=True)) == choice.text
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter
+import codecs
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
@@ -36,6 +37,9 @@ class Completions(Choices):
         names = {"messages": "prompt"}
         self.request = fields.request(body, {}, prompt=prompt, logprobs=fields.logprobs, choices=fields.n, names=names)
         self._offsets: Counter[int] = Counter()
+        self._decoders: dict[int, codecs.IncrementalDecoder] = defaultdict(
+            lambda: codecs.getincrementaldecoder("utf-8")("replace")
+        )
 
     def content(self, choice: Choice) -> Json:
         return {"text": choice.text(), "logprobs": self._logprobs(choice, choice.scores) if choice.scores else None}
@@ -57,7 +61,7 @@ class Completions(Choices):
         offsets = []
         for score in scores:
             offsets.append(self._offsets[choice.index])
-            self._offsets[choice.index] += len(score.text)
+            self._offsets[choice.index] += len(self._decoders[choice.index].decode(score.token))
         return {
             "tokens": [score.text for score in scores],
             "token_logprobs": [score.logprob for score in scores],
