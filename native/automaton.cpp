@@ -22,6 +22,7 @@ State* Automaton::state_of(Term* term, bool escaped) {
   if (term->states[escaped]) return term->states[escaped];
   State* state = make(term, decoders_.of(*terms.partition(term), escaped), escaped);
   state->accepting = term->nullable, state->final = term == terms.empty();
+  state->endless = (term->plain && term->upper == kInfinite) || (term->safe && term->safe_length == kInfinite);
   state->safe = escaped ? term->safe & ~escaped_groups() : term->safe, state->safe_length = term->safe_length;
   return term->states[escaped] = state;
 }
@@ -154,7 +155,7 @@ u64 Automaton::count(State* start, u64 cap) {
   for (Level level = {{start, 1}}; !level.empty(); level = next_level(level, cap, work)) {
     u64 at_least = whole;
     for (const auto& [state, prefixes] : level) {
-      if (state->term->plain && state->term->upper == kInfinite && !state->partial) return cap;
+      if (state->endless) return cap;
       at_least += prefixes, whole += state->accepting ? prefixes : 0;
     }
     if (at_least >= cap) return cap;

@@ -17,6 +17,7 @@ struct State {
   u32 safe_length = 0;
   bool accepting = false;
   bool final = false;  // no byte can follow
+  bool endless = false;  // known to have infinitely many texts
   bool escaped = false;
   bool partial = false;  // inside a symbol
   const Decoder* decoder = nullptr;

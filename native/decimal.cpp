@@ -99,12 +99,19 @@ u32 Decimal::distance(const Prefix& prefix) const {
   return kInfinite;
 }
 
-std::optional<u32> Decimal::free_places(const Prefix& prefix) const {
-  const u32 length = prefix.whole + scale_;
-  if (prefix.places == kInfinite || modulus_ != 1 || scale_ != most_places_) return {};
-  if (length == high_.size && prefix.against_high != kBelow) return {};
-  if (!is_complete(prefix) && length == low_.size && prefix.against_low != kAbove) return {};
-  return most_places_ - prefix.places;
+std::optional<std::pair<u32, u32>> Decimal::free_digits(const Prefix& prefix) const {
+  if (!prefix.whole || modulus_ != 1 || scale_ != most_places_) return {};
+  const u32 length = prefix.whole + scale_, read = digits_read(prefix);
+  auto rest_is = [&](Span<const u32> bound, u32 digit) {
+    return std::all_of(bound.data + read, bound.end(), [&](u32 other) { return other == digit; });
+  };
+  const bool grows = prefix.places == kInfinite && !prefix.is_zero;
+  const bool low_matters = length == low_.size || (grows && length < low_.size), high_matters = grows || length == high_.size;
+  if (low_matters && prefix.against_low == kEqual && !rest_is(low_, 0)) return {};
+  if (high_matters && prefix.against_high == kEqual && !rest_is(high_, 9)) return {};
+  if (prefix.places != kInfinite) return {{!prefix.places, most_places_ - prefix.places}};
+  if (!grows) return {{0, 0}};
+  return {{low_matters ? low_.size - length + (prefix.against_low == kBelow) : 0, high_.size - length - (prefix.against_high == kAbove)}};
 }
 
 }  // namespace maskwright

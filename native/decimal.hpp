@@ -31,8 +31,9 @@ class Decimal {
   bool is_complete(const Prefix& prefix) const;
   // Characters that will do to complete it; some next character lowers this. kInfinite if there is no completion.
   u32 distance(const Prefix& prefix) const;
-  // If any digits may follow now and nothing else, how many at most.
-  std::optional<u32> free_places(const Prefix& prefix) const;
+  // Once only the number of digits matters, how many more may come before the point, or after it if it is written.
+  std::optional<std::pair<u32, u32>> free_digits(const Prefix& prefix) const;
+  std::pair<u32, u32> places() const { return {least_places_, most_places_}; }
   u32 longest() const { return high_.size + most_places_ + 2; }
 
  private:

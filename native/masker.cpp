@@ -133,22 +133,30 @@ void Masker::doubt_taken(const Exits& exits, const Thread& thread, State* state,
 void Masker::visit_words(const Exits& exits, const Thread& thread, Range all, bool priced) {
   thread.words->each_branch(all, [&](u8 byte, Range range) {
     if (!exits.byte_set.has(byte) || !Parser::allows(thread, range)) return;
-    exits.each_with(byte, [&](u32 index) {
-      const Span<const u32> tokens = trie_.own_tokens(index);
-      if (tokens.size && (!priced || parser_.words_cost(thread, range, room_) <= room_)) sparse_.push_back(tokens);
-      if (!trie_.nodes[index].children) return;
-      const Exits below = trie_.below(index);
-      if (thread.words->ends(range) && Parser::allows(thread, {range.begin, range.begin + 1})) {
-        // Most keys that are tokens go on only with letters, and need no frames.
-        const ByteSet& follow = thread.kind == Thread::kKey ? parser_.frames.after_keys(*thread.frame->node)
-                                                            : parser_.frames.closure(thread.frame).first;
-        if (std::any_of(below.bytes, below.bytes + below.count, [&](u8 next) { return follow.has(next); })) {
-          visit(below, parser_.frames.closure(parser_.after_word(thread, range.begin)));
-        }
-      }
-      visit_words(below, thread, range, priced);
-    });
+    exits.each_with(byte, [&](u32 node) { visit_word_node(node, thread, range, priced); });
   });
+}
+
+// Walks down while the words of the range agree.
+void Masker::visit_word_node(u32 node, const Thread& thread, Range range, bool priced) {
+  const std::string_view first = thread.words->texts[range.begin], last = thread.words->texts[range.end - 1];
+  for (;; ++range.depth) {
+    const Span<const u32> tokens = trie_.own_tokens(node);
+    if (tokens.size && (!priced || parser_.words_cost(thread, range, room_) <= room_)) sparse_.push_back(tokens);
+    if (range.depth == first.size() || first[range.depth] != last[range.depth]) break;
+    if (!(node = trie_.child(node, first[range.depth]))) return;
+  }
+  if (!trie_.nodes[node].children) return;
+  const Exits below = trie_.below(node);
+  if (range.depth == first.size() && Parser::allows(thread, {range.begin, range.begin + 1})) {
+    // Most keys that are tokens go on only with letters, and need no frames.
+    const ByteSet& follow = thread.kind == Thread::kKey ? parser_.frames.after_keys(*thread.frame->node)
+                                                        : parser_.frames.closure(thread.frame).first;
+    if (std::any_of(below.bytes, below.bytes + below.count, [&](u8 next) { return follow.has(next); })) {
+      visit(below, parser_.frames.closure(parser_.after_word(thread, range.begin)));
+    }
+  }
+  visit_words(below, thread, range, priced);
 }
 
 void Masker::doubt(u32 begin, u32 end) {

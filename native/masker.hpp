@@ -25,6 +25,7 @@ class Masker {
   void visit_terminal(const Exits& exits, State* state, Frame* after);
   void visit_extra(const Exits& exits, const Thread& thread);
   void visit_words(const Exits& exits, const Thread& thread, Range range, bool priced);
+  void visit_word_node(u32 node, const Thread& thread, Range range, bool priced);
   void doubt_taken(const Exits& exits, const Thread& thread, State* state, const Taken& taken, bool priced);
   void doubt(u32 begin, u32 end);
   bool has_spare(State* state, u32 after) const;

@@ -45,7 +45,7 @@ class Parser {
   u32 words_cost(const Thread& thread, Range range, u32 enough);
   // Whether a free key in this state can still become one that is not taken.
   bool has_free_key(State* state, const Taken& taken, const Words& words) {
-    return taken.empty() || (state->safe && state->safe_length == kInfinite) || search_free_key(state, taken, words, false) != kInfinite;
+    return taken.empty() || state->endless || search_free_key(state, taken, words, false) != kInfinite;
   }
 
   const std::shared_ptr<const Program> program;

@@ -7,6 +7,10 @@
 namespace maskwright {
 
 Range Words::narrow(Range range, u8 byte) const {
+  if (range.end - range.begin == 1) {
+    const bool goes_on = !ends(range) && u8(texts[range.begin][range.depth]) == byte;
+    return {range.begin, range.begin + goes_on, range.depth + 1};
+  }
   const std::string_view *begin = texts.data + range.begin + ends(range), *end = texts.data + range.end;
   begin = std::partition_point(begin, end, [&](std::string_view text) { return u8(text[range.depth]) < byte; });
   end = std::partition_point(begin, end, [&](std::string_view text) { return u8(text[range.depth]) == byte; });

@@ -298,7 +298,13 @@ Term* Terms::unresolved_meet(List required, List excluded, u32 least, u32 most) 
 }
 
 Term* Terms::numeral(Term* bounds, const Decimal::Prefix& prefix) {
-  if (const auto places = Decimal(bounds->numbers).free_places(prefix)) return repeat(digit_, !prefix.places, *places);
+  const Decimal decimal(bounds->numbers);
+  if (const auto free = decimal.free_digits(prefix)) {  // Such terms are shared by all bounds.
+    Term* digits = repeat(digit_, free->first, free->second);
+    if (prefix.places != kInfinite) return digits;
+    const auto [least, most] = decimal.places();
+    return concat(digits, repeat(concat(chars({'.', '.'}), repeat(digit_, 1, most)), least, 1));
+  }
   u32 numbers[Decimal::kPrefixSize];
   std::memcpy(numbers, &prefix, sizeof prefix);
   return intern(Term::kNumeral, {&bounds, 1}, {numbers, Decimal::kPrefixSize});

@@ -107,6 +107,7 @@ void Trie::grow(u32 node, u32 depth) {
   while (at < end) {
     const u8 byte = spelling(order[at])[depth];
     nodes.emplace_back().begin = at;
+    nodes.back().token = order[at];
     while (at < end && u8(spelling(order[at])[depth]) == byte) ++at;
     nodes.back().end = at;
     bytes.push_back(byte);

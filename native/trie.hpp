@@ -15,6 +15,7 @@ struct TrieNode {
   Groups groups = 0;  // of the characters from this node's byte down
   u32 first_child = 0;
   u32 begin = 0, own_end = 0, end = 0;  // in `Trie::order`: the tokens that end here, then those below
+  u32 token = 0;                        // `order[begin]`, which saves a cache miss
   std::uint16_t children = 0;
   std::uint16_t characters = 0;  // the most, from this node's byte down
 };
@@ -58,12 +59,13 @@ class Trie {
   }
   // The child for a byte, or 0.
   u32 child(u32 node, u8 byte) const {
-    u32 found = 0;
-    below(node).each_with(byte, [&](u32 match) { found = match; });
-    return found;
+    const u8* first = bytes.data() + nodes[node].first_child;
+    const void* found = std::memchr(first, byte, nodes[node].children);
+    return found ? u32(static_cast<const u8*>(found) - bytes.data()) : 0;
   }
   Span<const u32> own_tokens(u32 node) const {
-    return {order.data() + nodes[node].begin, nodes[node].own_end - nodes[node].begin};
+    const u32 count = nodes[node].own_end - nodes[node].begin;
+    return {count == 1 ? &nodes[node].token : order.data() + nodes[node].begin, count};
   }
 
   // Calls `visit(length, tokens)` for each prefix of `text` that is a token.

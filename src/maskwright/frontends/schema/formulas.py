@@ -30,6 +30,7 @@ class Formulas:
         self._combinations: dict[tuple[frozenset[Formula], frozenset[Formula]], Combination] = {}
         self._open: dict[object, int] = {}  # each with the number of probes that were open when it began
         self._probes = 0
+        self._admitted: dict[tuple[Formula, str], bool] = {}
 
     def unsupported(self, place: Place, reason: str) -> None:
         """Refuses the keyword at `place`, or notes that the caller is about to drop it."""
@@ -83,7 +84,11 @@ class Formulas:
         return all(shape.is_empty(self.limits) for shape in shapes.strings)
 
     def admits_key(self, keys: Formula, key: str) -> bool:
-        return keys is ANY or any(shape.select((key,), self.limits) for shape in self.shapes(keys).strings)
+        if keys is ANY:
+            return True
+        if (keys, key) not in self._admitted:
+            self._admitted[keys, key] = any(shape.select((key,), self.limits) for shape in self.shapes(keys).strings)
+        return self._admitted[keys, key]
 
     def admits_no_key(self, keys: Formula) -> bool:
         return all(shape.is_empty(self.limits) for shape in self.shapes(keys).strings)

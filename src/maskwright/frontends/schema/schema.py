@@ -91,6 +91,7 @@ class Schema:
         return _located(formula.place, alternatives)
 
     def grammar(self) -> Grammar:
+        """The whole schema as JSON. This object is of no use afterwards."""
         root = self.json(self.root)
         try:
             return Grammar(root, limits=self._formulas.limits, relaxed=self.relaxed)
@@ -98,6 +99,8 @@ class Schema:
             if "Limits." in error.reason:
                 raise refusal("#", error.reason) from None
             raise refusal(self._impossible(), "no value can satisfy this schema") from None
+        finally:
+            del self._formulas.expand  # Without this cycle the formulas are freed at once, not by the collector.
 
     def _impossible(self) -> Place:
         """Follows required properties to one that plainly has no value, if there is one."""
