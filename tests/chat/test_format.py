@@ -82,7 +82,7 @@ def test_calls_in_an_unknown_style_fall_back_to_the_generic_one():
 
 def test_repeated_tools_are_compiled_once(monkeypatch):
     chat, compiled, compile_arguments = make_chat(PLAIN_TEMPLATE), [], plan.compile_arguments
-    monkeypatch.setattr(plan, "compile_arguments", lambda *given: compiled.append(given) or compile_arguments(*given))
+    monkeypatch.setattr(plan, "compile_arguments", lambda *a, **k: compiled.append(a) or compile_arguments(*a, **k))
     first = ask(chat, tools=TOOLS)
     again = ask(chat, tools=json.loads(json.dumps(TOOLS)), messages=[{"role": "user", "content": "More."}])
     other = ask(chat, tools=TOOLS[::-1], tool_choice="required")

@@ -161,6 +161,7 @@ def test_a_later_parameter_can_decide_an_earlier_one_s_type(name):
 def test_free_keys_are_distinct_and_run_out(name):
     chat, schema = chat_for(name), {"propertyNames": {"enum": ["a", "b", "c<"]}, "minProperties": 2}
     assert round_trip(name, schema, {"b": 1, "a": 2}) == {"b": 1, "a": 2}
+    assert round_trip(name, {"propertyNames": {"pattern": "^a+$"}}, {"aa": 1}) == {"aa": 1}
     twice = written(name, ("edit", {"a": 1, "KEY": 2})).replace("KEY", "a")
     assert not passes(required(chat, schema), encode(chat, twice))
 

@@ -57,7 +57,7 @@ def _parameter(scanner: Scanner, dialect: Dialect, style: ParameterStyle, member
     else:
         readings = (members.readings.at(key) if members.readings else []) or [Reading(True, None)]
         # JSON cannot hold a control token or a bare newline. Any other closing marker may stand in its strings.
-        plain = dialect.symbolic(style.end) == style.end and "\n" not in style.end
+        plain = not dialect.seals_values and "\n" not in style.end
         skips_quotes = plain and (yield from scanner.next_character()) in ("[", "{")
 
     value = _Value(members, key, readings)

@@ -23,7 +23,10 @@ class CompiledArguments(NamedTuple):
     """For a style whose values carry no type."""
 
 
-def compile_arguments(parameters: str, style: ToolStyle, strict: bool, limits: Limits) -> CompiledArguments:
+def compile_arguments(
+    parameters: str, style: ToolStyle, limits: Limits, *, strict: bool, sealed: bool
+) -> CompiledArguments:
+    """`sealed`: the marker that closes a parameter holds a control token."""
     schema = Schema(parameters, key_order="any", on_unsupported="refuse" if strict else "relax", limits=limits)
     if "object" not in schema.types(schema.root):
         raise GrammarError("arguments are an object, and this schema allows none", "#")
@@ -31,7 +34,7 @@ def compile_arguments(parameters: str, style: ToolStyle, strict: bool, limits: L
     if style.parameters is None:
         node = schema.json(schema.root, {"object"})
     else:
-        writer = Parameters(schema, style.parameters, limits)
+        writer = Parameters(schema, style.parameters, limits, sealed=sealed)
         node = writer.members(schema.root)
         if not style.parameters.is_labelled:
             readings = Readings.of(schema, writer, limits)
@@ -39,7 +42,9 @@ def compile_arguments(parameters: str, style: ToolStyle, strict: bool, limits: L
         Grammar(node, limits=limits)  # Among other tools, one that can never be called would go unnoticed.
     except GrammarError as error:
         schema.grammar()  # It names the place, unless only the style is at fault.
-        raise GrammarError(f"in the style {style.name}, {error.reason}", "#") from None
+        raise GrammarError(
+            f"no arguments of this schema can be written in the style {style.name}: {error.reason}", "#"
+        ) from None
     return CompiledArguments(node, tuple(schema.relaxed), readings)
 
 

@@ -24,7 +24,7 @@ def detect_tool_style(template: Template) -> ToolStyle:
     written = written[max(0, written.rfind(PROBE_NAME) - 500) :]
     if PROBE_NAME in written:
         for style in tool_styles().values():
-            arguments = compile_arguments(json.dumps(PROBE_SCHEMA), style, True, DEFAULT_LIMITS)
+            arguments = compile_arguments(json.dumps(PROBE_SCHEMA), style, DEFAULT_LIMITS, strict=True, sealed=False)
             calls = calls_node(style, {PROBE_NAME: arguments.node}, parallel=False)
             if Grammar(Sequence([Terminal(ANY_TEXT), calls, Terminal(ANY_TEXT)])).matches(written):
                 return style

@@ -48,6 +48,9 @@ class Dialect:
         self._letters = {ord(symbol): text for text, symbol in self._symbol_of.items()}
         self.symbols = {controls[text]: symbol for text, symbol in self._symbol_of.items()}
         """The symbol of each control token that a marker holds."""
+        end = tool_style.parameters.end if tool_style.parameters else ""
+        self.seals_values = self.symbolic(end) != end
+        """Whether the marker that closes a parameter holds a control token, which no value can."""
         self._patterns: dict[tuple[str, ...], Pattern] = {}
 
     def pattern(self, *markers: str) -> Pattern:

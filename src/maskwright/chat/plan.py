@@ -130,10 +130,11 @@ class Planner:
         return Plan(key, weight, grammar, relaxed, block, pauses, readings, free, forced, False, calls_only, switchable)
 
     def _compile_tool(self, tool: Tool) -> CompiledArguments:
+        style, sealed = self._dialect.tool_style, self._dialect.seals_values
         with _blaming(f"tools[{tool.place}].function.parameters"):
             return self._arguments.get(
                 (tool.parameters, tool.strict),
-                lambda: compile_arguments(tool.parameters, self._dialect.tool_style, tool.strict, self._limits),
+                lambda: compile_arguments(tool.parameters, style, self._limits, strict=tool.strict, sealed=sealed),
                 lambda _: len(tool.parameters),
             )
 

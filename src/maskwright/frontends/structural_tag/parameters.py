@@ -10,21 +10,19 @@ from functools import lru_cache
 
 from maskwright.errors import GrammarError
 from maskwright.frontends.schema import ExtraPlan, Formula, ObjectPlan, Schema
-from maskwright.frontends.structural_tag.markers import (
-    GAP,
-    containing,
-    first_literal,
-    marker_node,
-    pieces,
-    running_into,
-)
+from maskwright.frontends.structural_tag.markers import GAP, first_literal, marker_node, pieces
+from maskwright.frontends.structural_tag.raw_text import INSIDE_JSON_STRING, ending_at, may_hold, narrowed
 from maskwright.grammar import Grammar, language, terms
 from maskwright.grammar.nodes import NO_MATCH, PLENTY, Choice, Extra, Members, Node, Sequence, Terminal, Words
-from maskwright.grammar.terms import ANY_CHAR, ANY_TEXT, NOTHING, UNBOUNDED, Kind, Term
+from maskwright.grammar.terms import ANY_TEXT, Kind, Term
 from maskwright.limits import Limits
 
 OTHER_TYPES = frozenset({"null", "boolean", "number", "array", "object"})
 PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
+
+_NOT_IN_KEYS = "".join(map(chr, range(0x20))) + '<>"'
+_NEWLINE = Terminal(terms.text("\n"))
+_NEWLINE_OUTSIDE = terms.union(terms.concat(_NEWLINE.term, ANY_TEXT), terms.concat(ANY_TEXT, _NEWLINE.term))
 
 
 @dataclass(frozen=True)
@@ -58,12 +56,21 @@ class ParameterStyle:
 class Parameters:
     """Writes the formulas of one schema in one style.
 
-    With `padded`, as in structural tags, blanks may surround a value wherever they cannot be taken for part of it."""
+    With `padded`, as in structural tags, blanks may surround a value wherever they cannot be taken for part of it.
+    `sealed` says that `style.end` will hold a control token, so that no text can be taken for it."""
 
     def __init__(
-        self, schema: Schema, style: ParameterStyle, limits: Limits, *, ordered: bool = False, padded: bool = False
+        self,
+        schema: Schema,
+        style: ParameterStyle,
+        limits: Limits,
+        *,
+        ordered: bool = False,
+        padded: bool = False,
+        sealed: bool = False,
     ) -> None:
-        self._schema, self._style, self._limits, self._ordered, self._padded = schema, style, limits, ordered, padded
+        self._schema, self._style, self._limits = schema, style, limits
+        self._ordered, self._padded, self._sealed = ordered, padded, sealed
         self._values: dict[Formula, Node] = {}
 
     def members(self, formula: Formula) -> Node:
@@ -98,9 +105,12 @@ class Parameters:
         )
 
     def _extra(self, extra: ExtraPlan, declared: list[str], stop: str) -> Extra:
-        key, capacity = _free_keys(stop[0]), PLENTY
-        if extra.key is not ANY_TEXT:
-            key = terms.meet([extra.key, key])
+        # The keys that a schema does not name are kept to one line, and clear of the markup round them.
+        key, capacity, banned = extra.key, extra.capacity, _NOT_IN_KEYS + stop[0]
+        if key is ANY_TEXT:
+            key = _free_keys(banned)
+        elif may_hold(key, banned):
+            key = narrowed(key, [_free_keys(banned)])
             if (capacity := language.count(key, PLENTY, self._limits)) < PLENTY:
                 capacity -= sum(language.contains(key, name, self._limits) for name in declared)
             if extra.required and capacity < PLENTY:
@@ -127,7 +137,7 @@ class Parameters:
             # An enum is particular to its grammar. One whose texts stay clear of the markup needs no token sets.
             if not any(text[0] in "[{" or set(text) & set(style.end.strip()[0] + style.end[0]) for text in texts):
                 return self._closed(style.string_label, Words(texts), self._padded and not style.is_labelled)
-        return _raw_string(term, style, self._padded)
+        return _raw_string(term, style, self._padded, self._sealed)
 
     def _closed(self, label: str, value: Node, padded: bool) -> Node:
         gap = GAP if padded else ""
@@ -136,53 +146,21 @@ class Parameters:
 
 
 @lru_cache(maxsize=16)
-def _free_keys(stop: str) -> Term:
-    """The keys that a schema does not name are kept to one line, and clear of the markup round them."""
-    ranges = [(0, 0x1F), *[(ord(character),) * 2 for character in '<>"' + stop]]
-    return terms.repeat(terms.chars(ranges, negated=True), 1)
-
-
-def _excluding(term: Term, excluded: list[Term]) -> Term:
-    """One meet, not one inside another, so that its lengths stay counters which the core can clamp."""
-    if term.kind is Kind.MEET:
-        inside, least, most = term.numbers
-        required, excluded = term.parts[:inside], [*term.parts[inside:], *excluded]
-    elif term.kind is Kind.REPEAT and term.parts[0] is ANY_CHAR:
-        required, (least, most) = (), term.numbers
-    else:
-        required, least, most = (term,), 0, UNBOUNDED
-    return terms.meet(required, excluded, least, None if most == UNBOUNDED else most)
-
-
-_QUOTE = terms.text('"')
-_ESCAPE = terms.text("\\")
-_QUOTED = terms.repeat(terms.union(terms.one_of('"\\', negated=True), terms.concat(_ESCAPE, ANY_CHAR)))
-_INSIDE_JSON_STRING = terms.concat(
-    terms.one_of("[{"),
-    terms.repeat(terms.union(terms.one_of('"', negated=True), terms.concat(_QUOTE, _QUOTED, _QUOTE))),
-    _QUOTE,
-    _QUOTED,
-    terms.optional(_ESCAPE),
-)
-_NEWLINE = terms.text("\n")
+def _free_keys(banned: str) -> Term:
+    return terms.repeat(terms.one_of(banned, negated=True), 1)
 
 
 @lru_cache(maxsize=1024)
-def _raw_string(term: Term, style: ParameterStyle, padded: bool) -> Node:
+def _raw_string(term: Term, style: ParameterStyle, padded: bool, sealed: bool) -> Node:
     """A raw string with its label and its closing marker."""
-    end, label = style.end, marker_node(style.string_label)
-    excluded = [containing(terms.markup(end.strip())), *running_into(end, [end])]
-    value = _excluding(term, excluded)
-    if value is NOTHING:
-        return NO_MATCH
-    if padded and not style.is_labelled and term is not ANY_TEXT:
+    value, end = term if sealed else ending_at(term, style.end), marker_node(style.end)
+    if style.is_labelled:
+        return Sequence([marker_node(style.string_label), Terminal(value), end])
+    if padded and term is not ANY_TEXT:
         # Readers of these styles drop a newline on each side, so such newlines must not count towards the value.
-        bare = _excluding(term, [*excluded, terms.concat(_NEWLINE, ANY_TEXT), terms.concat(ANY_TEXT, _NEWLINE)])
-        lines = Sequence([Words(["\n"]), Terminal(value), Words(["\n"])])
-        return Sequence([Choice([Terminal(bare), lines]), marker_node(end)])
-    if padded or style.is_labelled or "\n" in end:
-        return Sequence([label, Terminal(value), marker_node(end)])
-    # Where `end` is plain letters, `["a` and then `end` could also be JSON that goes on. It is read as JSON. Where
-    # `end` holds a control token, its letters differ from it, and this excludes nothing.
-    like_json = terms.concat(_INSIDE_JSON_STRING, terms.text(end))
-    return Terminal(terms.meet([terms.concat(value, terms.markup(end))], [like_json]))
+        bare = narrowed(value, excluded=[_NEWLINE_OUTSIDE]) if may_hold(value, "\n") else value
+        return Sequence([Choice([Terminal(bare), Sequence([_NEWLINE, Terminal(value), _NEWLINE])]), end])
+    if not (padded or sealed or "\n" in style.end) and may_hold(value, '"'):
+        # `["a` and then the marker could also be JSON that goes on, and is read so.
+        value = narrowed(value, excluded=[INSIDE_JSON_STRING])
+    return Sequence([Terminal(value), end])

@@ -1,0 +1,79 @@
+"""Keeps raw text clear of the markup round it.
+
+The core shares token sets among all lengths of a string only if its term has no exclusion, and a string without that
+sharing costs a walk of the vocabulary at every step. So these functions exclude as little as they can.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from maskwright.frontends.structural_tag.markers import containing, running_into
+from maskwright.grammar import terms
+from maskwright.grammar.terms import ANY_CHAR, ANY_TEXT, UNBOUNDED, Kind, Term
+
+_QUOTE, _ESCAPE = terms.text('"'), terms.text("\\")
+_QUOTED = terms.repeat(terms.union(terms.one_of('"\\', negated=True), terms.concat(_ESCAPE, ANY_CHAR)))
+
+INSIDE_JSON_STRING = terms.concat(
+    terms.one_of("[{"),
+    terms.repeat(terms.union(terms.one_of('"', negated=True), terms.concat(_QUOTE, _QUOTED, _QUOTE))),
+    _QUOTE,
+    _QUOTED,
+    terms.optional(_ESCAPE),
+)
+"""Texts that open like a JSON container and stop inside quotes."""
+
+
+def may_hold(term: Term, characters: str) -> bool:
+    """False only if no text of the term has any of the characters."""
+    if term.kind is Kind.MEET:
+        return all(may_hold(part, characters) for part in term.parts[: term.numbers[0]])
+    codes, pending, seen = set(map(ord, characters)), [term], {term}
+    while pending:
+        top = pending.pop()
+        if top.kind is Kind.CHARS:
+            ranges = zip(top.numbers[::2], top.numbers[1::2], strict=True)
+            if any(first <= code <= last for first, last in ranges for code in codes):
+                return True
+        elif top.kind is Kind.DECIMAL or (not top.parts and not codes.isdisjoint(top.numbers)):
+            return True
+        parts = top.parts[: top.numbers[0]] if top.kind is Kind.MEET else top.parts
+        pending += [part for part in parts if part not in seen]
+        seen.update(parts)
+    return False
+
+
+def narrowed(term: Term, required: Iterable[Term] = (), excluded: Iterable[Term] = ()) -> Term:
+    """One meet, not one inside another, with the term's lengths as its own."""
+    inside, outside, least, most = [term], [], 0, UNBOUNDED
+    if term.kind is Kind.MEET:
+        count, least, most = term.numbers
+        inside, outside = list(term.parts[:count]), list(term.parts[count:])
+    elif term.kind is Kind.REPEAT and term.parts[0] is ANY_CHAR:
+        inside, (least, most) = [], term.numbers
+    inside = [part for part in (*inside, *required) if part is not ANY_TEXT]
+    return terms.meet(inside, [*outside, *excluded], least, None if most == UNBOUNDED else most)
+
+
+def ending_at(term: Term, end: str) -> Term:
+    """The term's texts after which `end` first occurs. Blanks round `end` aside, they do not hold its letters."""
+    marker = end.strip()
+    if overlaps := running_into(end, [end]):
+        term = narrowed(term, excluded=overlaps)
+    return narrowed(term, [_without(marker)]) if may_hold(term, marker[0]) else term
+
+
+@lru_cache(maxsize=64)
+def _without(marker: str) -> Term:
+    first, rest = marker[0], marker[1:]
+    if first in rest:
+        return terms.complement(containing(terms.text(marker)))
+    # Every `first` starts the marker anew, and what follows it must leave the marker before its end.
+    others = terms.repeat(terms.one_of(first, negated=True))
+    leaving = terms.NOTHING
+    for character in reversed(rest):
+        leaves_here = terms.concat(terms.one_of(first + character, negated=True), others)
+        leaving = terms.union(terms.EMPTY, leaves_here, terms.concat(terms.text(character), leaving))
+    return terms.concat(others, terms.repeat(terms.concat(terms.text(first), leaving)))
