@@ -24,6 +24,7 @@ from maskwright.grammar.terms import ANY_TEXT, Kind
         ("a[]|^[^]$", ["\n"], ["ab"]),
         (r"^\cJ\0\u{1F600}\ud83d\ude00\xZ\c$", ["\n\0😀😀xZ\\c"], [""]),
         (r"^(?<year>\p{Nd}+)(?<=1|22)$", ["٣1", "22"], ["12"]),
+        (r"h://[a-z.]{1,256}\.[a-z()]{1,6}\b[a-z/]*$", ["h://a.org/b", "h://a.(b"], ["h://a.abcdefg", "h://a.()"]),
         ("(?i)^a", ["A"], ["b"]),
     ],
 )
@@ -52,4 +53,4 @@ def test_common_patterns_get_the_plainest_term():
     assert (label.kind, label.numbers) == (Kind.MEET, (1, 1, 63))
     assert ecma_term("[a-z]{1,255}").depth == ecma_term("[a-z]").depth
     assert ecma_term("^[a-z]*") is ANY_TEXT
-    assert ecma_term(r"^a$|\bb").plain
+    assert ecma_term(r"^a$|(^|-)b").plain

@@ -73,7 +73,8 @@ def test_random_schema_patterns_find_what_re_finds(seed):
             r"((?!-)[a-z-]{1,63}(?<!-)\.){1,127}[a-z]{2,}",
             ["a-b.cd", "-a.cd", "a-.cd", "a" * 63 + ".cd", "a" * 64 + ".cd"],
         ),
-        (r"\b\w{3,200}\b", ["éé", "ééé", "a" * 200, "a" * 201]),
+        (r"^(?!-)[a-z-]{1,5000}(?<!-)$", ["a-b", "a-", "-a", "a" * 5000, "a" * 5001]),
+        (r"\b\w{3,5000}\b", ["éé", "ééé", "a" * 5000, "a" * 5001]),
     ],
 )
 def test_features(pattern, texts):
@@ -148,8 +149,8 @@ def test_a_malformed_pattern_is_refused_with_its_column(pattern, column):
         ("a(?>b)", 2),
         ("(a)?(?(1)b)", 5),
         ("(ab)++", 6),
-        (r"a(?<=a\b)", 2),
-        (r"a.{5000}\b", 9),
+        (r"a(?<=a\b)-", 2),
+        ("a.{5000}(?<!ab)c", 9),
     ],
 )
 def test_what_cannot_be_enforced_is_refused_with_its_column(pattern, column):
@@ -168,10 +169,10 @@ def test_a_pattern_that_matches_nothing_is_refused(pattern):
     ("pattern", "limits", "name"),
     [
         ("(" * 20000 + ")" * 20000, mw.Limits(), "nesting"),
-        (r"\b" * 50000, mw.Limits(), "expansion_work"),
+        (r"a" + r"\b" * 50000, mw.Limits(), "expansion_work"),
         ("a" * 11, mw.Limits(spec_size=10), "spec_size"),
         ("[ab]c" * 100, mw.Limits(expansion_work=50), "expansion_work"),
-        (r".*a.{30}\b.", mw.Limits(expansion_work=5000), "expansion_work"),
+        (".*a.{30}(?<!ab).", mw.Limits(expansion_work=5000), "expansion_work"),
     ],
     ids=range(5),
 )

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 
 from maskwright.frontends.regex.classes import character
-from maskwright.frontends.regex.tree import Reach, bounds, ranges
+from maskwright.frontends.regex.tree import Reach, bounds, ranges, without
 from maskwright.frontends.work import Work
 from maskwright.grammar.terms import ANY_TEXT, EMPTY, NOTHING, Kind, Term, chars, concat, meet, optional, repeat, union
 
@@ -71,7 +71,7 @@ class Gaps:
         if overlap in (0, size):
             return NOTHING if overlap else term
         if term.kind is Kind.CHARS:
-            return chars([*ranges(chars(ranges(term), negated=True)), *ranges(banned)], negated=True)
+            return without(term, banned)
         return meet([term], [concat(banned, ANY_TEXT)])
 
     def _merged(self, classes: list[Term]) -> Term:

@@ -1,7 +1,7 @@
 """Regular expressions: Python's dialect for `regex` and Lark, ECMA-262's for JSON Schema.
 
 `parser` (with `classes` and `unicode`) reads a pattern into a `tree`. `translation` removes its assertions, with
-`automaton` and `elimination` for the hard ones.
+`lookbehind`, `automaton` and `elimination` for the hard ones.
 """
 
 from __future__ import annotations

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from maskwright.frontends.regex.classes import ClassReader, character, shorthand
-from maskwright.frontends.regex.tree import END, START, Chain, Look, Loop, Tree, branches, chain, word_boundary
+from maskwright.frontends.regex.tree import END, PYTHON_END, START, Look, Loop, Tree, branches, chain, word_boundary
 from maskwright.frontends.work import Work, too_deep
 from maskwright.grammar import terms
 from maskwright.grammar.terms import ANY_CHAR, MAX_COUNT, Kind, Term
@@ -24,7 +24,6 @@ _IRREGULAR_GROUPS = {"(?>": "atomic groups", "(?P=": "backreferences", "(?(": "c
 
 _PYTHON_DOT = terms.one_of("\n", negated=True)
 _ECMA_DOT = terms.one_of("\n\r\u2028\u2029", negated=True)
-_PYTHON_END = Look(Chain((terms.optional(terms.text("\n")), END)), behind=False, negated=False)
 
 Items = list[Tree | str]  # Literal characters stay a string until a quantifier or the end of the row takes them.
 
@@ -183,7 +182,7 @@ class Parser(ClassReader):
             self.at += 1
             if "m" in self.flags:
                 return Look(_ECMA_DOT if self.ecma else _PYTHON_DOT, behind=symbol == "^", negated=True)
-            return START if symbol == "^" else END if self.ecma else _PYTHON_END
+            return START if symbol == "^" else END if self.ecma else PYTHON_END
         letter = self.text[self.at + 1 : self.at + 2]
         if letter in ("b", "B"):
             self.at += 2

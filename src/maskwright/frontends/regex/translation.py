@@ -1,8 +1,8 @@
 """Turns a tree into a term that matches exactly the same texts.
 
 Anchors and lookaheads are resolved from right to left against the continuation: the term for all that follows, up to
-the end of the text. This keeps counts as counters. Lookbehinds, word boundaries and assertions that look out of a loop
-go to `automaton`.
+the end of the text. This keeps counts as counters. A word boundary or a lookbehind of one character narrows the class
+before it. Other lookbehinds, and assertions that look out of a loop, go to `automaton`.
 """
 
 from __future__ import annotations
@@ -10,7 +10,21 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from maskwright.frontends.regex.automaton import automaton_term
-from maskwright.frontends.regex.tree import END, START, Branches, Chain, Look, Loop, Reach, Tree, bounds, chain, ranges
+from maskwright.frontends.regex.lookbehind import behind_resolved
+from maskwright.frontends.regex.tree import (
+    END,
+    PYTHON_END,
+    START,
+    Branches,
+    Chain,
+    Look,
+    Loop,
+    Reach,
+    Tree,
+    bounds,
+    chain,
+    ranges,
+)
 from maskwright.frontends.work import Work
 from maskwright.grammar.terms import ANY_TEXT, EMPTY, NOTHING, UNBOUNDED, Kind, Term, chars, concat, meet, repeat, union
 
@@ -33,19 +47,22 @@ def whole_term(tree: Tree, work: Work) -> Term:
     if type(tree) is Branches:
         return union(*[whole_term(item, work) for item in tree.items])
     items = tree.items if type(tree) is Chain else (tree,)
-    # Leading lookaheads are translated apart, so that their counts never multiply an automaton's states.
-    first, end, looks = 0, len(items) - (items[-1] is END), []
+    # Looks from either end of the text are translated apart, which keeps them and the counts out of an automaton.
+    first, end, looks = 0, len(items) - (items[-1] is END or items[-1] is PYTHON_END), []
     while first < end and type(look := items[first]) is Look and (look is START or not look.behind):
         first += 1
         if look is not START:
             looks.append(look)
+    while first < end and type(look := items[end - 1]) is Look and look.behind:
+        end -= 1
+        looks.append(look)
     rest = items[first] if first + 1 == end else chain(items[first:end])
     try:
-        term = rest if type(rest) is Term else _before(rest, EMPTY, EMPTY, work)[0]
+        term = rest if type(rest) is Term else _before(rest, EMPTY, EMPTY, work, opens_text=True)[0]
     except _NeedsAutomaton:
         term = automaton_term(rest, work)
     for look in looks:
-        term = _restrict(term, whole_term(_padded(look.item, -1), work), look.negated, work)
+        term = _restrict(term, whole_term(_padded(look.item, 0 if look.behind else -1), work), look.negated, work)
     return term
 
 
@@ -76,8 +93,9 @@ def _trimmed(term: Term, side: int) -> Term:
     return term
 
 
-def _before(tree: Tree, at_start: Term, later: Term, work: Work) -> tuple[Term, Term]:
-    """Puts the tree before a continuation. That is a pair: its texts if nothing has been read yet, and otherwise."""
+def _before(tree: Tree, at_start: Term, later: Term, work: Work, opens_text: bool = False) -> tuple[Term, Term]:
+    """Puts the tree before a continuation. That is a pair: its texts if nothing has been read yet, and otherwise. If
+    the tree `opens_text`, only the first of the resulting pair is meaningful."""
     work.spend()
     if isinstance(tree, Term):
         joined = concat(tree, later)
@@ -85,11 +103,15 @@ def _before(tree: Tree, at_start: Term, later: Term, work: Work) -> tuple[Term, 
             return joined, joined
         return union(at_start, concat(meet([tree], least=1), later)), joined
     if isinstance(tree, Chain):
-        for item in reversed(tree.items):
-            at_start, later = _before(item, at_start, later, work)
+        items = list(tree.items)
+        while items:
+            item = items.pop()
+            if items and (merged := behind_resolved(items[-1], item, work)):
+                item, items[-1:] = merged, []
+            at_start, later = _before(item, at_start, later, work, opens_text and not items)
         return at_start, later
     if isinstance(tree, Branches):
-        firsts, others = zip(*[_before(item, at_start, later, work) for item in tree.items], strict=True)
+        firsts, others = zip(*[_before(item, at_start, later, work, opens_text) for item in tree.items], strict=True)
         joined = union(*others)
         return joined if firsts == others else union(*firsts), joined
     if isinstance(tree, Loop):
@@ -101,6 +123,8 @@ def _before(tree: Tree, at_start: Term, later: Term, work: Work) -> tuple[Term, 
     if tree is END:
         return EMPTY if at_start.nullable else NOTHING, EMPTY if later.nullable else NOTHING
     if tree.behind:
+        if opens_text and isinstance(tree.item, Term):
+            return at_start if tree.item.nullable != tree.negated else NOTHING, NOTHING
         raise _NeedsAutomaton
     seen_at_start, seen_later = _before(_padded(tree.item, -1), EMPTY, EMPTY, work)
     joined = _restrict(later, seen_later, tree.negated, work)

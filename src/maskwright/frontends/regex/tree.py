@@ -46,6 +46,7 @@ Tree = Term | Chain | Branches | Loop | Look
 
 START = Look(ANY_CHAR, behind=True, negated=True)
 END = Look(ANY_CHAR, behind=False, negated=True)
+PYTHON_END = Look(Chain((terms.optional(terms.text("\n")), END)), behind=False, negated=False)
 
 
 def chain(items: Iterable[Tree]) -> Tree:
@@ -85,6 +86,11 @@ def word_boundary(word: Term, negated: bool) -> Tree:
 def ranges(characters: Term) -> list[tuple[int, int]]:
     """The inclusive ranges of a class."""
     return list(zip(characters.numbers[::2], characters.numbers[1::2], strict=True))
+
+
+def without(characters: Term, others: Term) -> Term:
+    """The characters of a class that are not in another."""
+    return terms.chars([*ranges(terms.chars(ranges(characters), negated=True)), *ranges(others)], negated=True)
 
 
 def bounds(repeat: Term | Loop) -> tuple[Tree, int, int | None]:
