@@ -24,12 +24,13 @@ from tests.server.running import CHAT, COMPLETIONS, MESSAGES, RESPONSES, as_comm
 
 LANES = 4
 SAMPLES = 12
-MOST_GROWTH = 1.02
+MOST_GROWTH = 1.01
+CACHE_BYTES = 4 << 20  # Far below the default, so that the cache fills and is renewed within the run.
 SPOILERS = [
     {"temperature": "warm"},
     {"max_tokens": 0},
     {"max_tokens": 1, "grammar_budget": True},
-    {"guided_regex": "(a"},
+    {"guided_regex": 7},
     {"logit_bias": {"7": 100}},
     {"stop": [""]},
 ]
@@ -172,7 +173,9 @@ def main():
     counts, memory = Counter(), []
     with (
         tempfile.TemporaryDirectory() as folder,
-        as_command(save_omni(Path(folder)), "--parallel", LANES, "--no-thinking") as client,
+        as_command(
+            save_omni(Path(folder)), "--parallel", LANES, "--no-thinking", "--cache-bytes", CACHE_BYTES
+        ) as client,
         ThreadPoolExecutor(arguments.clients) as pool,
     ):
         for sample in range(SAMPLES):

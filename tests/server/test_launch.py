@@ -64,6 +64,13 @@ def test_a_folder_without_a_model(tmp_path):
         Server(Settings(str(tmp_path)))
 
 
+def test_weights_that_are_cut_short(tmp_path):
+    weights = checkpoints.save_deepseek(tmp_path) / "model.safetensors"
+    weights.write_bytes(weights.read_bytes()[:999])
+    with pytest.raises(StartError, match="the weights do not load"):
+        Server(Settings(str(tmp_path), port=0))
+
+
 def test_a_port_that_is_taken(tiny_model_folder):
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(StartError, match="--port"):
         Server(Settings(str(tiny_model_folder), port=taken.getsockname()[1]))

@@ -61,6 +61,7 @@ def add_parser(subparsers: Any) -> None:
     )
     add("--queue", type=_whole(0), metavar="N", help="replies that may wait for a lane" + shown)
     add("--max-body-bytes", **count, help="the largest request" + shown)
+    add("--cache-bytes", **count, help="memory for the token sets that grammars share" + shown)
     add("--compile-workers", **count, help="processes that compile grammars" + shown)
     add("--compile-seconds", **count, help="how long one request may take to compile" + shown)
     add("--drain-seconds", **count, help="how long open requests may run after SIGTERM" + shown)
@@ -79,7 +80,7 @@ def run(arguments: argparse.Namespace) -> int:
     return serve(settings)
 
 
-def _whole(least: int, most: int = 1 << 62) -> Callable[[str], int]:
+def _whole(least: int, most: int = 1 << 48) -> Callable[[str], int]:
     def number(text: str) -> int:
         if not least <= int(text) <= most:
             raise argparse.ArgumentTypeError(

@@ -16,7 +16,6 @@ from typing import Any
 
 import uvicorn
 
-from maskwright.chat import ChatFormat
 from maskwright.server.app import create_app
 from maskwright.server.decoding.checkpoint import Checkpoint
 from maskwright.server.decoding.columns import Columns
@@ -25,7 +24,7 @@ from maskwright.server.decoding.lanes import Lanes, Outcome, Plan, local_masker
 from maskwright.server.decoding.ranks import Ranks, check_ranks, is_launched
 from maskwright.server.decoding.runner import Runner
 from maskwright.server.decoding.sampling import Sampling
-from maskwright.server.preparing import Preparer, chat_options, ignore_stop_signals
+from maskwright.server.preparing import Preparer, ignore_stop_signals, load_chat
 from maskwright.server.service import Service
 from maskwright.server.settings import Settings, StartError
 from maskwright.server.vision import Vision
@@ -57,7 +56,7 @@ class Server:
             checkpoint = Checkpoint(settings)
             check_ranks(settings, checkpoint.device)
             self._socket = stack.enter_context(_bind(settings.host, settings.port))
-            chat = ChatFormat.from_pretrained(settings.model, **chat_options(settings))
+            chat = load_chat(settings)
             vision = Vision(settings) if settings.vision else None
             preparer = Preparer(chat, settings)
             stack.callback(preparer.close)
@@ -151,7 +150,7 @@ def _end(process: Any) -> None:
 def _follow(settings: Settings, rank: int, meeting_place: str) -> None:
     checkpoint = Checkpoint(settings)
     check_ranks(settings, checkpoint.device)
-    chat = ChatFormat.from_pretrained(settings.model, **chat_options(settings))
+    chat = load_chat(settings)
     ranks = Ranks(settings, checkpoint.device, rank, meeting_place)
     ignore_stop_signals()
     ranks.attach(Runner(checkpoint.load()), chat)

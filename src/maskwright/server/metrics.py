@@ -5,12 +5,13 @@ from __future__ import annotations
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from maskwright.server.decoding.engine import Engine
+from maskwright.vocabulary import Vocabulary
 
 _SECONDS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100)
 
 
 class Metrics:
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, vocabulary: Vocabulary) -> None:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
         self.requests = Counter("maskwright_requests", "Requests that ended", ["route", "status"], registry=registry)
@@ -24,3 +25,5 @@ class Metrics:
         )
         Gauge("maskwright_running", "Replies that hold a lane", registry=registry).set_function(lambda: engine.running)
         Gauge("maskwright_waiting", "Replies that wait for one", registry=registry).set_function(lambda: engine.waiting)
+        cache = Gauge("maskwright_cache_bytes", "States and token sets that grammars share", registry=registry)
+        cache.set_function(lambda: vocabulary.native.cached_bytes)

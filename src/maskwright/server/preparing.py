@@ -18,6 +18,7 @@ from typing import Any
 
 from maskwright.chat import ChatFormat, Turn
 from maskwright.errors import MaskwrightError
+from maskwright.limits import Limits
 from maskwright.server.faults import Fault
 from maskwright.server.protocols.fields import CONSTRAINTS
 from maskwright.server.settings import Settings
@@ -26,14 +27,19 @@ _SMALL_BYTES = 1 << 16
 """A request of this size that needs no grammar takes a few milliseconds, and does not wait for a worker."""
 
 
-def chat_options(settings: Settings) -> dict[str, Any]:
-    return {"chat_template": settings.chat_template, "tool_style": settings.tool_style, "thinking": settings.thinking}
+def load_chat(settings: Settings) -> ChatFormat:
+    return ChatFormat.from_pretrained(settings.model, **_chat_options(settings))
+
+
+def _chat_options(settings: Settings) -> dict[str, Any]:
+    options = {name: getattr(settings, name) for name in ("chat_template", "tool_style", "thinking")}
+    return options | {"limits": Limits(cache_bytes=settings.cache_bytes)}
 
 
 class Preparer:
     def __init__(self, chat: ChatFormat, settings: Settings) -> None:
         self._chat, self._seconds = chat, settings.compile_seconds
-        make_chat = partial(ChatFormat, chat.tokenizer, chat.vocabulary, **chat_options(settings))
+        make_chat = partial(ChatFormat, chat.tokenizer, chat.vocabulary, **_chat_options(settings))
         self._workers = [_Worker(make_chat) for _ in range(settings.compile_workers)]
         # Last in, first out: a client that comes back finds the worker that has its grammar.
         self._idle: queue.LifoQueue[_Worker] = queue.LifoQueue()

@@ -42,7 +42,7 @@ class Service:
         engine: Engine,
     ) -> None:
         """`sampling` holds the values for what a request leaves out."""
-        self.settings, self.context, self.engine, self.metrics = settings, context, engine, Metrics(engine)
+        self.settings, self.context, self.engine, self.metrics = settings, context, engine, Metrics(engine, vocabulary)
         self._vocabulary, self._sampling, self._preparer, self._vision = vocabulary, sampling, preparer, vision
         self._admitted = 0
 
@@ -99,10 +99,10 @@ class Service:
             turn = await self._preparer.prepare(request.chat | {"messages": messages})
         else:
             turn = await self._preparer.prepare(request.chat | {"prompt": request.prompt})
-        return turn, await asyncio.to_thread(self._jobs, request, turn, urls)
+        prompt = await self._vision.prompt(turn.prompt_ids, urls) if self._vision and urls else Prompt(turn.prompt_ids)
+        return turn, await asyncio.to_thread(self._jobs, request, turn, prompt)
 
-    def _jobs(self, request: Request, turn: Turn, urls: dict[str, Any]) -> list[Job]:
-        prompt = self._vision.prompt(turn.prompt_ids, urls) if self._vision and urls else Prompt(turn.prompt_ids)
+    def _jobs(self, request: Request, turn: Turn, prompt: Prompt) -> list[Job]:
         if not prompt.ids:
             raise Fault(400, "the chat template made an empty prompt of them", "messages")
         room = self.context - len(prompt.ids)

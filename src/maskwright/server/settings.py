@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from maskwright.errors import MaskwrightError
+from maskwright.limits import DEFAULT_LIMITS
 
 
 class StartError(MaskwrightError):
@@ -39,6 +40,7 @@ class Settings:
 
     queue: int = 64
     max_body_bytes: int = 32 << 20
+    cache_bytes: int = DEFAULT_LIMITS.cache_bytes
     compile_workers: int = 2
     compile_seconds: int = 30
     drain_seconds: int = 60

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import asyncio
 import base64
 import io
-import threading
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import torch
@@ -67,14 +68,19 @@ class Vision:
             raise StartError(f"--vision: the model's image processor does not load ({advice}): {reason}") from error
         if getattr(self._processor, "image_token", None) is None:
             raise StartError(f"--vision: {settings.model} has no processor with a placeholder token for images")
+        if "cross_attention_mask" in self._processor.model_input_names:
+            raise StartError(f"--vision: {settings.model} reads images by cross-attention, which is not supported")
         tokenizer = self._processor.tokenizer
         self._placeholder = str(self._processor.image_token)
         self._placeholder_id = tokenizer.convert_tokens_to_ids(self._placeholder)
         self._divider, self._divider_id = tokenizer.eos_token, tokenizer.eos_token_id
-        self._lock = threading.Lock()
+        self._thread = ThreadPoolExecutor(1, "vision")  # One request's pixels at a time.
 
-    def prompt(self, ids: list[int], urls: dict[str, Any]) -> Prompt:
+    async def prompt(self, ids: list[int], urls: dict[str, Any]) -> Prompt:
         """The prompt with each placeholder replaced by its image's tokens."""
+        return await asyncio.wrap_future(self._thread.submit(self._prompt, ids, urls))
+
+    def _prompt(self, ids: list[int], urls: dict[str, Any]) -> Prompt:
         if len(urls) > self._most_images:
             raise RequestError(f"there are {len(urls)} images, and the limit is {self._most_images}", "messages")
         places = [place for place, token in enumerate(ids) if token == self._placeholder_id]
@@ -109,12 +115,9 @@ class Vision:
     def _process(self, urls: dict[str, Any]) -> dict[str, torch.Tensor]:
         """The processor sees only placeholders, each before a divider. Given the prompt's text, it would read a
         control token's letters in a user's message as that token."""
-        with self._lock:  # One request's pixels at a time.
-            images = [read_image(url, place) for place, url in urls.items()]
-            text = (self._placeholder + self._divider) * len(images)
-            try:
-                return dict(
-                    self._processor(text=[text], images=[images], add_special_tokens=False, return_tensors="pt")
-                )
-            except (ArithmeticError, RuntimeError, ValueError) as error:
-                raise RequestError(f"the model's processor refuses these images: {error}", "messages") from None
+        images = [read_image(url, place) for place, url in urls.items()]
+        text = (self._placeholder + self._divider) * len(images)
+        try:
+            return dict(self._processor(text=[text], images=[images], add_special_tokens=False, return_tensors="pt"))
+        except (ArithmeticError, RuntimeError, ValueError) as error:
+            raise RequestError(f"the model's processor refuses these images: {error}", "messages") from None

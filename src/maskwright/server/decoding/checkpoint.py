@@ -73,8 +73,8 @@ class Checkpoint:
             placement = self._sharded() if settings.tensor_parallel > 1 else {"device_map": self.device}
             dtype = choose_dtype(settings.precision, self.device)
             return self._loader.from_pretrained(settings.model, dtype=dtype, trust_remote_code=False, **placement)
-        except (ImportError, OSError, ValueError) as error:
-            raise StartError(f"{settings.model}: {error}") from error
+        except Exception as error:  # Each file format and quantiser has errors of its own.
+            raise StartError(f"{settings.model}: the weights do not load: {error}") from error
 
     def _sharded(self) -> dict[str, Any]:
         with torch.device("meta"):

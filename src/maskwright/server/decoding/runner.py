@@ -77,7 +77,7 @@ class Runner:
         """Reads a prompt, yielding None after each chunk but the last. Then the row joins a batch, and the logits for
         its first token are yielded."""
         ids = torch.tensor([prompt.ids], device=self.device)
-        images = {name: self._placed(tensor) for name, tensor in (prompt.images | prompt.token_types).items()}
+        images = {name: self._placed(value) for name, value in (prompt.images | prompt.token_types).items()}
         positions = self.model._prepare_position_ids_for_generation(
             ids, images | {"attention_mask": torch.ones_like(ids)}
         )
@@ -149,8 +149,10 @@ class Runner:
 
         return images_in
 
-    def _placed(self, tensor: torch.Tensor) -> torch.Tensor:
-        return tensor.to(self.device, self.model.dtype if tensor.is_floating_point() else None)
+    def _placed(self, value: Any) -> Any:
+        if not isinstance(value, torch.Tensor):
+            return value
+        return value.to(self.device, self.model.dtype if value.is_floating_point() else None)
 
     def _forward(
         self, ids: torch.Tensor, positions: torch.Tensor, cache: Any, inputs: dict[str, Any]

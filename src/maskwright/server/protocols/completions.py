@@ -10,14 +10,14 @@ from typing import Any, ClassVar
 from maskwright.errors import RequestError
 from maskwright.server.events import Choice, Delta, Event, Finished, Reply, Score, Scored
 from maskwright.server.protocols.choices import Choices, ChoicesBody
-from maskwright.server.protocols.fields import Alternatives, checked
+from maskwright.server.protocols.fields import Alternatives, Many, checked
 from maskwright.server.protocols.protocol import Json
 
 
 class CompletionsBody(ChoicesBody):
     neutral: ClassVar[dict[str, Any]] = ChoicesBody.neutral | {"suffix": ""}
 
-    prompt: str | list[int] | list[str] | list[list[int]]
+    prompt: str | Many[int] | Many[str] | Many[Many[int]]
     logprobs: Alternatives | None = None
 
 

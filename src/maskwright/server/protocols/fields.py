@@ -11,10 +11,14 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from maskwright.errors import RequestError
 from maskwright.server.request import Request
 
+Element = TypeVar("Element")
+Many = Annotated[list[Element], Field(fail_fast=True)]
+"""A list that reports only its first bad element. A body can hold millions."""
+
 Count = Annotated[int, Field(ge=1)]
 Alternatives = Annotated[int, Field(ge=0, le=20)]
 StopString = Annotated[str, Field(min_length=1, max_length=1024)]
-StopStrings = Annotated[list[StopString], Field(max_length=64)]
+StopStrings = Annotated[list[StopString], Field(max_length=64, fail_fast=True)]
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 
 CONSTRAINTS = (
@@ -49,6 +53,7 @@ _HINTS = (
     "user",
     "verbosity",
 )
+_UNSUPPORTED = "this server does not support the field; leave it out"
 _LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "max_new_tokens", "n_predict")
 _SAMPLING = {
     "temperature",
@@ -144,7 +149,10 @@ def checked(fields: type[AnyBody], body: dict[str, Any]) -> AnyBody:
     given = {name: value for name, value in body.items() if value is not None and name not in _HINTS + _FOR_CHAT}
     for name, harmless in fields.neutral.items():
         if given.pop(name, harmless) != harmless:
-            raise RequestError("this server does not support the field; leave it out", name)
+            raise RequestError(_UNSUPPORTED, name)
+    for name in given:
+        if name not in fields.model_fields:
+            raise RequestError(_UNSUPPORTED, name)
     try:
         return fields.model_validate(given)
     except ValidationError as error:
@@ -152,8 +160,7 @@ def checked(fields: type[AnyBody], body: dict[str, Any]) -> AnyBody:
         path, problem = max(
             ((_path(given, problem), problem) for problem in error.errors()), key=lambda each: len(each[0])
         )
-        unknown = problem["type"] == "extra_forbidden"
-        reason = "this server does not support the field; leave it out" if unknown else problem["msg"]
+        reason = _UNSUPPORTED if problem["type"] == "extra_forbidden" else problem["msg"]
         field = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
         raise RequestError(reason, field[1:]) from None
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from maskwright.errors import RequestError
-from maskwright.server.protocols.fields import Body, Count, Effort, Item, Options, StopStrings
+from maskwright.server.protocols.fields import Body, Count, Effort, Item, Many, Options, StopStrings
 from maskwright.server.protocols.protocol import Json
 from maskwright.server.request import Request
 
@@ -50,7 +50,7 @@ class ToolUse(Item):
 class ToolResult(Item):
     type: Literal["tool_result"]
     tool_use_id: str
-    content: str | list[Annotated[Text | Image, Field(discriminator="type")]] | None = None
+    content: str | Many[Annotated[Text | Image, Field(discriminator="type")]] | None = None
 
     def for_chat(self) -> Json:
         content = [block.for_chat() for block in self.content] if isinstance(self.content, list) else self.content
@@ -64,12 +64,12 @@ class Thinking(Item):
 
 class UserMessage(Item):
     role: Literal["user", "system"]
-    content: str | list[Annotated[Text | Image | ToolResult, Field(discriminator="type")]]
+    content: str | Many[Annotated[Text | Image | ToolResult, Field(discriminator="type")]]
 
 
 class AssistantMessage(Item):
     role: Literal["assistant"]
-    content: str | list[Annotated[Text | ToolUse | Thinking, Field(discriminator="type")]]
+    content: str | Many[Annotated[Text | ToolUse | Thinking, Field(discriminator="type")]]
 
     def for_chat(self) -> Json:
         if isinstance(self.content, str):
@@ -123,10 +123,10 @@ class ThinkingOptions(Options):
 
 class MessagesBody(Body):
     messages: Annotated[
-        list[Annotated[UserMessage | AssistantMessage, Field(discriminator="role")]], Field(min_length=1)
+        Many[Annotated[UserMessage | AssistantMessage, Field(discriminator="role")]], Field(min_length=1)
     ]
-    system: str | list[Text] | None = None
-    tools: list[Tool] | None = None
+    system: str | Many[Text] | None = None
+    tools: Many[Tool] | None = None
     tool_choice: ToolChoice | None = None
     output_config: OutputConfig = OutputConfig()
     output_format: Format | None = None

@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import BeforeValidator, Field
 
 from maskwright.errors import RequestError
-from maskwright.server.protocols.fields import Alternatives, Body, Effort, Item, Options
+from maskwright.server.protocols.fields import Alternatives, Body, Effort, Item, Many, Options
 from maskwright.server.protocols.protocol import Json
 from maskwright.server.request import Request
 
@@ -22,7 +22,7 @@ class Image(Item):
     image_url: str
 
 
-Content = str | list[Annotated[Text | Image, Field(discriminator="type")]]
+Content = str | Many[Annotated[Text | Image, Field(discriminator="type")]]
 
 
 class Message(Item):
@@ -46,8 +46,8 @@ class CallOutput(Item):
 
 class Reasoning(Item):
     type: Literal["reasoning"]
-    content: list[Text] | None = None
-    summary: list[Text] | None = None
+    content: Many[Text] | None = None
+    summary: Many[Text] | None = None
 
 
 InputItem = Annotated[
@@ -76,7 +76,7 @@ class NamedTool(Item):
 class AllowedTools(Options):
     type: Literal["allowed_tools"]
     mode: Literal["auto", "required"]
-    tools: list[NamedTool]
+    tools: Many[NamedTool]
 
     def for_chat(self) -> Json:
         allowed = {"mode": self.mode, "tools": [tool.for_chat() for tool in self.tools]}
@@ -97,9 +97,9 @@ class ReasoningOptions(Options):
 class ResponsesBody(Body):
     neutral: ClassVar[dict[str, Any]] = {"background": False, "truncation": "disabled"}
 
-    input: str | list[InputItem]
+    input: str | Many[InputItem]
     instructions: str | None = None
-    tools: list[Tool] | None = None
+    tools: Many[Tool] | None = None
     tool_choice: Annotated[NamedTool | AllowedTools, Field(discriminator="type")] | str | None = None
     parallel_tool_calls: bool | None = None
     text: TextOptions = TextOptions()
