@@ -5,7 +5,7 @@ import json
 import pytest
 
 import maskwright as mw
-from tests.chat.families import ask, chat_for, encode, passes, shaped, walk
+from tests.chat.families import ask, chat_for, encode, passes, shaped, tool, walk
 
 PAIR = {"type": "object", "properties": {"a": {"type": "integer"}, "b": {"type": "integer"}}, "required": ["a", "b"]}
 TAG = {"type": "structural_tag", "format": {"type": "const_string", "value": "<tool_call>yes"}}
@@ -62,6 +62,7 @@ def test_a_constraint_holds_in_chat_and_in_completions(fields, good, bad):
         ({"response_format": shaped({"items": {"$ref": "#/x"}})}, "response_format.json_schema.schema", "#/items"),
         ({"response_format": shaped(False)}, "response_format.json_schema.schema", "no value"),
         ({"response_format": TAG | {"format": {"type": "token"}}}, "response_format", "#/format/type"),
+        ({"guided_json": PAIR | {"maxProperties": 1}, "tools": [tool("a")]}, "guided_json", "no value"),
         ({"guided_regex": "(a"}, "guided_regex", "column"),
         ({"guided_regex": 1}, "guided_regex", "a string"),
         ({"guided_choice": []}, "guided_choice", "one or more"),

@@ -9,7 +9,7 @@ import pytest
 
 import maskwright as mw
 from maskwright.chat import plan
-from maskwright.chat.cache import SpecCache
+from maskwright.chat.cache import WeighedCache
 from tests.chat.families import (
     FAMILIES,
     PLAIN_TEMPLATE,
@@ -92,7 +92,7 @@ def test_repeated_tools_are_compiled_once(monkeypatch):
 
 
 def test_the_cache_drops_what_was_used_longest_ago():
-    cache, made = SpecCache(10_000), []
+    cache, made = WeighedCache(10_000), []
     for key in "abacab":
         cache.get(key, lambda key=key: made.append(key), lambda _: 5000)
     assert made == ["a", "b", "c", "b"]

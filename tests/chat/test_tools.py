@@ -1,10 +1,24 @@
 """`tool_choice`, and what else a request says about its tools."""
 
+import numpy as np
 import pytest
 
 import maskwright as mw
 from maskwright.chat import Content
-from tests.chat.families import STYLES, allowed, ask, calls_of, chat_for, encode, named, passes, shaped, tool, written
+from tests.chat.families import (
+    PROMPT_OPENS,
+    STYLES,
+    allowed,
+    ask,
+    calls_of,
+    chat_for,
+    encode,
+    named,
+    passes,
+    shaped,
+    tool,
+    written,
+)
 
 CITY = {"properties": {"city": {"type": "string"}}, "required": ["city"], "additionalProperties": False}
 TOOLS = [tool("weather", CITY), tool("time", CITY), tool("ping")]
@@ -42,6 +56,19 @@ def test_tool_choice(name, choice, prose, weather, time):
     assert (
         ask(chat_for(name), tools=TOOLS, tool_choice=choice).prompt_ids == ask(chat_for(name), tools=TOOLS).prompt_ids
     )
+
+
+@pytest.mark.parametrize("name", STYLES)
+def test_a_model_that_would_write_a_valid_call_is_not_steered(name):
+    chat = chat_for(name, PROMPT_OPENS)
+    own = encode(chat, "Ask for the time.\n</think>" + written(name, TIME))
+    for choice in ("auto", "required", named("time")):
+        matcher, mask = ask(chat, tools=TOOLS, tool_choice=choice).matcher(), mw.allocate_mask(1, chat.vocabulary.size)
+        for token in own:
+            logits = np.eye(1, chat.vocabulary.size, token, dtype=np.float32)
+            matcher.fill_mask(mask)
+            mw.apply_mask(logits, mask)
+            assert logits.argmax() == token and matcher.accept(token)
 
 
 @pytest.mark.parametrize("name", STYLES)

@@ -1,4 +1,4 @@
-"""A cache bounded by the size of the specs behind its entries, since one schema can outweigh thousands."""
+"""A cache bounded by the size of its entries, since one grammar can outweigh thousands."""
 
 from __future__ import annotations
 
@@ -9,12 +9,12 @@ from typing import Generic, TypeVar
 
 Value = TypeVar("Value")
 
-_LEAST_WEIGHT = 1000
-"""What an entry costs however short its spec."""
+_LEAST_WEIGHT = 4000
+"""What an entry costs however small it is."""
 
 
-class SpecCache(Generic[Value]):
-    """Keeps the most recently used values, up to `capacity` characters of spec in all."""
+class WeighedCache(Generic[Value]):
+    """Keeps the most recently used values, up to a weight of `capacity` in all."""
 
     def __init__(self, capacity: int) -> None:
         self._room = capacity

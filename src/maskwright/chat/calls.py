@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import pickle
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -21,6 +22,8 @@ class CompiledArguments(NamedTuple):
     relaxed: tuple[Relaxed, ...]
     readings: Readings | None
     """For a style whose values carry no type."""
+    weight: int
+    """The bytes of its spec and of its pickled grammar."""
 
 
 def compile_arguments(
@@ -39,13 +42,13 @@ def compile_arguments(
         if not style.parameters.is_labelled:
             readings = Readings.of(schema, writer, limits)
     try:
-        Grammar(node, limits=limits)  # Among other tools, one that can never be called would go unnoticed.
+        alone = Grammar(node, limits=limits)  # Among other tools, one that can never be called would go unnoticed.
     except GrammarError as error:
         schema.grammar()  # It names the place, unless only the style is at fault.
         raise GrammarError(
             f"no arguments of this schema can be written in the style {style.name}: {error.reason}", "#"
         ) from None
-    return CompiledArguments(node, tuple(schema.relaxed), readings)
+    return CompiledArguments(node, tuple(schema.relaxed), readings, len(parameters) + len(pickle.dumps(alone)))
 
 
 def calls_node(style: ToolStyle, arguments: Mapping[str, Node], *, parallel: bool, opening: str | None = None) -> Node:

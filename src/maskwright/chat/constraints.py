@@ -9,12 +9,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from maskwright.chat import fields
-from maskwright.errors import GrammarError, RequestError
+from maskwright.errors import RequestError
 from maskwright.frontends.ebnf import ebnf_node
 from maskwright.frontends.lark import lark_node
 from maskwright.frontends.regex import regex_term
 from maskwright.frontends.schema import KeyOrder, Schema
 from maskwright.frontends.structural_tag import structural_tag_node
+from maskwright.grammar import Grammar
 from maskwright.grammar.nodes import Node, Terminal, Words
 from maskwright.limits import Limits
 
@@ -50,7 +51,8 @@ class Constraint:
     compact: bool = False
     close_objects: bool = False
 
-    def node(self, limits: Limits) -> Node:
+    def compile(self, limits: Limits) -> tuple[Node, Grammar]:
+        """The answer, to embed in a reply, and its grammar alone, which proves that there is an answer."""
         if self.kind == "json":
             schema = Schema(
                 self.spec,
@@ -59,9 +61,11 @@ class Constraint:
                 close_objects=self.close_objects,
                 limits=limits,
             )
-            if not schema.types(schema.root):
-                raise GrammarError("no value can match this schema", "#")
-            return schema.json(schema.root)
+            return schema.json(schema.root), schema.grammar()
+        node = self._node(limits)
+        return node, Grammar(node, limits=limits)
+
+    def _node(self, limits: Limits) -> Node:
         if self.kind == "regex":
             return Terminal(regex_term(self.spec, limits))
         if self.kind == "choice":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import operator
 from collections.abc import Callable
 from typing import Literal
 
@@ -51,6 +52,7 @@ class ReplyParser:
         """The deltas that this token completes. A stop token ends the reply, as `finish` does."""
         if self._scanner.ended:
             return []
+        token = operator.index(token)
         if self._as_calls is not None and not self._as_calls.accept(token):
             self._as_calls = None
         if token in self._dialect.stop_ids:

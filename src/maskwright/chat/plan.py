@@ -7,10 +7,10 @@ import pickle
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from operator import attrgetter
 
-from maskwright.chat.cache import SpecCache
+from maskwright.chat.cache import WeighedCache
 from maskwright.chat.calls import CompiledArguments, compile_arguments
 from maskwright.chat.constraints import Constraint
 from maskwright.chat.dialect import Dialect
@@ -18,15 +18,14 @@ from maskwright.chat.readings import Readings
 from maskwright.chat.reply import Reply
 from maskwright.chat.thinking import Block
 from maskwright.chat.tools import Tool, Tools
-from maskwright.errors import GrammarError, RequestError
-from maskwright.frontends.schema import json_schema
+from maskwright.errors import GrammarError, LimitError, RequestError
 from maskwright.frontends.structural_tag.markers import BLANKS, first_literal
 from maskwright.grammar import Grammar, Matcher, Relaxed
 from maskwright.grammar.nodes import Choice, Repeat, Sequence, Words
 from maskwright.limits import Limits
 
-CACHED_CHARACTERS = 1 << 20
-"""The specs that one `ChatFormat` keeps compiled: this much of whole requests, and this much of single tools."""
+CACHED_BYTES = 8 << 20
+"""What one `ChatFormat` keeps compiled, as pickled: this much of whole replies, and this much of single tools."""
 
 THINK_ON, SKIP, CLOSE_NOW = "abc"
 """The hidden first tokens of `Plan.switchable`."""
@@ -37,7 +36,6 @@ class Plan:
     """What the matcher and the parser need to know about a reply. It holds no vocabulary."""
 
     key: str
-    weight: int
     grammar: Grammar | None
     relaxed: tuple[Relaxed, ...]
     block: Block
@@ -50,6 +48,7 @@ class Plan:
     forced: bool
     """Whether the answer must be calls."""
     keeps_leading_space: bool
+    """Whether the reply goes on from the prompt's text, and no grammar says how it starts."""
     calls_only: Grammar | None
     """The replies that are calls, if the constrained answer could begin like one."""
     switchable: Grammar | None
@@ -57,14 +56,14 @@ class Plan:
 
     @cached_property
     def packed(self) -> bytes:
-        return pickle.dumps(replace(self), pickle.HIGHEST_PROTOCOL)
+        return pickle.dumps(self, pickle.HIGHEST_PROTOCOL)
 
 
 class Planner:
     def __init__(self, dialect: Dialect, limits: Limits) -> None:
         self._dialect, self._limits = dialect, limits
-        self._plans: SpecCache[Plan] = SpecCache(CACHED_CHARACTERS)
-        self._arguments: SpecCache[CompiledArguments] = SpecCache(CACHED_CHARACTERS)
+        self._plans: WeighedCache[Plan] = WeighedCache(CACHED_BYTES)
+        self._arguments: WeighedCache[CompiledArguments] = WeighedCache(CACHED_BYTES)
 
     def plan(
         self,
@@ -79,20 +78,14 @@ class Planner:
             constraint = None
         budgeted = budgeted and block is not Block.NONE
         wanted = tools.offered, tools.callable, tools.mode, tools.parallel, constraint, block, budgeted, continues_text
-        described = ascii(wanted).encode()
-        key = hashlib.sha256(described).hexdigest()
-
-        def compile_plan() -> Plan:
-            plan = self._compile(key, len(described), tools, constraint, block, budgeted)
-            return replace(plan, keeps_leading_space=continues_text and plan.grammar is None)
-
-        return self.adopt(key, compile_plan)
+        key = hashlib.sha256(ascii(wanted).encode()).hexdigest()
+        return self.adopt(key, lambda: self._compile(key, tools, constraint, block, budgeted, continues_text))
 
     def adopt(self, key: str, make: Callable[[], Plan]) -> Plan:
-        return self._plans.get(key, make, attrgetter("weight"))
+        return self._plans.get(key, make, lambda plan: len(plan.packed))
 
     def _compile(
-        self, key: str, weight: int, tools: Tools, constraint: Constraint | None, block: Block, budgeted: bool
+        self, key: str, tools: Tools, constraint: Constraint | None, block: Block, budgeted: bool, continues_text: bool
     ) -> Plan:
         style, thinking, limits = self._dialect.tool_style, self._dialect.thinking_style, self._limits
         compiled = {tool: self._compile_tool(tool) for tool in tools.callable}
@@ -101,23 +94,25 @@ class Planner:
             for tool, arguments in compiled.items()
             for item in arguments.relaxed
         )
-        answer, pauses, like_calls = None, True, False
+        answer = alone = None
+        pauses, like_calls = True, False
         if constraint is not None:
             with _blaming(constraint.source):
-                answer = constraint.node(limits)
+                answer, alone = constraint.compile(limits)
                 if compiled or block is not Block.NONE:
-                    starts = _any_json() if constraint.kind == "json" else Grammar(answer, limits=limits)
-                    pauses = not any(_begins_with_letters(starts, blank) for blank in BLANKS)
-                    like_calls = not pauses or any(self._begins(starts, trigger) for trigger in style.triggers)
-                    if thinking and block is Block.OPTIONAL and self._begins(starts, thinking.begin):
-                        block = Block.NONE  # The constraint has its own say on that marker.
+                    pauses = not any(_begins_with_letters(alone, blank) for blank in BLANKS)
+                    like_calls = not pauses or any(self._begins(alone, trigger) for trigger in style.triggers)
+                if thinking and block is Block.OPTIONAL and self._begins(alone, thinking.begin):
+                    block = Block.NONE  # The constraint has its own say on that marker.
 
         forced = tools.mode == "required"
         free = constraint is None and not forced
         arguments = {tool.name: each.node for tool, each in compiled.items()}
         reply = Reply(style, thinking, block, tools.offered, arguments, tools.parallel, free, answer, pauses)
         grammar = calls_only = switchable = None
-        if tools.offered or constraint or budgeted:
+        if alone is not None and not compiled and block is Block.NONE:
+            grammar = alone
+        elif tools.offered or constraint or budgeted:
             with _blaming(constraint.source if constraint else "tools"):
                 root = reply.root()
                 grammar = Grammar(root, limits=limits, relaxed=relaxed)
@@ -126,8 +121,19 @@ class Planner:
                 if budgeted and block is not Block.NONE:
                     closing = Sequence([Repeat(Words([SKIP])), Words([CLOSE_NOW]), reply.closed()])
                     switchable = Grammar(Choice([Sequence([Words([THINK_ON]), root]), closing]), limits=limits)
-        readings = {tool.name: each.readings for tool, each in compiled.items()}
-        return Plan(key, weight, grammar, relaxed, block, pauses, readings, free, forced, False, calls_only, switchable)
+        return Plan(
+            key=key,
+            grammar=grammar,
+            relaxed=relaxed,
+            block=block,
+            pauses=pauses,
+            tools={tool.name: each.readings for tool, each in compiled.items()},
+            free=free,
+            forced=forced,
+            keeps_leading_space=continues_text and grammar is None,
+            calls_only=calls_only,
+            switchable=switchable,
+        )
 
     def _compile_tool(self, tool: Tool) -> CompiledArguments:
         style, sealed = self._dialect.tool_style, self._dialect.seals_values
@@ -135,7 +141,7 @@ class Planner:
             return self._arguments.get(
                 (tool.parameters, tool.strict),
                 lambda: compile_arguments(tool.parameters, style, self._limits, strict=tool.strict, sealed=sealed),
-                lambda _: len(tool.parameters),
+                attrgetter("weight"),
             )
 
     def _begins(self, grammar: Grammar, marker: str) -> bool:
@@ -149,14 +155,9 @@ def _begins_with_letters(grammar: Grammar, text: str) -> bool:
     return mismatch is None or mismatch.position == len(text)
 
 
-@cache
-def _any_json() -> Grammar:
-    return json_schema(True)
-
-
 @contextmanager
 def _blaming(field: str) -> Iterator[None]:
     try:
         yield
-    except GrammarError as error:
+    except (GrammarError, LimitError) as error:
         raise RequestError(str(error), field) from error

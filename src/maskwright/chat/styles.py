@@ -117,11 +117,7 @@ _STYLES = {
         ),
         _HERMES,
         ToolStyle("glm", "<tool_call>$name$arguments~</tool_call>", separator="~", parameters=GLM_PARAMETERS),
-        ToolStyle(
-            "mistral",
-            "[TOOL_CALLS]~$name[ARGS]~$arguments",
-            history_id="$id",
-        ),
+        ToolStyle("mistral", "[TOOL_CALLS]~$name[ARGS]~$arguments", history_id="$id"),
         ToolStyle(
             "mistral-nemo",
             _json_call("arguments"),
