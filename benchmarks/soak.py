@@ -25,7 +25,8 @@ from tests.server.running import CHAT, COMPLETIONS, MESSAGES, RESPONSES, as_comm
 LANES = 4
 SAMPLES = 12
 MOST_GROWTH = 1.01
-CACHE_BYTES = 4 << 20  # Far below the default, so that the cache fills and is renewed within the run.
+# The caches are small and there is one worker's worth of them, so that they fill well within the run.
+OPTIONS = ["--parallel", LANES, "--no-thinking", "--cache-bytes", 4 << 20, "--compile-workers", 1]
 SPOILERS = [
     {"temperature": "warm"},
     {"max_tokens": 0},
@@ -173,9 +174,7 @@ def main():
     counts, memory = Counter(), []
     with (
         tempfile.TemporaryDirectory() as folder,
-        as_command(
-            save_omni(Path(folder)), "--parallel", LANES, "--no-thinking", "--cache-bytes", CACHE_BYTES
-        ) as client,
+        as_command(save_omni(Path(folder)), *OPTIONS) as client,
         ThreadPoolExecutor(arguments.clients) as pool,
     ):
         for sample in range(SAMPLES):

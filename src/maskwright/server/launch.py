@@ -16,6 +16,7 @@ from typing import Any
 
 import uvicorn
 
+from maskwright.errors import MaskwrightError
 from maskwright.server.app import create_app
 from maskwright.server.decoding.checkpoint import Checkpoint
 from maskwright.server.decoding.columns import Columns
@@ -62,8 +63,8 @@ class Server:
             stack.callback(preparer.close)
             ranks = _gather_ranks(checkpoint, stack) if settings.tensor_parallel > 1 else None
 
-            self.model = checkpoint.load()
-            runner = Runner(self.model)
+            runner = _start_model(checkpoint)
+            self.model = runner.model
             step: Callable[[Plan], dict[int, Outcome]]
             if ranks:
                 ranks.attach(runner, chat)
@@ -128,13 +129,24 @@ def _bind(host: str, port: int) -> socket.socket:
     return listener
 
 
+def _start_model(checkpoint: Checkpoint) -> Runner:
+    model, settings = checkpoint.load(), checkpoint.settings
+    try:
+        return Runner(model)
+    except Exception as error:
+        advice = "; --tensor-parallel must divide its numbers of attention heads" * (settings.tensor_parallel > 1)
+        raise StartError(f"{settings.model}: the model fails its first forward pass ({error}){advice}") from error
+
+
 def _gather_ranks(checkpoint: Checkpoint, stack: ExitStack) -> Ranks:
     """Rank 0's place in the group. Without a launcher, it starts the other ranks itself."""
     settings, meeting_place = checkpoint.settings, "env://"
     if not is_launched():
         meeting_place = Path(stack.enter_context(tempfile.TemporaryDirectory()), "ranks").as_uri()
         for rank in range(1, settings.tensor_parallel):
-            process = multiprocessing.get_context("spawn").Process(target=_follow, args=(settings, rank, meeting_place))
+            process = multiprocessing.get_context("spawn").Process(
+                target=_follow_here, args=(settings, rank, meeting_place)
+            )
             process.start()
             logger.info("Rank %d is process %d", rank, process.pid)
             stack.callback(_end, process)
@@ -147,11 +159,18 @@ def _end(process: Any) -> None:
     process.join()
 
 
+def _follow_here(settings: Settings, rank: int, meeting_place: str) -> None:
+    try:
+        _follow(settings, rank, meeting_place)
+    except MaskwrightError as error:
+        sys.exit(f"maskwright: rank {rank}: {error}")
+
+
 def _follow(settings: Settings, rank: int, meeting_place: str) -> None:
     checkpoint = Checkpoint(settings)
     check_ranks(settings, checkpoint.device)
     chat = load_chat(settings)
     ranks = Ranks(settings, checkpoint.device, rank, meeting_place)
     ignore_stop_signals()
-    ranks.attach(Runner(checkpoint.load()), chat)
+    ranks.attach(_start_model(checkpoint), chat)
     ranks.follow()
