@@ -4,6 +4,12 @@
 #include "terms.hpp"
 
 namespace maskwright {
+namespace {
+
+constexpr u32 kShortLength = 16;  // a greatest length up to this makes a search smaller
+constexpr std::size_t kMostExplored = 2000;
+
+}  // namespace
 
 Partition* Terms::partition(Term* term) {
   if (term->partition) return term->partition;
@@ -96,8 +102,21 @@ Term* Terms::compute_derivative(Term* term, u32 symbol) {
 }
 
 Term* Terms::resolve(Term* term) {
+  resolve_by_unbounded(term);
   if (term->unresolved) search(term);
   return term->shortest == kInfinite ? nothing_ : term;
+}
+
+Term* Terms::without_most(Term* meet, u32 least) {
+  const Span<Term*> required = meet->required(), excluded = meet->excluded();
+  return resolve(unresolved_meet({required.begin(), required.end()}, {excluded.begin(), excluded.end()}, least, kInfinite));
+}
+
+// One search without the greatest length serves for every count that is left of it.
+void Terms::resolve_by_unbounded(Term* meet) {
+  if (!meet->unresolved || meet->most() <= kShortLength || meet->most() == kInfinite) return;
+  const u32 shortest = without_most(meet, meet->least())->shortest;
+  if (shortest == kInfinite || shortest <= meet->most()) meet->unresolved = false, meet->shortest = shortest;
 }
 
 // Best first, towards a term that is known to be live. The way there is live too; if there is none, all that was
@@ -123,6 +142,7 @@ void Terms::search(Term* meet) {
     u32 nearest = visit.term->unresolved ? kInfinite : visit.term->shortest;
     for (u32 symbol_class = 0; visit.term->unresolved && symbol_class < partition(visit.term)->examples.size; ++symbol_class) {
       Term* next = unresolved_derivative(visit.term, symbol_class);
+      resolve_by_unbounded(next);
       if (!next->unresolved) {
         nearest = std::min(nearest, plus(next->shortest, 1));
       } else if (seen.emplace(next, true).second) {
@@ -141,6 +161,29 @@ void Terms::search(Term* meet) {
     }
   }
   for (const Visit& visit : visits) visit.term->unresolved = false, visit.term->shortest = kInfinite;
+}
+
+// A meet's reach cannot be read from its parts, but most meets have few derivatives.
+u32 Terms::explored_reach(Term* term) {
+  if (term->reach != kInfinite || std::exchange(term->explored, true)) return term->reach;
+  List found = {term};
+  std::unordered_map<Term*, bool> seen = {{term, true}, {nothing_, true}};
+  u32 reach = 0;
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    if (found.size() > kMostExplored) {
+      for (Term* other : found) other->explored = true;
+      return kInfinite;
+    }
+    reach = std::max(reach, found[i]->reach == kInfinite ? found[i]->shortest : found[i]->reach);
+    for (u32 symbol_class = 0; found[i]->reach == kInfinite && symbol_class < partition(found[i])->examples.size; ++symbol_class) {
+      Term* next = derive(found[i], symbol_class);
+      if (seen.emplace(next, true).second) found.push_back(next);
+    }
+  }
+  for (Term* other : found) {
+    if (other->reach == kInfinite && !other->plain) other->reach = reach;
+  }
+  return reach;
 }
 
 Term* Terms::clamp(Term* term) {
@@ -162,10 +205,11 @@ Term* Terms::clamp(Term* term) {
   } else if (term->kind == Term::kRepeat) {
     const u32 most = term->most() > longest ? kInfinite : term->most();
     clamped = repeat(clamp(term->parts[0]), std::min(term->least(), longest + 1), most);
-  } else if (term->parts.size == 1 && term->most() != kInfinite &&
-             term->most() >= plus(std::max(longest, term->least()), term->parts[0]->reach)) {
-    // Inside a meet, counts decide what is live. Only a greatest length that leaves room for any ending may go.
-    clamped = clamp(resolve(unresolved_meet({term->parts[0]}, {}, term->least(), kInfinite)));
+  } else if (term->most() != kInfinite && term->most() > longest) {
+    // Inside a meet, counts decide what is live. Only a greatest length that leaves room for any ending may go; with
+    // room for two, the endings that costs are taken from stay the same as well.
+    const u32 ending = plus(times(explored_reach(without_most(term, 0)), 2), kShortLength);
+    if (term->most() > plus(std::max(longest, term->least()), ending)) clamped = clamp(without_most(term, term->least()));
   }
   return term->clamped = clamped;
 }

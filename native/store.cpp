@@ -74,7 +74,7 @@ const Split& Terminals::split(const Exits& from, State* state) const {
 
 const Tiers& Terminals::tiers(const Exits& from, State* state) const {
   // A greatest count that is dropped leaves the cheapest endings as they are. Other clamping does not.
-  if (state->term->plain && !state->term->has_long_least) state = clamp(state);
+  if (!state->term->has_long_least) state = clamp(state);
   auto make = [&](Automaton&) { return store_->splitter.tiers(from, state); };
   return *memoised<Tiers>(store_->tiers, key(from.identity), key(state), make);
 }

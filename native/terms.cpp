@@ -179,7 +179,8 @@ void Terms::measure(Term& term) const {
 }
 
 void Terms::measure_meet(Term& term) const {
-  term.plain = false;
+  term.plain &= term.parts.size == 1 && term.least() == 0;
+  term.has_long_least |= term.least() > 0;
   term.has_long_most |= term.most() > trie_.longest && term.most() != kInfinite;
   term.nullable = term.least() == 0;
   term.lower = term.least(), term.upper = term.most();

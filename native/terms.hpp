@@ -31,9 +31,11 @@ struct Term {
   Kind kind = kNothing;
   bool nullable = false;
   bool unresolved = false;  // a meet that has not been searched
-  bool plain = true;        // holds no meet
+  bool plain = true;        // holds no meet that needs a search
   bool has_control = false;
-  bool has_long_least = false, has_long_most = false;  // holds a count past the longest token
+  bool has_long_least = false;  // holds a least count past the longest token, or a meet with any
+  bool has_long_most = false;   // holds a greatest count past the longest token
+  bool explored = false;        // `reach` was sought among its derivatives
   u32 id = 0;
   Span<Term*> parts;
   Span<const u32> numbers;
@@ -101,7 +103,10 @@ class Terms {
   Term* unresolved_derivative(Term* term, u32 symbol_class);
   Term* compute_derivative(Term* term, u32 symbol);
   Term* resolve(Term* term);
+  Term* without_most(Term* meet, u32 least);
+  void resolve_by_unbounded(Term* meet);
   void search(Term* meet);
+  u32 explored_reach(Term* term);
 
   Arena& arena_;
   const Trie& trie_;

@@ -12,7 +12,7 @@ class Limits:
     spec_size: int = 8_000_000
     """Characters in a spec that is given as text."""
 
-    nesting: int = 128
+    nesting: int = 80
     """Groups inside groups in a regex or grammar; combinators and references inside one another in a schema."""
 
     expansion_work: int = 250_000

@@ -82,4 +82,4 @@ def test_refusals_without_a_place(grammar, limits, message):
 
 
 def test_groups_may_nest_up_to_the_limit():
-    assert mw.ebnf("root ::= " + '("a" | "b" ' * 128 + "root" + ' "c")?' * 128).matches("bbacc")
+    assert mw.ebnf("root ::= " + '("a" | "b" ' * 80 + "root" + ' "c")?' * 80).matches("bbacc")

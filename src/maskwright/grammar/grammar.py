@@ -69,5 +69,5 @@ class Grammar:
             return None
         good = encoded[:accepted].decode(errors="ignore")
         matcher.rollback(accepted - len(good.encode()))
-        allowed = bytes(filter(matcher.grammar_allows, range(256)))
+        allowed = bytes([byte for byte in range(256) if matcher.grammar_allows(byte)])
         return Mismatch(len(good), allowed.decode("ascii", "ignore"), not allowed.isascii(), matcher.can_stop)

@@ -72,7 +72,7 @@ def chars(ranges: Iterable[tuple[int, int]], *, negated: bool = False) -> Term:
 
 
 def one_of(characters: str, *, negated: bool = False) -> Term:
-    return chars(((ord(character),) * 2 for character in characters), negated=negated)  # type: ignore[misc]
+    return chars([(code, code) for code in map(ord, characters)], negated=negated)
 
 
 def text(value: str) -> Term:

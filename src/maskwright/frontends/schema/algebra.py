@@ -8,7 +8,7 @@ from typing import TypeVar
 from maskwright.frontends.schema import arrays, numbers, objects, strings
 from maskwright.frontends.schema.formulas import Formulas
 from maskwright.frontends.schema.numbers import ANY_NUMBER, NumberShape
-from maskwright.frontends.schema.shapes import ANY_ARRAY, ANY_OBJECT, EVERYTHING, Shapes
+from maskwright.frontends.schema.shapes import ANY_ARRAY, ANY_OBJECT, EVERYTHING, ArrayShape, ObjectShape, Shapes
 from maskwright.frontends.schema.strings import ANY_STRING, StringShape
 
 Shape = TypeVar("Shape")
@@ -19,7 +19,8 @@ def unite(parts: Iterable[Shapes], *, annotated: bool = False) -> Shapes:
     result = Shapes()
     all_numbers: list[NumberShape] = []
     all_strings: list[StringShape] = []
-    all_arrays, all_objects = [], []
+    all_arrays: list[ArrayShape] = []
+    all_objects: list[ObjectShape] = []
     for part in parts:
         result.literals |= part.literals
         result.relaxed |= part.relaxed

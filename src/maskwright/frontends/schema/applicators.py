@@ -68,28 +68,13 @@ class Applicators:
         for keyword in source.schema:
             if keyword == "properties":
                 before, shapes = algebra.intersect(before, shapes, self._formulas), EVERYTHING
-            elif keyword == "allOf":
-                for part in read.subschemas(source, keyword):
-                    before = self._and(before, part, annotated)
-            elif keyword in dialects.REFERENCE_KEYWORDS and keyword in keywords:
-                target = self._sources.target(keyword, source.schema, source.place, source.resource)
-                before = self._and(before, target, annotated)
+            elif keyword in keywords and (keyword == "allOf" or keyword in dialects.REFERENCE_KEYWORDS):
+                before = self._combine(before, source, keyword, annotated)
         shapes = algebra.intersect(before, shapes, self._formulas)
-
-        if "anyOf" in keywords:
-            shapes = self._any_of(shapes, read.subschemas(source, "anyOf"), annotated)
-        if "oneOf" in keywords:
-            shapes = self._one_of(shapes, read.subschemas(source, "oneOf"), annotated)
-        if "if" in keywords and (annotated or "then" in source.schema or "else" in source.schema):
-            condition = read.subschema(source, "if")
-            then = self._and(self._and(shapes, condition, annotated), read.subschema(source, "then"), annotated)
-            otherwise = self._without(self._and(shapes, read.subschema(source, "else"), annotated), condition)
-            shapes = algebra.unite([then, otherwise], annotated=annotated)
-        for keyword in dialects.DEPENDENCY_KEYWORDS:
-            if keyword in keywords and shapes.objects:
-                shapes = self._dependencies(shapes, source, keyword, annotated)
-        if "not" in keywords:
-            shapes = self._without(shapes, read.subschema(source, "not"))
+        # Those that subtract come last, when there is the least to subtract from.
+        for keyword in ("anyOf", "oneOf", "if", *dialects.DEPENDENCY_KEYWORDS, "not"):
+            if keyword in keywords:
+                shapes = self._combine(shapes, source, keyword, annotated)
         # What a dropped keyword would have evaluated is not known.
         if "unevaluatedProperties" in keywords and not shapes.relaxed:
             allowed = read.subschema(source, "unevaluatedProperties")
@@ -98,6 +83,40 @@ class Applicators:
             allowed = read.subschema(source, "unevaluatedItems")
             shapes = replace(shapes, arrays=tuple(self._unevaluated_items(shapes, allowed)))
         return shapes
+
+    def _combine(self, shapes: Shapes, source: Source, keyword: str, annotated: bool) -> Shapes:
+        place, formulas = (source.place, keyword), self._formulas
+        combined = formulas.affordable(place, partial(self._keyword, shapes, source, keyword, annotated))
+        if combined is not None:
+            return combined
+        if keyword == "oneOf":  # One branch at least is still the nearest thing.
+            branches = self._assertions.subschemas(source, keyword)
+            combined = formulas.affordable(place, partial(self._any_of, shapes, branches, False))
+        return replace(combined or shapes, relaxed=True)
+
+    def _keyword(self, shapes: Shapes, source: Source, keyword: str, annotated: bool) -> Shapes:
+        read = self._assertions
+        if keyword in dialects.REFERENCE_KEYWORDS:
+            target = self._sources.target(keyword, source.schema, source.place, source.resource)
+            return self._and(shapes, target, annotated)
+        if keyword == "allOf":
+            for part in read.subschemas(source, keyword):
+                shapes = self._and(shapes, part, annotated)
+            return shapes
+        if keyword in ("anyOf", "oneOf"):
+            return (self._any_of if keyword == "anyOf" else self._one_of)(
+                shapes, read.subschemas(source, keyword), annotated
+            )
+        if keyword == "not":
+            return self._without(shapes, read.subschema(source, keyword))
+        if keyword != "if":
+            return self._dependencies(shapes, source, keyword, annotated) if shapes.objects else shapes
+        if not annotated and "then" not in source.schema and "else" not in source.schema:
+            return shapes
+        condition = read.subschema(source, keyword)
+        then = self._and(self._and(shapes, condition, annotated), read.subschema(source, "then"), annotated)
+        otherwise = self._without(self._and(shapes, read.subschema(source, "else"), annotated), condition)
+        return algebra.unite([then, otherwise], annotated=annotated)
 
     def _any_of(self, shapes: Shapes, branches: list[Formula], annotated: bool) -> Shapes:
         if not annotated:

@@ -88,13 +88,13 @@ class Assertions:
         for part in parts:
             shapes.numbers = tuple([both for shape in shapes.numbers if (both := numbers.intersect(shape, part))])
 
-    def _pattern(self, pattern: object, place: Place, shapes: Shapes) -> Condition | None:
+    def _pattern(self, keyword: str, pattern: object, place: Place, shapes: Shapes) -> Condition | None:
         if not isinstance(pattern, str):
             raise refusal(place, "must be a string")
         try:
             term = ecma_term(pattern, self._formulas.limits)
         except UnsupportedPattern as error:
-            self._formulas.unsupported(place, str(error))
+            self._formulas.unsupported(place, str(error), keyword)
             shapes.relaxed = True
             return None
         except GrammarError as error:
@@ -104,7 +104,7 @@ class Assertions:
 
     def _strings(self, schema: dict[str, Any], place: Place, shapes: Shapes) -> None:
         required = []
-        if "pattern" in schema and (pattern := self._pattern(schema["pattern"], (place, "pattern"), shapes)):
+        if "pattern" in schema and (pattern := self._pattern("pattern", schema["pattern"], (place, "pattern"), shapes)):
             required.append(pattern)
         if "format" in schema:
             if not isinstance(schema["format"], str):
@@ -192,7 +192,7 @@ class Assertions:
     def _pattern_rules(self, source: Source, shapes: Shapes) -> list[Property]:
         rules, place = [], (source.place, "patternProperties")
         for pattern, part in values.mapping(source.schema["patternProperties"], place).items():
-            if condition := self._pattern(pattern, (place, pattern), shapes):
+            if condition := self._pattern("patternProperties", pattern, (place, pattern), shapes):
                 keys = self._key_patterns.setdefault(pattern, strings_of(StringShape((condition,)), (place, pattern)))
                 rules.append(Property(keys, self._sources.formula(part, (place, pattern), source.resource)))
         return rules
@@ -201,7 +201,7 @@ class Assertions:
 def _types(given: object, place: Place) -> Shapes:
     if isinstance(given, str) and given in TYPE_SHAPES:
         return TYPE_SHAPES[given]
-    names = given if isinstance(given, (list, tuple)) else [given]
+    names: Any = given if isinstance(given, (list, tuple)) else [given]
     for name in names:
         if not isinstance(name, str) or name not in TYPE_SHAPES:
             shown = repr(name) if isinstance(name, str) else f"a {type(name).__name__}"

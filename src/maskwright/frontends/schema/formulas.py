@@ -13,6 +13,7 @@ from maskwright.grammar import Relaxed
 from maskwright.limits import Limits
 
 _DEEPEST_PROBE = 8
+_LEAST_ALLOWANCE = 2000
 
 
 class _Circular(Exception):
@@ -26,18 +27,37 @@ class Formulas:
     def __init__(self, limits: Limits, *, relax: bool) -> None:
         self.limits, self.work = limits, Work(limits)
         self.relaxed: dict[str, Relaxed] = {}
-        self._relax = relax
+        self._relax, self._allowance = relax, limits.expansion_work // 2
         self._combinations: dict[tuple[frozenset[Formula], frozenset[Formula]], Combination] = {}
         self._open: dict[object, int] = {}  # each with the number of probes that were open when it began
         self._probes = 0
         self._admitted: dict[tuple[Formula, str], bool] = {}
 
-    def unsupported(self, place: Place, reason: str) -> None:
+    def unsupported(self, place: Place, reason: str, keyword: str | None = None) -> None:
         """Refuses the keyword at `place`, or notes that the caller is about to drop it."""
         where = pointer(place)
         if not self._relax:
             raise GrammarError(f'{reason}; pass on_unsupported="relax" to ignore it', where)
-        self.relaxed.setdefault(where, Relaxed(where, where.rpartition("/")[2], reason))
+        self.relaxed.setdefault(where, Relaxed(where, keyword or where.rpartition("/")[2], reason))
+
+    def affordable(self, place: Place, combine: Callable[[], Shapes]) -> Shapes | None:
+        """The result of the keyword at `place`, or None if it is relaxed because it takes too much work."""
+        if not self._relax:
+            return combine()
+        left = self.work.left
+        allowed = self.work.left = min(left, self._allowance)
+        try:
+            return combine()
+        except GrammarError:
+            if self.work.left >= 0 or left <= _LEAST_ALLOWANCE:
+                raise
+            # The failed try is not held against the rest of the schema, but each one halves the next.
+            self._allowance = max(self._allowance // 2, _LEAST_ALLOWANCE)
+            self.work.left = allowed - _LEAST_ALLOWANCE
+            self.unsupported(place, f"enforcing this passes Limits.expansion_work={self.limits.expansion_work}")
+            return None
+        finally:
+            self.work.left += left - allowed
 
     def shapes(self, formula: Formula) -> Shapes:
         if formula.shapes is None:
@@ -119,8 +139,9 @@ class Formulas:
 
     def _combination(self, included: tuple[Formula, ...], excluded: tuple[Formula, ...], place: Place) -> Formula:
         inside, outside = key = frozenset(included), frozenset(excluded)
+        self.work.spend(1 + (len(included) + len(excluded)) // 8)
         if key not in self._combinations:
-            self.work.spend(1 + (len(included) + len(excluded)) // 8)
+            self.work.spend(1 + len(excluded) // 2)
             if any(inside.issuperset(_sides(part)[0]) and outside.issuperset(_sides(part)[1]) for part in outside):
                 return NONE
             parts = tuple(dict.fromkeys(included)), tuple(dict.fromkeys(excluded))

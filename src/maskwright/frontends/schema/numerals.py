@@ -35,7 +35,7 @@ def spellings(value: Exact, *, integer: bool) -> list[str]:
     places = _places(value)
     digits = str(abs(value) * 10**places).zfill(places + 1)
     plain = f"{'-' * (value < 0)}{digits[:-places]}.{digits[-places:]}"
-    return [repr(float(value)), plain] if abs(value) < 1 and _exact(float(value)) == value else [plain]
+    return [repr(float(value)), plain] if -1 < value < 1 and _exact(float(value)) == value else [plain]
 
 
 @lru_cache(maxsize=1024)

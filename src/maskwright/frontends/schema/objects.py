@@ -51,7 +51,7 @@ def are_disjoint(a: ObjectShape, b: ObjectShape, formulas: Formulas) -> bool:
 
 
 def intersect(a: ObjectShape, b: ObjectShape, formulas: Formulas) -> ObjectShape | None:
-    formulas.work.spend(1 + (len(a.properties) + len(b.properties)) // 8)
+    formulas.work.spend(2 + (len(a.properties) + len(b.properties)) // 8 + len(a.rules) + len(a.witnesses))
     if are_disjoint(a, b, formulas):
         return None
     properties = dict(a.properties)

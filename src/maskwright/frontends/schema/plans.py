@@ -96,7 +96,7 @@ def _placements(
             yield from declared(spelled, values, others)
         else:
             reason = f"a negation needs one of {_MOST_SPELLED_KEYS} to {_NEVER_USED_UP} keys, which is not supported"
-            formulas.unsupported(keys.place, reason)
+            formulas.unsupported(keys.place, reason, "not")
             yield shape, free
 
 

@@ -118,7 +118,7 @@ def _located(place: Place, work: Callable[..., Result], *arguments: Any) -> Resu
     try:
         return work(*arguments)
     except RecursionError:
-        raise refusal(place, "this schema is nested too deeply for Python's stack; flatten it") from None
+        raise refusal(place, "Python's stack ran out before Limits.nesting was reached; flatten the schema") from None
     except GrammarError as error:
         raise error if error.pointer else refusal(place, error.reason) from None
 

@@ -96,7 +96,7 @@ class Writer:
         marks = punctuation(self._whitespace, depth)
         self._formulas.work.spend(2 + len(shape.prefix))
         most = least_of(shape.most, len(shape.prefix) if shape.rest is NONE else None)
-        items = None
+        items: Node | None = None
         if shape.repeating:
             self._formulas.unsupported(shape.repeating, "uniqueItems under a negation is not supported")
         if most == 0:

@@ -1,0 +1,70 @@
+"""On random schemas, what we generate is valid and what is valid we accept."""
+
+import decimal
+import json
+import random
+
+import pytest
+
+import maskwright as mw
+from tests.frontends.schema.generators import DRAFTS, random_schema, random_value
+from tests.frontends.schema.judging import Judge, random_reply
+
+QUICK = mw.Limits(expansion_work=20_000)
+
+
+def compare(seed):
+    """Returns how many valid values were tried."""
+    rng = random.Random(seed)
+    schema = random_schema(rng, rng.choice([*DRAFTS, 2020]))
+    is_valid = Judge(schema)
+    texts = [json.dumps(random_value(rng), ensure_ascii=False) for _ in range(40)]
+    try:
+        grammar = mw.json_schema(schema, key_order="any", on_unsupported="relax", limits=QUICK)
+    except mw.GrammarError as error:
+        if "Limits.expansion_work" not in error.reason:
+            assert "no value can satisfy" in error.reason, (seed, schema, str(error))
+            assert not any(map(is_valid, texts)), (seed, schema)
+        return 0
+    if grammar.relaxed:
+        assert all(grammar.matches(text) for text in texts if is_valid(text)), (seed, schema)
+        return 0
+    for text in texts:
+        assert grammar.matches(text) == is_valid(text), (seed, schema, text)
+    for source in (grammar, grammar, mw.json_schema(schema, whitespace=rng.choice(["compact", 1]))):
+        reply = random_reply(source, rng)
+        assert is_valid(reply), (seed, schema, reply)
+    return sum(map(is_valid, texts))
+
+
+@pytest.mark.parametrize("block", range(10))
+def test_random_schemas(block):
+    with decimal.localcontext() as context:
+        context.prec = 1000
+        assert sum(map(compare, range(block * 100, block * 100 + 100))) > 500
+
+
+@pytest.mark.parametrize("seed", range(100))
+def test_random_number_ranges(seed):
+    rng = random.Random(seed)
+
+    def number():
+        return round(rng.uniform(-1, 1) * 10 ** rng.randint(-3, 4), rng.randint(0, 4))
+
+    low, high = sorted([number(), number()])
+    schema = {"type": rng.choice(["number", "integer"]), rng.choice(["minimum", "exclusiveMinimum"]): low}
+    schema |= rng.choice([{}, {"maximum": high}, {"exclusiveMaximum": high}])
+    schema |= rng.choice([{}, {}, {"multipleOf": rng.choice([7, 0.01, 2.5, 125])}, {"not": {"multipleOf": 3}}])
+    is_valid = Judge(schema)
+    near = [bound + step * 10**-places for bound in (low, high, 0) for step in (-1, 0, 1) for places in range(6)]
+    values = [round(value, 5) for value in near] + [number() for _ in range(100)] + list(range(-130, 130))
+    texts = [json.dumps(int(value) if value == int(value) else value) for value in values]
+    try:
+        grammar = mw.json_schema(schema)
+    except mw.GrammarError:
+        assert not any(map(is_valid, texts))
+        return
+    assert [text for text in texts if grammar.matches(text) != is_valid(text)] == []
+    with decimal.localcontext() as context:
+        context.prec = 1000
+        assert all(is_valid(random_reply(grammar, rng, spare=8)) for _ in range(10))

@@ -1,0 +1,66 @@
+"""Key order, whitespace and closed objects."""
+
+import json
+import pickle
+
+import pytest
+
+import maskwright as mw
+
+PAIR = {"type": "object", "properties": {"b": {}, "a": {}}}
+
+
+def test_keys_come_in_the_schemas_order_and_before_others():
+    ordered, free = mw.json_schema(PAIR), mw.json_schema(PAIR, key_order="any")
+    assert ordered.matches('{"b": 1, "a": 1, "z": 1}')
+    for text in ('{"a": 1, "b": 1}', '{"z": 1, "a": 1}'):
+        assert free.matches(text)
+        assert not ordered.matches(text)
+
+
+def test_inherited_keys_keep_their_place_in_the_text():
+    base, own = {"allOf": [{"properties": {"id": {}}}]}, {"required": ["name", "id"], "properties": {"name": {}}}
+    assert mw.json_schema(base | own).matches('{"id": 1, "name": 1}')
+    assert mw.json_schema(own | base).matches('{"name": 1, "id": 1}')
+
+
+@pytest.mark.parametrize("value", [{}, [], {"b": [1, [], {"c": {}}], "a": {"d": ["x"]}}, [[[1]]], "a b"])
+def test_whitespace(value):
+    texts = {"compact": json.dumps(value, separators=(",", ":"))} | {n: json.dumps(value, indent=n) for n in (0, 2, 4)}
+    for policy, own in texts.items():
+        grammar = mw.json_schema({}, whitespace=policy)
+        assert {text for text in [*texts.values(), json.dumps(value)] if grammar.matches(text)} == {own}
+        assert mw.json_schema({}).matches(own)
+
+
+def test_closing_touches_only_objects_that_list_keys_and_say_nothing_of_others():
+    def allows_another(schema):
+        return mw.json_schema(schema, close_objects=True).matches('{"a": 1, "z": 1}')
+
+    assert not allows_another(PAIR)
+    assert not allows_another(PAIR | {"patternProperties": {"^x": {}}})
+    assert allows_another(PAIR | {"patternProperties": {"^z": {}}})
+    assert allows_another(PAIR | {"additionalProperties": True})
+    assert allows_another({"type": "object"})
+    assert allows_another({"allOf": [PAIR, {"properties": {"z": {}}}]})
+
+
+def test_policies_do_not_apply_under_a_negation():
+    schema = {"type": "object", "not": PAIR | {"required": ["a", "b"]}}
+    grammar = mw.json_schema(schema, close_objects=True)
+    assert grammar.matches('{"a": 1}')
+    assert not any(map(grammar.matches, ['{"a": 1, "b": 1}', '{"b": 1, "a": 1, "z": 1}']))
+
+
+@pytest.mark.parametrize("option", [{"key_order": "sorted"}, {"whitespace": True}, {"on_unsupported": "skip"}])
+def test_an_unknown_policy_is_refused_by_name(option):
+    with pytest.raises(mw.GrammarError, match=next(iter(option))):
+        mw.json_schema({}, **option)
+
+
+def test_a_grammar_pickles_with_its_policies():
+    schema = {"items": PAIR, "uniqueItems": True}
+    grammar = pickle.loads(pickle.dumps(mw.json_schema(schema, whitespace="compact", on_unsupported="relax")))
+    assert grammar.matches('[{"b":1}]')
+    assert not grammar.matches('[{"b": 1}]')
+    assert [dropped.keyword for dropped in grammar.relaxed] == ["uniqueItems"]
