@@ -3,7 +3,7 @@
 namespace maskwright {
 namespace {
 
-constexpr u32 kBytesPerSymbol = 8;   // more than any spelling has
+constexpr u32 kBytesPerSymbol = 8;      // more than any spelling has
 constexpr u32 kLongestEnding = 50'000;  // symbols; a longer ending is priced by its distance and not spelled out
 
 }  // namespace
@@ -188,7 +188,8 @@ std::vector<std::string> Automaton::texts(State* start) {
   std::vector<std::pair<State*, std::string>> pending;
   if (start != &dead_) pending.emplace_back(start, "");
   for (u64 work = 0; !pending.empty(); ++work) {
-    if (work > u64(terms.search_states()) * 16) throw LimitError("listing a pattern's texts passes Limits.search_states");
+    if (work > u64(terms.search_states()) * 16)
+      throw LimitError("listing a pattern's texts passes Limits.search_states");
     const auto [state, text] = std::move(pending.back());
     pending.pop_back();
     if (state->accepting) found.push_back(text);

@@ -11,12 +11,12 @@ namespace maskwright {
 struct Split;
 
 struct State {
-  const u8* slots = nullptr;  // the decoder's
+  const u8* slots = nullptr;               // the decoder's
   std::atomic<State*>* targets = nullptr;  // by slot; null until computed
-  Groups safe = 0;  // any run of these, up to `safe_length`, is live
+  Groups safe = 0;                         // any run of these, up to `safe_length`, is live
   u32 safe_length = 0;
   bool accepting = false;
-  bool final = false;  // no byte can follow
+  bool final = false;    // no byte can follow
   bool endless = false;  // known to have infinitely many texts
   bool escaped = false;
   bool partial = false;  // inside a symbol

@@ -3,9 +3,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/vector.h>
 
-#include <thread>
-
-#include "matcher.hpp"
+#include "batch.hpp"
 
 namespace nb = nanobind;
 using namespace nb::literals;
@@ -58,11 +56,13 @@ class Mask {
 
   Span<u32> row(std::int64_t index, u32 words) const {
     if (index < 0 || index >= view_.shape[0]) {
-      throw std::out_of_range("the mask has no row " + std::to_string(index) + "; it has " + std::to_string(view_.shape[0]));
+      throw std::out_of_range("the mask has no row " + std::to_string(index) + "; it has " +
+                              std::to_string(view_.shape[0]));
     }
     if (view_.shape[1] < words) {
-      throw std::invalid_argument("the mask's rows have " + std::to_string(view_.shape[1]) + " words and this vocabulary needs " +
-                                  std::to_string(words) + "; use allocate_mask(rows, vocabulary.size)");
+      throw std::invalid_argument("the mask's rows have " + std::to_string(view_.shape[1]) +
+                                  " words and this vocabulary needs " + std::to_string(words) +
+                                  "; use allocate_mask(rows, vocabulary.size)");
     }
     return {reinterpret_cast<u32*>(static_cast<char*>(view_.buf) + index * view_.strides[0]), u32(view_.shape[1])};
   }
@@ -88,41 +88,19 @@ nb::object python_error(const std::exception_ptr& thrown) {
 }
 
 void fill_masks(nb::handle given, nb::handle array, std::optional<int> threads) {
-  constexpr std::size_t kRowsPerThread = 64;  // fewer take less time than starting a thread
   const nb::tuple owners(given);  // keeps the matchers alive without the GIL
   const Mask mask(array);
   std::vector<Matcher*> matchers;
   std::vector<Span<u32>> rows;
   for (nb::handle owner : owners) {
     Matcher* matcher = nullptr;
-    if (!owner.is_none() && !nb::try_cast(owner, matcher)) throw nb::type_error("fill_masks takes matchers, or None for a free row");
+    if (!owner.is_none() && !nb::try_cast(owner, matcher))
+      throw nb::type_error("fill_masks takes matchers, or None for a free row");
     matchers.push_back(matcher);
     rows.push_back(mask.row(rows.size(), matcher ? matcher->mask_words() : 0));
   }
   require(threads.value_or(1) > 0, "threads must be at least 1");
-  std::vector<std::exception_ptr> failures(rows.size());
-  std::atomic<std::size_t> next{0};
-  auto work = [&] {
-    for (std::size_t row; (row = next++) < rows.size();) {
-      try {
-        matchers[row] ? matchers[row]->fill_mask(rows[row]) : std::fill(rows[row].begin(), rows[row].end(), ~u32(0));
-      } catch (...) {
-        failures[row] = std::current_exception();
-        std::fill(rows[row].begin(), rows[row].end(), 0);
-      }
-    }
-  };
-  call([&] {
-    Call::turns_slow();
-    static const unsigned cores = std::thread::hardware_concurrency();
-    std::vector<std::thread> workers;
-    try {
-      while (workers.size() + 1 < std::min<std::size_t>(threads.value_or(cores), rows.size() / kRowsPerThread)) workers.emplace_back(work);
-    } catch (const std::system_error&) {  // the threads that did start share the rows
-    }
-    work();
-    for (std::thread& worker : workers) worker.join();
-  });
+  const std::vector<std::exception_ptr> failures = call([&] { return fill_rows(matchers, rows, threads); });
   nb::dict failed;
   for (std::size_t row = 0; row < rows.size(); ++row) {
     if (!failures[row]) continue;
@@ -152,7 +130,8 @@ void make_program(ProgramHandle* self, std::vector<std::int64_t> code, const nb:
     if (!text) throw nb::python_error();
     texts.emplace_back(text, size);
   }
-  new (self) ProgramHandle{std::make_shared<Program>(std::move(code), std::move(patterns), texts, clamped(threads), clamped(search_states))};
+  new (self) ProgramHandle{
+      std::make_shared<Program>(std::move(code), std::move(patterns), texts, clamped(threads), clamped(search_states))};
 }
 
 void bind_grammars(nb::module_& module) {
@@ -203,9 +182,11 @@ void bind_vocabulary(nb::module_& module) {
     new (self) VocabularyHandle{std::make_shared<Vocabulary>(std::move(trie), cache_bytes)};
   };
   auto count = [](const VocabularyHandle& self, const PatternHandle& pattern, u32 cap, u64 search_states) {
-    return ask(self, pattern, search_states, [&](Automaton& automaton, State* start) { return automaton.count(start, cap); });
+    return ask(self, pattern, search_states,
+               [&](Automaton& automaton, State* start) { return automaton.count(start, cap); });
   };
-  auto contains = [](const VocabularyHandle& self, const PatternHandle& pattern, const nb::bytes& bytes, u64 search_states) {
+  auto contains = [](const VocabularyHandle& self, const PatternHandle& pattern, const nb::bytes& bytes,
+                     u64 search_states) {
     return ask(self, pattern, search_states, [text = view(bytes)](Automaton& automaton, State* state) {
       for (std::size_t i = 0; i < text.size() && state != automaton.dead(); ++i) state = automaton.step(state, text[i]);
       return state->accepting;
@@ -214,26 +195,31 @@ void bind_vocabulary(nb::module_& module) {
   auto texts = [](const VocabularyHandle& self, const PatternHandle& pattern, u64 search_states) {
     nb::list found;
     auto all = [](Automaton& automaton, State* start) { return automaton.texts(start); };
-    for (const std::string& text : ask(self, pattern, search_states, all)) found.append(nb::bytes(text.data(), text.size()));
+    for (const std::string& text : ask(self, pattern, search_states, all))
+      found.append(nb::bytes(text.data(), text.size()));
     return found;
   };
   nb::class_<VocabularyHandle>(module, "Vocabulary")
-      .def("__init__", make, "tokens"_a, "control_ids"_a, "stop_ids"_a, "size"_a, "drops_leading_space"_a, "cache_bytes"_a)
-      .def_prop_ro("cached_bytes", [](const VocabularyHandle& self) { return call([&] { return self.shared->cached_bytes(); }); })
+      .def("__init__", make, "tokens"_a, "control_ids"_a, "stop_ids"_a, "size"_a, "drops_leading_space"_a,
+           "cache_bytes"_a)
+      .def_prop_ro("cached_bytes",
+                   [](const VocabularyHandle& self) { return call([&] { return self.shared->cached_bytes(); }); })
       .def("count", count, "pattern"_a, "cap"_a, "search_states"_a)
       .def("contains", contains, "pattern"_a, "text"_a, "search_states"_a)
       .def("texts", texts, "pattern"_a, "search_states"_a);
 }
 
 void bind_matcher(nb::module_& module) {
-  auto make = [](Matcher* self, const ProgramHandle& program, const VocabularyHandle& vocabulary, std::optional<std::int64_t> max_tokens) {
+  auto make = [](Matcher* self, const ProgramHandle& program, const VocabularyHandle& vocabulary,
+                 std::optional<std::int64_t> max_tokens) {
     call([&] { new (self) Matcher(program.shared, vocabulary.shared, max_tokens); });
   };
   auto fill_mask = [](Matcher& self, nb::handle array, std::int64_t row) {
     const Mask mask(array);
     call([&] { self.fill_mask(mask.row(row, self.mask_words())); });
   };
-  auto fill_draft_masks = [](Matcher& self, const std::vector<std::int64_t>& draft, nb::handle array, std::int64_t row) {
+  auto fill_draft_masks = [](Matcher& self, const std::vector<std::int64_t>& draft, nb::handle array,
+                             std::int64_t row) {
     const Mask mask(array);
     std::vector<Span<u32>> rows;
     while (rows.size() <= draft.size()) rows.push_back(mask.row(row + std::int64_t(rows.size()), self.mask_words()));
@@ -247,13 +233,19 @@ void bind_matcher(nb::module_& module) {
   };
   nb::class_<Matcher>(module, "Matcher", nb::is_weak_referenceable())
       .def("__init__", make, "program"_a, "vocabulary"_a, "max_tokens"_a.none())
-      .def("__init__", [](Matcher* self, Matcher& other) { call([&] { new (self) Matcher(other); }); }, "other"_a)
+      .def(
+          "__init__", [](Matcher* self, Matcher& other) { call([&] { new (self) Matcher(other); }); }, "other"_a)
       .def("fill_mask", fill_mask, "mask"_a, "row"_a = 0)
       .def("fill_draft_masks", fill_draft_masks, "draft"_a, "mask"_a, "row"_a = 0)
-      .def("accept", [](Matcher& self, std::int64_t token) { return call([&] { return self.accept(token); }); }, "token"_a)
+      .def(
+          "accept", [](Matcher& self, std::int64_t token) { return call([&] { return self.accept(token); }); },
+          "token"_a)
       .def("accept_bytes", accept_bytes, "text"_a)
-      .def("grammar_allows", [](Matcher& self, std::int64_t token) { return call([&] { return self.grammar_allows(token); }); }, "token"_a)
-      .def("rollback", [](Matcher& self, std::int64_t count) { call([&] { self.rollback(count); }); }, "count"_a = 1)
+      .def(
+          "grammar_allows",
+          [](Matcher& self, std::int64_t token) { return call([&] { return self.grammar_allows(token); }); }, "token"_a)
+      .def(
+          "rollback", [](Matcher& self, std::int64_t count) { call([&] { self.rollback(count); }); }, "count"_a = 1)
       .def("forced_tokens", [](Matcher& self) { return call([&] { return self.forced_tokens(); }); })
       .def_prop_ro("can_stop", [](Matcher& self) { return call([&] { return self.can_stop(); }); })
       .def_prop_ro("is_stopped", [](Matcher& self) { return call([&] { return self.is_stopped(); }); })

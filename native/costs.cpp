@@ -7,7 +7,9 @@ Prices Costs::prices(const Terminals& terminals) const {
             State* start = terminals.start(*node.pattern, node.escaped);
             return start == terminals.dead ? kInfinite : terminals.cost(start);
           },
-          [&](const Node& node, u64 among) { return terminals.cost_among(terminals.start(*node.pattern, node.escaped), among); },
+          [&](const Node& node, u64 among) {
+            return terminals.cost_among(terminals.start(*node.pattern, node.escaped), among);
+          },
           [this](u32 text) { return rest_of_text(text, 0); }, nodes};
 }
 
@@ -34,7 +36,8 @@ std::shared_ptr<const Costs> Costs::of(const Program& program, const Terminals& 
       }
     } else if (node.kind == Node::kMembers) {
       u32 dearest = 0;
-      for (const Node* value : node.members->values) dearest = std::max(dearest, value->possible ? costs->nodes[value->id] : 0);
+      for (const Node* value : node.members->values)
+        dearest = std::max(dearest, value->possible ? costs->nodes[value->id] : 0);
       const u32 punctuation = plus(costs->nodes[node.members->separator->id], costs->nodes[node.members->infix->id]);
       // With a least count, skipping keys can change which others are needed.
       const bool only_adds = node.least <= node.members->required.size &&

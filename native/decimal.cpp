@@ -80,9 +80,11 @@ bool Decimal::reaches(const Prefix& prefix, u32 whole) const {
 bool Decimal::is_complete(const Prefix& prefix) const {
   const u32 length = prefix.whole + scale_, read = digits_read(prefix);
   if (!prefix.whole || (prefix.places == kInfinite ? least_places_ : !prefix.places)) return false;
-  if (length < low_.size || length > high_.size || (length == high_.size && prefix.against_high == kAbove)) return false;
+  if (length < low_.size || length > high_.size || (length == high_.size && prefix.against_high == kAbove))
+    return false;
   if (length == low_.size && prefix.against_low != kAbove) {
-    if (prefix.against_low == kBelow || std::any_of(low_.data + read, low_.end(), [](u32 digit) { return digit; })) return false;
+    if (prefix.against_low == kBelow || std::any_of(low_.data + read, low_.end(), [](u32 digit) { return digit; }))
+      return false;
   }
   return shifted(prefix, length - read) == 0;
 }
@@ -106,12 +108,14 @@ std::optional<std::pair<u32, u32>> Decimal::free_digits(const Prefix& prefix) co
     return std::all_of(bound.data + read, bound.end(), [&](u32 other) { return other == digit; });
   };
   const bool grows = prefix.places == kInfinite && !prefix.is_zero;
-  const bool low_matters = length == low_.size || (grows && length < low_.size), high_matters = grows || length == high_.size;
+  const bool low_matters = length == low_.size || (grows && length < low_.size),
+             high_matters = grows || length == high_.size;
   if (low_matters && prefix.against_low == kEqual && !rest_is(low_, 0)) return {};
   if (high_matters && prefix.against_high == kEqual && !rest_is(high_, 9)) return {};
   if (prefix.places != kInfinite) return {{!prefix.places, most_places_ - prefix.places}};
   if (!grows) return {{0, 0}};
-  return {{low_matters ? low_.size - length + (prefix.against_low == kBelow) : 0, high_.size - length - (prefix.against_high == kAbove)}};
+  return {{low_matters ? low_.size - length + (prefix.against_low == kBelow) : 0,
+           high_.size - length - (prefix.against_high == kAbove)}};
 }
 
 }  // namespace maskwright

@@ -15,9 +15,9 @@ namespace maskwright {
 class Decimal {
  public:
   struct Prefix {
-    u32 whole = 0;           // digits before the point
-    u32 places = kInfinite;  // digits after it; kInfinite before the point
-    u32 is_zero = 0;         // the whole part is "0", which no digit may follow
+    u32 whole = 0;                          // digits before the point
+    u32 places = kInfinite;                 // digits after it; kInfinite before the point
+    u32 is_zero = 0;                        // the whole part is "0", which no digit may follow
     u32 against_low = 1, against_high = 1;  // 0 below, 1 equal, 2 above
     u32 remainder_low = 0, remainder_high = 0;
   };

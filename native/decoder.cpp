@@ -6,7 +6,8 @@ const std::vector<u8>& ordinary_first() {
   static const std::vector<u8> bytes = [] {
     std::vector<u8> list;
     ByteSet listed;
-    for (auto [first, last] : {std::pair<int, int>{'a', 'z'}, {'0', '9'}, {'A', 'Z'}, {'!', '~'}, {' ', 255}, {0, 31}}) {
+    for (auto [first, last] :
+         {std::pair<int, int>{'a', 'z'}, {'0', '9'}, {'A', 'Z'}, {'!', '~'}, {' ', 255}, {0, 31}}) {
       for (int byte = first; byte <= last; ++byte) {
         if (!listed.has(byte)) listed.add(byte), list.push_back(byte);
       }
@@ -88,7 +89,8 @@ const Decoder* Decoders::of(Partition& partition, bool escaped) {
   Moves moves(256);
   for (u32 byte = 0; byte < 0x80; ++byte) moves[byte] = {nullptr, partition.class_of(byte)};
   for (u32 lead = 0xC2; lead < 0xE0; ++lead) moves[lead] = continuation(partition, (lead & 0x1F) << 6, 1, 0x80, 0x7FF);
-  for (u32 lead = 0xE0; lead < 0xF0; ++lead) moves[lead] = continuation(partition, (lead & 0xF) << 12, 2, 0x800, 0xFFFF);
+  for (u32 lead = 0xE0; lead < 0xF0; ++lead)
+    moves[lead] = continuation(partition, (lead & 0xF) << 12, 2, 0x800, 0xFFFF);
   for (u32 lead = 0xF0; lead < 0xF5; ++lead) {
     moves[lead] = continuation(partition, (lead & 7) << 18, 3, 0x10000, kFirstControl - 1);
   }

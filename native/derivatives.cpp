@@ -61,7 +61,8 @@ Term* Terms::compute_derivative(Term* term, u32 symbol) {
   switch (term->kind) {
     case Term::kChars: {
       const u32* bound = std::lower_bound(term->numbers.begin(), term->numbers.end(), symbol);
-      return bound != term->numbers.end() && (*bound == symbol || (bound - term->numbers.begin()) % 2) ? empty_ : nothing_;
+      return bound != term->numbers.end() && (*bound == symbol || (bound - term->numbers.begin()) % 2) ? empty_
+                                                                                                       : nothing_;
     }
     case Term::kConcat:
       add_chain(term);
@@ -109,7 +110,8 @@ Term* Terms::resolve(Term* term) {
 
 Term* Terms::without_most(Term* meet, u32 least) {
   const Span<Term*> required = meet->required(), excluded = meet->excluded();
-  return resolve(unresolved_meet({required.begin(), required.end()}, {excluded.begin(), excluded.end()}, least, kInfinite));
+  return resolve(
+      unresolved_meet({required.begin(), required.end()}, {excluded.begin(), excluded.end()}, least, kInfinite));
 }
 
 // One search without the greatest length serves for every count that is left of it.
@@ -140,7 +142,8 @@ void Terms::search(Term* meet) {
     const Visit visit = visits[index];
     pending.pop();
     u32 nearest = visit.term->unresolved ? kInfinite : visit.term->shortest;
-    for (u32 symbol_class = 0; visit.term->unresolved && symbol_class < partition(visit.term)->examples.size; ++symbol_class) {
+    for (u32 symbol_class = 0; visit.term->unresolved && symbol_class < partition(visit.term)->examples.size;
+         ++symbol_class) {
       Term* next = unresolved_derivative(visit.term, symbol_class);
       resolve_by_unbounded(next);
       if (!next->unresolved) {
@@ -175,7 +178,8 @@ u32 Terms::explored_reach(Term* term) {
       return kInfinite;
     }
     reach = std::max(reach, found[i]->reach == kInfinite ? found[i]->shortest : found[i]->reach);
-    for (u32 symbol_class = 0; found[i]->reach == kInfinite && symbol_class < partition(found[i])->examples.size; ++symbol_class) {
+    for (u32 symbol_class = 0; found[i]->reach == kInfinite && symbol_class < partition(found[i])->examples.size;
+         ++symbol_class) {
       Term* next = derive(found[i], symbol_class);
       if (seen.emplace(next, true).second) found.push_back(next);
     }
@@ -209,7 +213,8 @@ Term* Terms::clamp(Term* term) {
     // Inside a meet, counts decide what is live. Only a greatest length that leaves room for any ending may go; with
     // room for two, the endings that costs are taken from stay the same as well.
     const u32 ending = plus(times(explored_reach(without_most(term, 0)), 2), kShortLength);
-    if (term->most() > plus(std::max(longest, term->least()), ending)) clamped = clamp(without_most(term, term->least()));
+    if (term->most() > plus(std::max(longest, term->least()), ending))
+      clamped = clamp(without_most(term, term->least()));
   }
   return term->clamped = clamped;
 }

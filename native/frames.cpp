@@ -38,7 +38,8 @@ u32 Frames::own_cost(const Frame& frame) const {
     case Frame::kSequence:
       return costs_->rest_of_sequence(*frame.node, frame.index);
     case Frame::kRepeat:
-      return times(costs_->nodes[frame.node->items[0]->id], frame.node->least - std::min(frame.node->least, frame.index));
+      return times(costs_->nodes[frame.node->items[0]->id],
+                   frame.node->least - std::min(frame.node->least, frame.index));
     case Frame::kBetween:
     case Frame::kKey:
       return frame.progress->cost_to_close(*prices_, frame.kind == Frame::kKey);
@@ -112,7 +113,9 @@ Frame* Frames::after_key(Frame* key_frame, u32 key) {
   return after;
 }
 
-Frame* Frames::after_any_extra(const Thread& thread) { return after_key(thread.frame, thread.words->texts.size + thread.extra); }
+Frame* Frames::after_any_extra(const Thread& thread) {
+  return after_key(thread.frame, thread.words->texts.size + thread.extra);
+}
 
 Frame* Frames::after_extra(const Thread& thread) {
   Progress progress = thread.frame->progress->after_extra(thread.extra, arena_);
@@ -279,7 +282,8 @@ void Frames::resume_key(Frame* frame) {
       return;
     }
     const Node& key = *frame->node->members->extras[index].key;
-    const Thread thread{Thread::kExtra, index, frame, terminals_.start(*key.pattern, key.escaped), &words, progress.taken()};
+    const Thread thread{Thread::kExtra, index,           frame, terminals_.start(*key.pattern, key.escaped),
+                        &words,         progress.taken()};
     if (thread.state == terminals_.dead) continue;
     start(thread);
     if (thread.state->accepting && !thread.taken.ends(words)) tasks_.push_back({nullptr, after_extra(thread)});

@@ -62,7 +62,8 @@ const std::vector<Piece> kPieces = make_pieces();
 }  // namespace
 
 Groups group_of(u32 code_point) {
-  auto piece = std::partition_point(kPieces.begin(), kPieces.end(), [&](const Piece& p) { return p.last < code_point; });
+  auto piece =
+      std::partition_point(kPieces.begin(), kPieces.end(), [&](const Piece& p) { return p.last < code_point; });
   return piece != kPieces.end() && piece->first <= code_point ? piece->group : kNotText;
 }
 

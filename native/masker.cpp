@@ -9,7 +9,8 @@
 namespace maskwright {
 namespace {
 
-// A mask may visit threads this often, and more for each thread that there is. Only ambiguity inside tokens passes that.
+// A mask may visit threads this often, and more for each thread that there is. Only ambiguity inside tokens passes
+// that.
 constexpr u64 kMostVisits = 50'000, kVisitsPerThread = 64;
 constexpr u64 kStepsPerThread = 1000;
 
@@ -59,7 +60,8 @@ void Masker::visit(const Exits& exits, const Thread& thread) {
   if (thread.kind == Thread::kExtra) return visit_extra(exits, thread);
   bool priced = false;
   if (room_ != kInfinite) {
-    const u32 detour = thread.kind == Thread::kKey ? parser_.costs->detours[thread.frame->node->id] : thread.words->longest;
+    const u32 detour =
+        thread.kind == Thread::kKey ? parser_.costs->detours[thread.frame->node->id] : thread.words->longest;
     priced = plus(detour, thread.frame->cost) > room_;
   }
   tight_ |= priced;
@@ -190,7 +192,8 @@ void Masker::decide(const Position& position, bool unspaced, u32* row) {
       const u32 token = trie_.order[at];
       std::string_view text = trie_.spelling(token);
       if (unspaced && text[0] == ' ') text.remove_prefix(1);
-      const std::size_t shared = std::mismatch(text.begin(), text.end(), previous.begin(), previous.end()).first - text.begin();
+      const std::size_t shared =
+          std::mismatch(text.begin(), text.end(), previous.begin(), previous.end()).first - text.begin();
       path.resize(std::min(path.size(), shared + 1));
       while (path.size() <= text.size() && path.back().is_live()) {
         path.push_back(parser_.advance(path.back(), text.substr(path.size() - 1, 1)));

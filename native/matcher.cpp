@@ -4,7 +4,7 @@ namespace maskwright {
 namespace {
 
 constexpr std::size_t kSmallWorkspace = 8 << 20;
-constexpr u32 kLongestWitness = 2000;  // tokens
+constexpr u32 kLongestWitness = 2000;         // tokens
 constexpr std::size_t kLongestForced = 1024;  // bytes
 
 }  // namespace
@@ -18,7 +18,10 @@ Matcher::Matcher(std::shared_ptr<const Program> program, std::shared_ptr<Vocabul
 }
 
 Matcher::Matcher(Matcher& other)
-    : program_(other.program_), vocabulary_(other.vocabulary_), max_tokens_(other.max_tokens_), witness_(other.witness_) {
+    : program_(other.program_),
+      vocabulary_(other.vocabulary_),
+      max_tokens_(other.max_tokens_),
+      witness_(other.witness_) {
   const Lock lock(other.mutex_);
   workspace_ = other.workspace_, step_ = other.step_;
   if (!step_->count) move_in({});  // forks of a template then never wait for each other
@@ -35,7 +38,8 @@ void Matcher::move_in(const std::vector<u32>& tokens) {
   // Well above what the replay itself needed, so that replays cost a constant per token.
   const Store& store = parser.terminals.store();
   workspace->arena_ceiling = std::max(kSmallWorkspace, 4 * parser.arena.bytes());
-  workspace->store_ceiling = std::max({store.cache_bytes / 2, store.is_full() ? 2 * store.arena.bytes() : 0, std::size_t(1) << 20});
+  workspace->store_ceiling =
+      std::max({store.cache_bytes / 2, store.is_full() ? 2 * store.arena.bytes() : 0, std::size_t(1) << 20});
   workspace_ = std::move(workspace), step_ = step;
 }
 
@@ -43,7 +47,8 @@ template <class Work>
 auto Matcher::locked(Work work) {
   const Lock own(mutex_);
   const Parser& parser = workspace_->parser;
-  if (parser.arena.bytes() > workspace_->arena_ceiling || parser.terminals.store().arena.bytes() > workspace_->store_ceiling) {
+  if (parser.arena.bytes() > workspace_->arena_ceiling ||
+      parser.terminals.store().arena.bytes() > workspace_->store_ceiling) {
     move_in(tokens(*step_));
   }
   const Lock shared(workspace_->mutex);
@@ -118,7 +123,8 @@ const Matcher::Step* Matcher::after_within_budget(const Step& step, std::int64_t
 void Matcher::fill(const Step& step, Span<u32> row) {
   const Trie& trie = *vocabulary_->trie;
   Workspace& workspace = *workspace_;
-  const bool has_budget = max_tokens_ != kInfinite, only_stops = step.stopped || (has_budget && step.count + 2 > max_tokens_);
+  const bool has_budget = max_tokens_ != kInfinite,
+             only_stops = step.stopped || (has_budget && step.count + 2 > max_tokens_);
   const u32 room = has_budget ? max_tokens_ - step.count - 2 : kInfinite;  // after this token, without the stop
   bool any = false;
   if (only_stops) {
@@ -181,7 +187,8 @@ bool Matcher::grammar_allows(std::int64_t token) {
 void Matcher::rollback(std::int64_t count) {
   const Lock lock(mutex_);
   if (count < 0 || count > step_->count) {
-    throw std::invalid_argument("cannot roll back " + std::to_string(count) + " tokens of " + std::to_string(step_->count));
+    throw std::invalid_argument("cannot roll back " + std::to_string(count) + " tokens of " +
+                                std::to_string(step_->count));
   }
   while (count--) step_ = step_->before;
 }

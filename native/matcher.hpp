@@ -7,7 +7,8 @@ namespace maskwright {
 
 class Matcher {
  public:
-  Matcher(std::shared_ptr<const Program> program, std::shared_ptr<Vocabulary> vocabulary, std::optional<std::int64_t> max_tokens);
+  Matcher(std::shared_ptr<const Program> program, std::shared_ptr<Vocabulary> vocabulary,
+          std::optional<std::int64_t> max_tokens);
   // A fork.
   explicit Matcher(Matcher& other);
 

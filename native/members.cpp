@@ -103,7 +103,9 @@ u32 Progress::cost_to_close(const Prices& prices, bool opened) const {
   // However the plan goes on, no more keys than this are taken when it needs a free one.
   u64 among = 1;
   while (among < u64(all.key_at.size) + count_ + owed) among *= 2;
-  auto key_cost = [&](u32 key) { return plus(prices.text(node_->words.first + key), prices.nodes[all.values[key]->id]); };
+  auto key_cost = [&](u32 key) {
+    return plus(prices.text(node_->words.first + key), prices.nodes[all.values[key]->id]);
+  };
   auto extra_cost = [&](const Extra& extra) {
     if (!extra.capacity || prices.nodes[extra.key->id] == kInfinite) return kInfinite;
     return plus(prices.extra_key(*extra.key, among), prices.nodes[extra.value->id]);

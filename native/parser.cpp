@@ -20,7 +20,8 @@ void Parser::step(const Thread& thread, u8 byte) {
     }
     const Taken taken = thread.taken.narrow(*thread.words, byte);
     if (!has_free_key(state, taken, *thread.words)) return;
-    next_.push_back({Thread::kExtra, thread.extra, thread.frame, state, thread.words, taken, arena.make(Text{thread.text, byte})});
+    next_.push_back(
+        {Thread::kExtra, thread.extra, thread.frame, state, thread.words, taken, arena.make(Text{thread.text, byte})});
     return;
   }
   const Range range = thread.words->narrow(thread.taken.declared, byte);
@@ -64,7 +65,8 @@ u32 Parser::words_cost(const Thread& thread, Range range, u32 enough) {
   u32 least = kInfinite;
   for (u32 word = range.begin; word < range.end && least > enough; ++word) {
     if (!allows(thread, {word, word + 1})) continue;
-    least = std::min(least, plus(costs->rest_of_text(thread.words->first + word, range.depth), after_word(thread, word)->cost));
+    least = std::min(
+        least, plus(costs->rest_of_text(thread.words->first + word, range.depth), after_word(thread, word)->cost));
   }
   return least;
 }

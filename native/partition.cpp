@@ -51,7 +51,9 @@ Partition* Partitions::join(Partition* a, Partition* b) {
     }
     return arena_.make(Joined{0, a, b, intern(starts, labels)});
   };
-  return joins_.intern(mix(a->hash, b->hash), [&](const Joined& other) { return other.a == a && other.b == b; }, make)->result;
+  return joins_.intern(
+                   mix(a->hash, b->hash), [&](const Joined& other) { return other.a == a && other.b == b; }, make)
+      ->result;
 }
 
 }  // namespace maskwright

@@ -11,12 +11,14 @@ struct Decoder;
 
 struct Partition {
   u64 hash = 0;
-  Span<u32> starts;    // of intervals; the first is 0
-  Span<u32> classes;   // of each interval, numbered as they first occur
-  Span<u32> examples;  // a symbol of each class
+  Span<u32> starts;                 // of intervals; the first is 0
+  Span<u32> classes;                // of each interval, numbered as they first occur
+  Span<u32> examples;               // a symbol of each class
   const Decoder* decoders[2] = {};  // plain and escaped; made on first use
 
-  u32 interval_of(u32 symbol) const { return u32(std::upper_bound(starts.begin(), starts.end(), symbol) - starts.begin()) - 1; }
+  u32 interval_of(u32 symbol) const {
+    return u32(std::upper_bound(starts.begin(), starts.end(), symbol) - starts.begin()) - 1;
+  }
   u32 class_of(u32 symbol) const { return classes[interval_of(symbol)]; }
 };
 

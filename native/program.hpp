@@ -31,7 +31,9 @@ struct Words {
     for (u32 at = range.begin + ends(range); at < range.end;) {
       const char byte = texts[at][range.depth];
       auto same = [&](std::string_view text) { return text[range.depth] == byte; };
-      const u32 end = same(texts[range.end - 1]) ? range.end : u32(std::partition_point(texts.data + at + 1, texts.data + range.end, same) - texts.data);
+      const u32 end = same(texts[range.end - 1])
+                          ? range.end
+                          : u32(std::partition_point(texts.data + at + 1, texts.data + range.end, same) - texts.data);
       visit(u8(byte), Range{at, end, range.depth + 1});
       at = end;
     }

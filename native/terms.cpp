@@ -200,7 +200,8 @@ void Terms::measure_meet(Term& term) const {
   if (part.reach == kInfinite) return;
   term.reach = std::min(term.reach, plus(term.least(), part.reach));
   if (term.most() >= plus(term.least(), part.reach) && part.safe_length >= term.least()) {
-    offer_run(term, part.safe, std::min(part.safe_length, term.most() == kInfinite ? kInfinite : term.most() - part.reach));
+    offer_run(term, part.safe,
+              std::min(part.safe_length, term.most() == kInfinite ? kInfinite : term.most() - part.reach));
   }
 }
 

@@ -144,7 +144,8 @@ std::vector<u32> Trie::fewest_tokens(std::string_view text) const {
   std::vector<u32> fewest(text.size() + 1, kInfinite);
   fewest.back() = 0;
   for (std::size_t at = text.size(); at-- > 0;) {
-    each_prefix(text.substr(at), [&](u32 length, auto) { fewest[at] = std::min(fewest[at], plus(1, fewest[at + length])); });
+    each_prefix(text.substr(at),
+                [&](u32 length, auto) { fewest[at] = std::min(fewest[at], plus(1, fewest[at + length])); });
   }
   return fewest;
 }
@@ -157,7 +158,8 @@ std::vector<u32> Trie::split_markup(const std::vector<u32>& code_points) const {
     std::string text;
     for (std::size_t end = at; end < code_points.size() && text.size() < longest_control_; ++end) {
       append_utf8(text, code_points[end]);
-      if (auto control = controls_.find(text); control != controls_.end()) symbols.back() = control->second, next = end + 1;
+      if (auto control = controls_.find(text); control != controls_.end())
+        symbols.back() = control->second, next = end + 1;
     }
     at = next;
   }
