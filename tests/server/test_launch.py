@@ -12,8 +12,8 @@ from maskwright.server.decoding.checkpoint import Checkpoint
 from maskwright.server.launch import Server
 from maskwright.server.settings import Settings, StartError
 from tests.server import checkpoints
-from tests.server.bodies import ask, data_url, image_part, picture
-from tests.server.running import as_command, wait_until
+from tests.server.bodies import ask, data_url, image_part, lookup, picture
+from tests.server.running import as_command, in_thread, wait_until
 
 OPTIONS = (
     "--backend cpu --name tiny --host 127.0.0.1 --context 114688 --parallel 4 --precision checkpoint --thinking "
@@ -32,6 +32,16 @@ def test_the_command_serves_and_drains(tmp_path):
         assert client.process.wait(60) == 0
         assert "--context 114688 is more than the model has; using 4096" in client.log()
         assert "POST /v1/chat/completions" in client.log() and "private" not in client.log()
+
+
+def test_the_template_and_the_tool_style_can_be_replaced(omni_folder, tmp_path):
+    template = tmp_path / "bare.jinja"
+    template.write_text("{{ tools[0].function.name if tools }}{{ messages[-1].content }}")
+    with in_thread(omni_folder, chat_template=str(template), tool_style="hermes", compile_workers=1) as client:
+        assert client.whole(ask("zzz"))["usage"]["prompt_tokens"] == 3
+        reply = client.whole(lookup(tool_choice="required", grammar_budget=True, logprobs=True))
+    written = "".join(entry["token"] for entry in reply["choices"][0]["logprobs"]["content"])
+    assert '"name"' in written and "<function=" not in written
 
 
 def test_defaults_are_those_of_the_settings(monkeypatch):

@@ -90,6 +90,16 @@ def test_reasoning_effort_switches_thinking(client):
     assert reply.usage.completion_tokens_details.reasoning_tokens > 0
     reply = client.chat.completions.create(**options, reasoning_effort="none")
     assert reply.usage.completion_tokens_details.reasoning_tokens == 0
+    options["extra_body"]["chat_template_kwargs"] = {"enable_thinking": True}  # The server has --no-thinking.
+    assert client.chat.completions.create(**options).choices[0].message.reasoning_content
+
+
+def test_several_choices_stream_side_by_side(client):
+    options = ask(n=3, temperature=3, seed=1, extra_body={"guided_regex": "[a-z]{4,9}"})
+    with client.chat.completions.stream(**options) as stream:
+        streamed = [choice.message.content for choice in stream.get_final_completion().choices]
+    assert streamed == [choice.message.content for choice in client.chat.completions.create(**options).choices]
+    assert len(set(streamed)) == 3
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
