@@ -24,6 +24,7 @@ CITY = {"properties": {"city": {"type": "string"}}, "required": ["city"], "addit
 TOOLS = [tool("weather", CITY), tool("time", CITY), tool("ping")]
 WEATHER, TIME = ("weather", {"city": "Oslo"}), ("time", {"city": "Lima"})
 ODD = {"properties": {"rows": {"type": "array", "items": {"type": "object"}, "uniqueItems": True}}}
+IMPOSSIBLE = CITY | {"properties": {"city": {"enum": []}}}
 MANY_CALLS = [name for name in STYLES if name != "llama-3"]
 
 
@@ -182,10 +183,10 @@ def test_an_odd_keyword_refuses_a_strict_tool_and_is_reported_for_another(name):
         ({"tools": [tool("a", strict="yes")]}, "tools[0].function.strict"),
         ({"tools": [tool("a", [])]}, "tools[0].function.parameters"),
         ({"tools": [tool("a", {"const": {1}})]}, "tools[0].function.parameters"),
-        ({"tools": [tool("a", {"type": "string"})]}, "tools[0].function.parameters"),
+        ({"tools": [tool("a", {"type": "string"}, strict=True)]}, "tools[0].function.parameters"),
         ({"tools": [tool("a", {"$ref": "#/gone"}, strict=True)]}, "tools[0].function.parameters"),
-        ({"tools": [*TOOLS, tool("a", {"required": ["v"], "maxProperties": 0})]}, "tools[3].function.parameters"),
-        ({"tools": [*TOOLS, tool("a", CITY | {"properties": {"city": False}})]}, "tools[3].function.parameters"),
+        ({"tools": [*TOOLS, tool("a", IMPOSSIBLE, strict=True)]}, "tools[3].function.parameters"),
+        ({"tools": [*TOOLS, tool("a", IMPOSSIBLE)], "tool_choice": named("a")}, "tools[3].function.parameters"),
         ({"tool_choice": "required"}, "tool_choice"),
         ({"tools": TOOLS, "tool_choice": "any"}, "tool_choice"),
         ({"tools": TOOLS, "tool_choice": named("other")}, "tool_choice.function.name"),

@@ -17,6 +17,10 @@ from maskwright.grammar.nodes import Choice, Node, Repeat, Sequence, Words
 from maskwright.limits import Limits
 
 
+class NoArguments(GrammarError):
+    """A schema that is understood, and under which no call can be written."""
+
+
 class CompiledArguments(NamedTuple):
     node: Node
     relaxed: tuple[Relaxed, ...]
@@ -32,7 +36,7 @@ def compile_arguments(
     """`sealed`: the marker that closes a parameter holds a control token."""
     schema = Schema(parameters, key_order="any", on_unsupported="refuse" if strict else "relax", limits=limits)
     if "object" not in schema.types(schema.root):
-        raise GrammarError("arguments are an object, and this schema allows none", "#")
+        raise NoArguments("arguments are an object, and this schema allows none", "#")
     readings = None
     if style.parameters is None:
         node = schema.json(schema.root, {"object"})
@@ -44,8 +48,13 @@ def compile_arguments(
     try:
         alone = Grammar(node, limits=limits)  # Among other tools, one that can never be called would go unnoticed.
     except GrammarError as error:
-        schema.grammar()  # It names the place, unless only the style is at fault.
-        raise GrammarError(
+        if "Limits." in error.reason:
+            raise GrammarError(error.reason, "#") from None
+        try:
+            schema.grammar()
+        except GrammarError as placed:
+            raise NoArguments(placed.reason, placed.pointer) from None
+        raise NoArguments(
             f"no arguments of this schema can be written in the style {style.name}: {error.reason}", "#"
         ) from None
     return CompiledArguments(node, tuple(schema.relaxed), readings, len(parameters) + len(pickle.dumps(alone)))

@@ -7,13 +7,14 @@ import pickle
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from operator import attrgetter
 
 from maskwright.chat.cache import WeighedCache
 from maskwright.chat.calls import CompiledArguments, compile_arguments
 from maskwright.chat.constraints import Constraint
 from maskwright.chat.dialect import Dialect
+from maskwright.chat.leniency import compile_leniently
 from maskwright.chat.readings import Readings
 from maskwright.chat.reply import Reply
 from maskwright.chat.thinking import Block
@@ -21,11 +22,11 @@ from maskwright.chat.tools import Tool, Tools
 from maskwright.errors import GrammarError, LimitError, RequestError
 from maskwright.frontends.structural_tag.markers import BLANKS, first_literal
 from maskwright.grammar import Grammar, Matcher, Relaxed
-from maskwright.grammar.nodes import Choice, Repeat, Sequence, Words
+from maskwright.grammar.nodes import NO_MATCH, Choice, Repeat, Sequence, Words
 from maskwright.limits import Limits
 
-CACHED_BYTES = 8 << 20
-"""What one `ChatFormat` keeps compiled, as pickled: this much of whole replies, and this much of single tools."""
+CACHE_SHARE = 64
+"""A `ChatFormat` keeps `Limits.cache_bytes` over this, as pickled, of whole replies, and as much of single tools."""
 
 THINK_ON, SKIP, CLOSE_NOW = "abc"
 """The hidden first tokens of `Plan.switchable`."""
@@ -62,8 +63,8 @@ class Plan:
 class Planner:
     def __init__(self, dialect: Dialect, limits: Limits) -> None:
         self._dialect, self._limits = dialect, limits
-        self._plans: WeighedCache[Plan] = WeighedCache(CACHED_BYTES)
-        self._arguments: WeighedCache[CompiledArguments] = WeighedCache(CACHED_BYTES)
+        self._plans: WeighedCache[Plan] = WeighedCache(limits.cache_bytes // CACHE_SHARE)
+        self._arguments: WeighedCache[CompiledArguments] = WeighedCache(limits.cache_bytes // CACHE_SHARE)
 
     def plan(
         self,
@@ -94,6 +95,11 @@ class Planner:
             for tool, arguments in compiled.items()
             for item in arguments.relaxed
         )
+        compiled = {tool: arguments for tool, arguments in compiled.items() if arguments.node is not NO_MATCH}
+        if tools.mode == "required" and not compiled:
+            last, cause = tools.callable[-1], relaxed[-1]
+            where = cause.pointer.replace(f"/tools/{last.place}/function/parameters", "", 1)
+            raise RequestError(f"{where}: {cause.reason}", f"tools[{last.place}].function.parameters")
         answer = alone = None
         pauses, like_calls = True, False
         if constraint is not None:
@@ -137,10 +143,11 @@ class Planner:
 
     def _compile_tool(self, tool: Tool) -> CompiledArguments:
         style, sealed = self._dialect.tool_style, self._dialect.seals_values
+        exactly = partial(compile_arguments, style=style, limits=self._limits, strict=tool.strict, sealed=sealed)
         with _blaming(f"tools[{tool.place}].function.parameters"):
             return self._arguments.get(
                 (tool.parameters, tool.strict),
-                lambda: compile_arguments(tool.parameters, style, self._limits, strict=tool.strict, sealed=sealed),
+                lambda: exactly(tool.parameters) if tool.strict else compile_leniently(tool.parameters, exactly),
                 attrgetter("weight"),
             )
 

@@ -28,7 +28,7 @@ class Turn:
     grammar_key: str
     """Equal for turns of one `ChatFormat` whose replies have the same grammar."""
     relaxed: tuple[Relaxed, ...]
-    """The keywords dropped from tools that are not strict. Their pointers start at the request."""
+    """What gave way in tools that are not strict. Their pointers start at the request."""
     constrained: bool
     """Whether the answer is owed in a fixed form: a response format or the like, or a forced call."""
     max_tokens: int | None
