@@ -15,6 +15,7 @@ from maskwright.errors import GrammarError
 from maskwright.frontends.ebnf import ebnf_node
 from maskwright.frontends.regex import regex_term
 from maskwright.frontends.schema import Schema
+from maskwright.frontends.structural_tag.excludes import DOCUMENT, excluding, is_excludable
 from maskwright.frontends.structural_tag.fields import Fields
 from maskwright.frontends.structural_tag.markers import GAP, RUNS, free_text, marker_node, triggered
 from maskwright.frontends.structural_tag.nested import NestedParameters, NestedStyle
@@ -126,12 +127,14 @@ class TagReader:
         ordered = not fields.take("any_order", bool, default=False)
         if style != "json" and style not in SCHEMA_STYLES:
             raise fields.refuse("style", f'"{style}" is not supported; use one of json, {", ".join(SCHEMA_STYLES)}')
-        if fields.texts("excludes", optional=True):
-            raise fields.refuse("excludes", 'is not supported in a schema; use "not" with a "pattern" there')
+        banned = fields.texts("excludes", optional=True)
+        if not all(map(is_excludable, banned)):
+            raise fields.refuse("excludes", 'may not hold ", \\ or a control character; use "not" with a "pattern"')
         if fields.count("max_whitespace_cnt", default=RUNS[GAP].most) < RUNS[GAP].most:
             raise fields.refuse("max_whitespace_cnt", f"is not supported below {RUNS[GAP].most}, the fixed cap")
         with _inside(fields, name):
-            schema = Schema(source, key_order="schema" if ordered else "any", limits=self._limits)
+            source, documents = (excluding(banned), {DOCUMENT: source}) if banned else (source, None)
+            schema = Schema(source, key_order="schema" if ordered else "any", documents=documents, limits=self._limits)
             if not schema.types(schema.root):
                 raise GrammarError("no value can match this schema")
             if style == "json":
@@ -217,5 +220,5 @@ def _inside(fields: Fields, name: str) -> Iterator[None]:
     try:
         yield
     except GrammarError as error:
-        pointer = f"{fields.pointer}/{name}{(error.pointer or '#').removeprefix('#')}"
+        pointer = f"{fields.pointer}/{name}{(error.pointer or '#').partition('#')[2]}"
         raise GrammarError(error.reason, pointer, error.line, error.column) from None
