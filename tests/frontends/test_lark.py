@@ -74,6 +74,7 @@ def test_runs_of_ignored_text_are_capped():
         ('start: A\nA: "a" start', (2, 8), "cannot use a rule"),
         ("start: /(a/", (1, 8), "never closed"),
         (r"start: /if\b/", (1, 8), "look outside"),
+        ("start: /(a*?)*b?/", (1, 8), "must not match the empty text"),
         ('start: "a"~3..2', (1, 12), "counts must rise"),
         ('start: "ab".."c"', (1, 8), "range"),
         ('start: ""', (1, 8), "cannot be read"),
@@ -82,7 +83,7 @@ def test_runs_of_ignored_text_are_capped():
         ("start: A\n%import common.A", (2, 16), "A is not defined"),
         ('start: t{"a", "b"}\nt{x}: x', (1, 8), "takes 1 arguments"),
     ],
-    ids=range(16),
+    ids=range(17),
 )
 def test_a_refusal_has_its_line_and_column(grammar, place, message):
     with pytest.raises(mw.GrammarError, match=message) as refusal:

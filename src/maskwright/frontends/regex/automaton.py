@@ -13,7 +13,7 @@ from typing import Any
 
 from maskwright.frontends.regex.classes import character
 from maskwright.frontends.regex.elimination import eliminate, minimise
-from maskwright.frontends.regex.tree import Branches, Chain, Look, Loop, Tree, UnsupportedPattern, bounds, ranges
+from maskwright.frontends.regex.tree import Branches, Chain, Look, Loop, Reach, Tree, UnsupportedPattern, bounds, ranges
 from maskwright.frontends.work import Work
 from maskwright.grammar.terms import ANY_TEXT, LAST_CODE_POINT, Kind, Term
 
@@ -32,6 +32,8 @@ _NONE: Pending = frozenset()
 def automaton_term(tree: Tree, work: Work, *, first_match: bool = False) -> Term:
     """The texts that the tree matches as a whole. With `first_match`, only those where a backtracking matcher that is
     free to stop early still takes the whole text."""
+    if first_match:
+        _check_loops(tree)
     automaton = _Automaton(tree, work)
     behind = tuple(automaton.start(ANY_TEXT, item) for item in automaton.behind)
     states = [(automaton.start(tree), behind)]
@@ -51,6 +53,16 @@ def automaton_term(tree: Tree, work: Work, *, first_match: bool = False) -> Term
                 states.append(target)
             moves[-1].append(numbers[target])
     return eliminate(*minimise(moves, accepting, work), automaton.symbols, work)
+
+
+def _check_loops(tree: Tree) -> None:
+    """`re` leaves a loop after a round that took nothing, which changes the match that it finds first."""
+    reach = Reach()
+    for part in _descendants(tree):
+        if isinstance(part, Loop) or (isinstance(part, Term) and part.kind is Kind.REPEAT):
+            item, least, most = bounds(part)
+            if (most is None or most > least + 1) and not reach.widths(item)[0]:
+                raise UnsupportedPattern("beside a lazy repeat, a repeated group must not match the empty text")
 
 
 def _descendants(tree: Tree) -> Iterator[Tree]:
