@@ -59,6 +59,7 @@ def test_each_spec_and_option(check, spec, good, bad):
         ("spec.json", '{\n  "const": 12\n}\n', ["--schema"]),
         ("spec.gbnf", '# digits\nroot ::= one "2"\none ::= "1"\n', ["--grammar"]),
         ("spec.txt", 'top ::= "12"\n', ["--start", "top", "--grammar"]),
+        ("spec.txt", 'start: "1" "2"\n', ["--grammar"]),
         ("spec.lark", 'start: ONE "2"\nONE: "1"\n', ["--grammar"]),
         ("spec.txt", 'top: "12"\n', ["--dialect", "lark", "--start", "top", "--grammar"]),
     ],

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from maskwright.chat import fields
 from maskwright.errors import RequestError
-from maskwright.frontends.ebnf import ebnf_node
+from maskwright.frontends.ebnf import ebnf_node, is_ebnf
 from maskwright.frontends.lark import lark_node
 from maskwright.frontends.regex import regex_term
 from maskwright.frontends.schema import KeyOrder, Schema
@@ -37,7 +36,6 @@ _SPELLINGS = {
 }
 _OPTIONS = ("json_object", "disable_any_whitespace", "disable_additional_properties", "disable_fallback")
 _ANY_OBJECT = {"type": "object"}
-_EBNF_RULE = re.compile(r"^[ \t]*[\w.-]+\s*::=", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -71,7 +69,7 @@ class Constraint:
         if self.kind == "choice":
             return Words(list(dict.fromkeys(json.loads(self.spec))))
         if self.kind == "grammar":
-            return (ebnf_node if _EBNF_RULE.search(self.spec) else lark_node)(self.spec, limits=limits)
+            return (ebnf_node if is_ebnf(self.spec) else lark_node)(self.spec, limits=limits)
         return structural_tag_node(self.spec, limits=limits)
 
 

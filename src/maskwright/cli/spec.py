@@ -9,10 +9,17 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import maskwright as mw
+from maskwright.errors import GrammarError, MaskwrightError
+from maskwright.frontends.choice import choice
+from maskwright.frontends.ebnf import ebnf, is_ebnf
+from maskwright.frontends.lark import lark
+from maskwright.frontends.regex import regex
+from maskwright.frontends.schema import json_object, json_schema
+from maskwright.frontends.structural_tag import structural_tag
+from maskwright.grammar import Grammar
 
 
-class UsageError(mw.MaskwrightError):
+class UsageError(MaskwrightError):
     """Options or input files that a command cannot use."""
 
 
@@ -42,7 +49,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--documents", metavar="URI=FILE", nargs="+", action="extend", help="the schemas that $ref may point to")
 
     add = parser.add_argument_group("with --grammar").add_argument
-    add("--dialect", choices=["ebnf", "lark"], help="default: lark for a .lark file, else ebnf")
+    add("--dialect", choices=["ebnf", "lark"], help="default: by the suffix, else ebnf if a rule has ::=")
     add("--start", metavar="RULE", help="the first rule (default: root in EBNF, start in Lark)")
 
 
@@ -66,7 +73,7 @@ def read_text(name: str, *, newline: str | None = None) -> str:
         raise UsageError(f"{name}: byte {error.start + 1} is not UTF-8; save the file as UTF-8") from error
 
 
-def compile_spec(arguments: argparse.Namespace) -> mw.Grammar:
+def compile_spec(arguments: argparse.Namespace) -> Grammar:
     """The grammar that the options name. What it leaves unenforced is reported on standard error."""
     given = {name: value for name, value in vars(arguments).items() if value is not None}
     for option, specs in _SPECS_OF_OPTION.items():
@@ -75,7 +82,7 @@ def compile_spec(arguments: argparse.Namespace) -> mw.Grammar:
     kind = next(name for name in _COMPILERS if name in given)
     try:
         grammar = _COMPILERS[kind](given[kind], given)
-    except mw.GrammarError as error:
+    except GrammarError as error:
         is_file = kind in ("schema", "grammar", "structural_tag") and not _is_inline(given[kind])
         raise UsageError(f"{given[kind] if is_file else _flag(kind)}: {error}") from error
     for relaxed in grammar.relaxed:
@@ -95,11 +102,11 @@ def _json_text(value: str) -> str:
     return value if _is_inline(value) else read_text(value)
 
 
-def _schema(value: str, given: dict[str, Any]) -> mw.Grammar:
+def _schema(value: str, given: dict[str, Any]) -> Grammar:
     options = {name: given[name] for name in _SCHEMA_OPTIONS if name in given}
     if "documents" in options:
         options["documents"] = dict(map(_document, options["documents"]))
-    return mw.json_schema(_json_text(value), **options)
+    return json_schema(_json_text(value), **options)
 
 
 def _document(pair: str) -> tuple[str, Any]:
@@ -112,17 +119,18 @@ def _document(pair: str) -> tuple[str, Any]:
         raise UsageError(f"{name} is not JSON: {error}") from error
 
 
-def _grammar(name: str, given: dict[str, Any]) -> mw.Grammar:
-    if given.get("dialect", Path(name).suffix.lower().lstrip(".")) == "lark":
-        return mw.lark(read_text(name), start=given.get("start", "start"))
-    return mw.ebnf(read_text(name), root=given.get("start", "root"))
+def _grammar(name: str, given: dict[str, Any]) -> Grammar:
+    text, dialect = read_text(name), given.get("dialect", Path(name).suffix.lower().lstrip("."))
+    if dialect == "lark" or not (dialect in ("ebnf", "gbnf") or is_ebnf(text)):
+        return lark(text, start=given.get("start", "start"))
+    return ebnf(text, root=given.get("start", "root"))
 
 
-_COMPILERS: dict[str, Callable[[Any, dict[str, Any]], mw.Grammar]] = {
+_COMPILERS: dict[str, Callable[[Any, dict[str, Any]], Grammar]] = {
     "schema": _schema,
-    "json_object": lambda _, given: mw.json_object(whitespace=given.get("whitespace", "flexible")),
-    "regex": lambda pattern, _: mw.regex(pattern),
-    "choice": lambda texts, _: mw.choice(texts),
+    "json_object": lambda _, given: json_object(whitespace=given.get("whitespace", "flexible")),
+    "regex": lambda pattern, _: regex(pattern),
+    "choice": lambda texts, _: choice(texts),
     "grammar": _grammar,
-    "structural_tag": lambda value, _: mw.structural_tag(_json_text(value)),
+    "structural_tag": lambda value, _: structural_tag(_json_text(value)),
 }

@@ -30,6 +30,7 @@ _TOKEN = re.compile(
     )""",
     re.VERBOSE,
 )
+_RULE = re.compile(r"^[ \t\ufeff]*[\w.-]+\s*::=", re.MULTILINE)
 _ARGUMENT = re.compile(rf"\s*(?:(?P<key>\w+)\s*=\s*)?(?P<value>{_STRING}|true|false)\s*(?P<end>[,)])")
 _CHARACTER = r"\\x[0-9A-Fa-f]{2}|\\u[0-9A-Fa-f]{4}|\\U[0-9A-Fa-f]{8}|\\."
 _ESCAPE = re.compile(_CHARACTER)
@@ -54,6 +55,11 @@ def ebnf(text: str, *, root: str = "root", limits: Limits = DEFAULT_LIMITS) -> G
 
 def ebnf_node(text: str, *, root: str = "root", limits: Limits = DEFAULT_LIMITS) -> Node:
     return read_and_fold(text, limits, lambda source, work: _Reader(source, work).read(root))
+
+
+def is_ebnf(text: str) -> bool:
+    """Tells this notation from Lark's, where either may be given."""
+    return _RULE.search(text) is not None
 
 
 class _Reader:
