@@ -61,7 +61,7 @@ def add_parser(subparsers: Any) -> None:
     )
     add("--queue", type=_whole(0), metavar="N", help="replies that may wait for a lane" + shown)
     add("--max-body-bytes", **count, help="the largest request" + shown)
-    add("--cache-bytes", **count, help="memory for the token sets that grammars share" + shown)
+    add("--cache-bytes", **count, help="bounds the caches of token sets and grammars" + shown)
     add("--compile-workers", **count, help="processes that compile grammars" + shown)
     add("--compile-seconds", **count, help="how long one request may take to compile" + shown)
     add("--drain-seconds", **count, help="how long open requests may run after SIGTERM" + shown)
