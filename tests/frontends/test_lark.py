@@ -1,10 +1,14 @@
 import itertools
+import random
 
 import lark
 import pytest
+from lark.load_grammar import _get_parser
 
 import maskwright as mw
 from maskwright.frontends.lark import lark_node
+from maskwright.frontends.lark.syntax import read_statements
+from maskwright.frontends.work import Work
 
 COMMON = "\n%import common (CNAME, INT, WS, ESCAPED_STRING, C_COMMENT, SH_COMMENT, NEWLINE)\n"
 
@@ -43,6 +47,37 @@ def test_the_language_is_that_of_lark(grammar, alphabet):
     ]
     expected = list(filter(parses, texts))
     assert expected and list(filter(ours.matches, texts)) == expected
+
+
+def test_the_syntax_is_that_of_lark():
+    source = (
+        '// c \n ? a { x , y } . 2 : ( "a" .. "z" | /b\\//i ) + -> z # d \n \n | [ B ] ~ 1 .. 2 t { x , "\\""i } ? \n'
+        " B . -1 : \\\n C * | \n %import . m . N -> O \n %import common ( P , Q ) \r\n %ignore B \n %declare D e \n"
+        ' %extend ! a : "b" \n %override B : "c"'
+    )
+    words = source.replace("? a", "?a").replace("! a", "!a").split(" ")
+    generator, verdicts = random.Random(0), set()
+
+    def reads(read, error):
+        try:
+            return read() is not None
+        except error:
+            return False
+
+    for _ in range(1500):
+        edited = list(words)
+        place = generator.randrange(len(words))
+        edited[place : place + generator.randrange(3)] = generator.sample(words, generator.randrange(3))
+        text = "".join(word + generator.choice([" "] * 40 + [""]) for word in edited)
+        ours = reads(lambda text=text: read_statements(text, Work(mw.Limits())), mw.GrammarError)
+        assert ours == reads(lambda text=text: _get_parser().parse(text + "\n", "start"), lark.LarkError), text
+        verdicts.add(ours)
+    assert verdicts == {True, False}
+
+
+@pytest.mark.parametrize("filler", ["\n", " ", "# |\n", "\\\n", " \r\n"])
+def test_long_runs_of_nothing_are_read(filler):
+    assert mw.lark('start: "a"' + filler * 100_000 + '\n | "b"' + filler * 100_000).matches("b")
 
 
 def test_literals_keep_hashes_quotes_and_escapes():
@@ -101,7 +136,7 @@ def test_a_refusal_has_its_line_and_column(grammar, place, message):
             "start: T0\n" + "".join(f"T{n}: T{n + 1} T{n + 1}\n" for n in range(40)) + 'T40: "a"',
             "Limits.expansion_work",
         ),
-        ('start: "a"' + "\n" * 100_000, "Limits.expansion_work"),
+        ("start: " + '"a" ' * 100_000, "Limits.expansion_work"),
     ],
     ids=range(5),
 )

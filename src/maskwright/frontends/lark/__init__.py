@@ -1,4 +1,4 @@
-"""Lark grammars. `syntax` reads them with the `lark` library, `rules` builds nodes, `ignoring` adds `%ignore`."""
+"""Lark grammars. `syntax` and `definitions` read them, `rules` builds nodes, `ignoring` adds `%ignore`."""
 
 from __future__ import annotations
 

@@ -7,6 +7,7 @@ must start with a character that could not have continued it. Runs are capped, o
 from __future__ import annotations
 
 import math
+from bisect import bisect_left
 
 from maskwright.frontends.regex.classes import character
 from maskwright.frontends.regex.tree import Reach, bounds, ranges, without
@@ -63,6 +64,9 @@ class Gaps:
 
     def _starting_outside(self, term: Term, banned: Term) -> Term:
         first = self._first(term)
+        if len(first.numbers) == 2 and (point := first.numbers[0]) == first.numbers[1]:  # a keyword or the like
+            inside = bisect_left(banned.numbers, point) % 2 or point in banned.numbers
+            return NOTHING if inside else term
         overlap, size = 0, 0
         for low, high in ranges(first):
             self.work.spend(1 + len(banned.numbers) // 16)

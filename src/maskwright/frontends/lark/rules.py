@@ -10,17 +10,19 @@ from lark.exceptions import LarkError
 from lark.load_grammar import _literal_to_pattern
 
 from maskwright.errors import GrammarError
+from maskwright.frontends.lark.definitions import Definition, Module
 from maskwright.frontends.lark.ignoring import Gaps
-from maskwright.frontends.lark.syntax import Definition, Module, Syntax, fail
+from maskwright.frontends.lark.syntax import Expression, Syntax, Word, fail
 from maskwright.frontends.regex import token_term
-from maskwright.frontends.regex.parser import read_count
+from maskwright.frontends.regex.parser import literal_term, read_count
 from maskwright.frontends.work import Work, too_deep
 from maskwright.grammar.nodes import Choice, Node, Repeat, Rule, Sequence, Terminal
 from maskwright.grammar.terms import Term
 
 _QUANTIFIERS = {"*": (0, None), "+": (1, None), "?": (0, 1)}
+_PLAIN_STRING = re.compile(r'"[^\\]+"')
 
-Arguments = dict[str, Node | Token]  # A token names a template that is passed to another.
+Arguments = dict[str, Node | Word]  # A word names a template that is passed to another.
 
 
 class Builder:
@@ -29,103 +31,92 @@ class Builder:
         self.sources: dict[int, str | None] = {}  # by id of a terminal's definition; None while it is being written
         self.rules: dict[tuple[Any, ...], Rule] = {}
         self.unbuilt: list[tuple[Rule, Definition, Arguments]] = []
-        self.terminals: dict[str, Node] = {}
-        ignored = [self.term(self.source(body, self.module, 0), body) for body in self.module.ignored]
-        self.gaps = Gaps(ignored, work)
+        self.terminals: dict[str, Node] = {}  # by name or literal, as written
+        self.gaps = Gaps([self.term(body) for body in self.module.ignored], work)
 
     def build(self, start: str) -> Rule:
         if start not in self.module.definitions or start.isupper():
             raise GrammarError(f"there is no rule named {start!r} to start from; define it, or pass start=")
         root = self.call(self.module.definitions[start].name, [])
-        for name, definition in self.module.definitions.items():  # Unused rules must be well formed too.
-            if not name.isupper() and not definition.parameters and definition.bodies:
+        for definition in self.module.definitions.values():  # Unused rules must be well formed too.
+            if definition.name.kind == "rule" and not definition.parameters and definition.bodies:
                 self.call(definition.name, [])
         while self.unbuilt:
             rule, definition, arguments = self.unbuilt.pop()
-            rule.body = Choice([self.node(body, arguments, 0) for _, body in definition.bodies])
+            bodies = [self.node(body, arguments) for _, body in definition.bodies]
+            rule.body = bodies[0] if len(bodies) == 1 else Choice(bodies)
         return Rule(Sequence([root, Terminal(self.gaps.at_end)]))
 
-    def call(self, name: Token, values: list[Node | Token]) -> Rule:
-        key = name, *values
+    def call(self, name: Word, values: list[Node | Word]) -> Rule:
+        key = name.text, *[value.text if isinstance(value, Word) else value for value in values]
         if key not in self.rules:
             definition = _concrete(self.module, name)
             if len(values) != len(definition.parameters):
-                fail(f"{name} takes {len(definition.parameters)} arguments, not {len(values)}", name)
+                fail(f"{name.text} takes {len(definition.parameters)} arguments, not {len(values)}", name)
             self.rules[key] = Rule()
             self.unbuilt.append((self.rules[key], definition, dict(zip(definition.parameters, values, strict=True))))
         return self.rules[key]
 
-    def node(self, tree: Any, arguments: Arguments, depth: int) -> Node:
+    def node(self, tree: Expression, arguments: Arguments) -> Node:
         self.work.spend()
-        tree = _unwrapped(tree)
-        kind, children = tree.data, tree.children
-        if kind in ("expansions", "expansion"):
-            depth = self.deeper(depth, tree)
-            items = [self.node(child, arguments, depth) for child in children]
-            return Choice(items) if kind == "expansions" else Sequence(items)
-        if kind in ("expr", "maybe"):
-            return Repeat(self.node(children[0], arguments, self.deeper(depth, tree)), *_counts(children[1:]))
-        if kind == "nonterminal":
-            meant = arguments.get(children[0], children[0])
-            return self.call(meant, []) if isinstance(meant, Token) else meant
-        if kind == "template_usage":
-            written = children[0].children[0]
-            if not isinstance(name := arguments.get(written, written), Token):
-                fail(f"{written} is not a template here", written)
-            depth = self.deeper(depth, tree)
-            return self.call(name, [self.argument(child, arguments, depth) for child in children[1:]])
-        source = self.source(tree, self.module, 0)
-        if source not in self.terminals:
-            self.terminals[source] = Terminal(self.gaps.before(self.term(source, tree)))
-        return self.terminals[source]
+        if isinstance(tree, Word):
+            if tree.kind == "rule":
+                meant = arguments.get(tree.text, tree)
+                return self.call(meant, []) if isinstance(meant, Word) else meant
+            return self.terminal(tree.text, tree)
+        kind, word, parts = tree
+        if kind == "range":
+            return self.terminal(f"{word.text}..{parts[1].text}", tree)
+        if kind == "repeat":
+            return Repeat(self.node(parts[0], arguments), *_counts(parts[1:]))
+        if kind == "template":
+            if not isinstance(name := arguments.get(word.text, word), Word):
+                fail(f"{word.text} is not a template here", word)
+            return self.call(name, [self.argument(part, arguments) for part in parts])
+        items = [self.node(part, arguments) for part in parts]
+        return Choice(items) if kind == "choice" else Sequence(items)
 
-    def argument(self, tree: Syntax, arguments: Arguments, depth: int) -> Node | Token:
-        inner = _unwrapped(tree)
-        if inner.data == "nonterminal":
-            meant = arguments.get(inner.children[0], inner.children[0])
-            if isinstance(meant, Token) and self.module.find(meant).parameters:
+    def argument(self, tree: Expression, arguments: Arguments) -> Node | Word:
+        if isinstance(tree, Word) and tree.kind == "rule":
+            meant = arguments.get(tree.text, tree)
+            if isinstance(meant, Word) and self.module.find(meant).parameters:
                 return meant
-        return self.node(inner, arguments, depth)
+        return self.node(tree, arguments)
 
-    def deeper(self, depth: int, tree: Syntax) -> int:
-        """A group is up to three levels of syntax: its count, its alternatives and their items."""
-        if depth >= 3 * self.work.limits.nesting:
-            fail(too_deep(self.work.limits), _first_token(tree))
-        return depth + 1
+    def terminal(self, written: str, tree: Expression) -> Node:
+        if written not in self.terminals:
+            self.terminals[written] = Terminal(self.gaps.before(self.term(tree)))
+        return self.terminals[written]
 
-    def term(self, source: str, tree: Syntax) -> Term:
+    def term(self, tree: Expression) -> Term:
+        if isinstance(tree, Word) and _PLAIN_STRING.fullmatch(tree.text):  # Most terminals are these.
+            return literal_term(tree.text[1:-1])
+        source = self.source(tree, self.module, 0)
         try:
             return token_term(source, self.work)
         except GrammarError as error:
-            fail(f"in this terminal: {error.reason}", _first_token(tree))
+            fail(f"in this terminal: {error.reason}", tree)
 
-    def source(self, tree: Any, module: Module, depth: int) -> str:
+    def source(self, tree: Expression, module: Module, depth: int) -> str:
         """The regular expression of a terminal's body."""
-        tree = _unwrapped(tree)
-        kind, children = tree.data, tree.children
-        if kind == "literal":
-            return _literal(children[0])
-        if kind == "range":
-            first, last = (_pattern(end).value for end in children)
-            if len(first) != 1 or len(last) != 1:
-                fail('a range goes from one character to another, as in "a".."z"', children[0])
-            return f"[{re.escape(first)}-{re.escape(last)}]"
-        depth = self.deeper(depth, tree)
-        if kind == "terminal":
-            written = self.named_source(children[0], module, depth)
-        elif kind == "expansion":
-            written = "".join([self.source(child, module, depth) for child in children])
-        elif kind == "expansions":
-            written = _alternatives([self.source(child, module, depth) for child in children])
-        elif kind in ("expr", "maybe"):
-            least, most = _counts(children[1:])
-            written = f"(?:{self.source(children[0], module, depth)}){{{least},{'' if most is None else most}}}"
+        if depth >= 3 * self.work.limits.nesting:  # A group is up to three levels: count, alternatives and items.
+            fail(too_deep(self.work.limits), tree)
+        if tree.kind in ("rule", "template"):
+            fail("a terminal cannot use a rule; give it an upper-case name", tree)
+        if isinstance(tree, Word):
+            written = self.named_source(tree, module, depth + 1) if tree.kind == "terminal" else _literal(tree)
+        elif tree.kind == "range":
+            written = _range(tree)
+        elif tree.kind == "repeat":
+            least, most = _counts(tree.parts[1:])
+            written = f"(?:{self.source(tree.parts[0], module, depth + 1)}){{{least},{'' if most is None else most}}}"
         else:
-            fail("a terminal cannot use a rule; give it an upper-case name", _first_token(tree))
+            sources = [self.source(part, module, depth + 1) for part in tree.parts]
+            written = _alternatives(sources) if tree.kind == "choice" else "".join(sources)
         self.work.spend(1 + len(written) // 64)
         return written
 
-    def named_source(self, name: Token, module: Module, depth: int) -> str:
+    def named_source(self, name: Word, module: Module, depth: int) -> str:
         definition = _concrete(module, name)
         key = id(definition)
         if key not in self.sources:
@@ -133,30 +124,15 @@ class Builder:
             self.sources[key] = _alternatives([self.source(body, home, depth) for home, body in definition.bodies])
         written = self.sources[key]
         if written is None:
-            fail(f"the terminal {name} uses itself; only rules can, so give it a lower-case name", name)
+            fail(f"the terminal {name.text} uses itself; only rules can, so give it a lower-case name", name)
         return written
 
 
-def _concrete(module: Module, name: Token) -> Definition:
+def _concrete(module: Module, name: Word) -> Definition:
     definition = module.find(name)
     if not definition.bodies:
-        fail(f"{name} is only declared, for a post-lexer to supply; give it a definition", name)
+        fail(f"{name.text} is only declared, for a post-lexer to supply; give it a definition", name)
     return definition
-
-
-def _unwrapped(tree: Any) -> Any:
-    while tree.data in ("alias", "value") or (tree.data in ("expansions", "expansion") and len(tree.children) == 1):
-        tree = tree.children[0]
-    return tree
-
-
-def _first_token(tree: Syntax) -> Token:
-    pending: list[Any] = [tree]
-    while pending:
-        if isinstance(top := pending.pop(), Token):
-            return top
-        pending += reversed(top.children)
-    return Token("", "")
 
 
 def _alternatives(sources: list[str]) -> str:
@@ -164,29 +140,37 @@ def _alternatives(sources: list[str]) -> str:
     return sources[0] if len(sources) == 1 else f"(?:{'|'.join(sorted(sources, key=len, reverse=True))})"
 
 
-def _counts(tokens: list[Token]) -> tuple[int, int | None]:
-    if len(tokens) < 2:
-        return _QUANTIFIERS[tokens[0] if tokens else "?"]
-    least, most = (read_count(token.lstrip("+-")) for token in (tokens[1], tokens[-1]))
-    if most < least or any(token.startswith("-") for token in tokens):
-        fail("counts must rise from zero or more, as in ~2..5", tokens[1])
+def _counts(words: list[Word]) -> tuple[int, int | None]:
+    if len(words) < 2:
+        return _QUANTIFIERS[words[0].text if words else "?"]
+    least, most = (read_count(word.text.lstrip("+-")) for word in words)
+    if most < least or any(word.text.startswith("-") for word in words):
+        fail("counts must rise from zero or more, as in ~2..5", words[0])
     return least, most
 
 
-def _pattern(token: Token) -> Any:
+def _pattern(word: Word) -> Any:
     try:
+        token = Token("STRING" if word.kind == "string" else "REGEXP", word.text)
         return _literal_to_pattern(token)  # type: ignore[no-untyped-call]
     except (LarkError, ValueError) as error:
-        fail(f"this literal cannot be read ({str(error)[:120]})", token)
+        fail(f"this literal cannot be read ({str(error)[:120]})", word)
 
 
-def _literal(token: Token) -> str:
-    pattern = _pattern(token)
+def _range(tree: Syntax) -> str:
+    first, last = (_pattern(end).value for end in tree.parts)
+    if len(first) != 1 or len(last) != 1:
+        fail('a range goes from one character to another, as in "a".."z"', tree)
+    return f"[{re.escape(first)}-{re.escape(last)}]"
+
+
+def _literal(word: Word) -> str:
+    pattern = _pattern(word)
     flags = "".join(sorted(pattern.flags))
-    if token.type == "STRING":
+    if word.kind == "string":
         return f"(?i:{re.escape(pattern.value)})" if flags else re.escape(pattern.value)
     if "l" in flags:
-        fail("the locale flag is not supported; remove the l", token)
+        fail("the locale flag is not supported; remove the l", word)
     if leading := re.match(r"\(\?([aimsux]+)\)", pattern.value):
         flags += leading[1]
     ending = "\n" * ("x" in flags)  # A verbose pattern may end in a comment.

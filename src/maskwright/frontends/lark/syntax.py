@@ -1,119 +1,185 @@
-"""The definitions in a Lark grammar, as the `lark` library's parser reads them.
+"""Reads the text of a Lark grammar into statements, by recursive descent.
 
-Lark's own loader is not used past the parser: it opens any file that a grammar imports, and unrolls counts, optional
-items and templates without a bound.
+The `lark` library's own parser takes longer over this than all the rest of a compile, and exponential time on an
+unclosed literal. The tests hold the two to the same verdicts.
 """
 
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
-from functools import cache
-from importlib.resources import files
-from typing import Any, NoReturn
-
-from lark import Token, Tree
-from lark.exceptions import UnexpectedCharacters, UnexpectedToken
-from lark.load_grammar import _get_parser
+from typing import Any, NamedTuple, NoReturn
 
 from maskwright.errors import GrammarError
-from maskwright.frontends.work import Work, place
-from maskwright.limits import DEFAULT_LIMITS
+from maskwright.frontends.work import Work, place, too_deep
 
-Syntax = Tree[Any]
-
-LIBRARIES = ("common", "lark", "python", "unicode")
-
-_PIECE = re.compile(r'"(?:[^"\\\n]|\\.)*"|(?://|#)[^\n]*|/(?:[^/\\]|\\[\s\S])+/|(?P<blanks>\s+)|(?P<open>["/])|\w+|.')
-
-
-def fail(reason: str, token: Token) -> NoReturn:
-    raise GrammarError(reason, None, token.line, token.column)
-
-
-@dataclass
-class Definition:
-    """A rule or a terminal. Each body comes with the module in which its names are looked up."""
-
-    name: Token
-    parameters: list[str]
-    bodies: list[tuple[Module, Syntax]]
+_COMMENT = r"(?://|\#)[^\n]*"
+_WORD = re.compile(
+    rf"""(?:[ \t]+|\\[ ]*\n|{_COMMENT})*(?:
+      (?P<rule>_?[a-z][_a-z0-9]*)
+    | (?P<terminal>_?[A-Z][_A-Z0-9]*)
+    | (?P<string>"[^"\\\n]*(?:\\.[^"\\\n]*)*"i?)
+    | (?P<regex>/[^/\\]*(?:\\[\s\S][^/\\]*)*/[imslux]*)
+    | (?P<newline>\r?\n\s*(?:{_COMMENT}\s*)*(?P<continued>\|)?|\Z)
+    | (?P<number>[+-]?\d+)
+    | (?P<modifier>(?:!\??|\?!?)(?=[_a-z]))
+    | (?P<symbol>%(?:ignore|import|declare|override|extend)|->|\.\.|[][(){{}}:,|.~+*?])
+    | (?P<stray>.)
+    )""",
+    re.VERBOSE,
+)
+_ATOM_STARTS = frozenset({"rule", "terminal", "string", "regex", "(", "["})
 
 
-class Module:
+class Word(NamedTuple):
+    """`kind` is the name of its group in `_WORD`, or the symbol itself."""
+
+    kind: str
+    text: str
+    match: re.Match[str]
+
+
+class Syntax(NamedTuple):
+    """A statement or an expression. `word` is its name, or where it starts. Names and literals are bare words."""
+
+    kind: str
+    word: Word
+    parts: list[Any]
+
+
+Expression = Syntax | Word
+
+
+def fail(reason: str, where: Expression) -> NoReturn:
+    match = (where if isinstance(where, Word) else where.word).match
+    raise GrammarError(reason, None, *place(match.string, match.start(match.lastgroup or 0)))
+
+
+def read_statements(text: str, work: Work) -> list[Syntax]:
+    return _Reader(text, work).statements()
+
+
+def _words(text: str, work: Work) -> list[Word]:
+    words = []
+    for match in _WORD.finditer(text):
+        work.spend(2)
+        kind = match.lastgroup or ""
+        found = match[kind]
+        if kind == "symbol":
+            kind = found
+        elif kind == "newline" and match["continued"]:
+            kind = "|"
+        words.append(Word(kind, found, match))
+        if kind == "stray":
+            unclosed = f"this literal is never closed; add {found}"
+            fail(unclosed if found in '"/' else f"{found!r} cannot stand here in Lark", words[-1])
+    return words
+
+
+class _Reader:
     def __init__(self, text: str, work: Work) -> None:
-        self.definitions: dict[str, Definition] = {}
-        self.ignored: list[Syntax] = []
-        statements: list[Any] = _parse(text, work).children
-        for statement in sorted(statements, key=lambda statement: statement.data != "import"):
-            if statement.data == "import":
-                self._import(*statement.children)
-            elif statement.data == "ignore":
-                self.ignored += statement.children
-            elif statement.data == "declare":
-                for symbol in statement.children:
-                    self._add(Definition(symbol.children[0], [], []))
-            elif statement.data in ("rule", "term"):
-                self._add(self._definition(statement))
-            else:
-                definition = self._definition(statement.children[0])
-                earlier = self.find(definition.name)
-                if statement.data == "extend":
-                    if earlier.parameters != definition.parameters:
-                        fail("%extend must repeat the template's parameters", definition.name)
-                    work.spend(len(earlier.bodies))
-                    definition.bodies += earlier.bodies
-                self.definitions[definition.name] = definition
+        self.limits = work.limits
+        self.ahead = _words(text, work)[::-1]
 
-    def find(self, name: Token) -> Definition:
-        if name not in self.definitions:
-            fail(f"{name} is not defined; define or %import it, or correct the name", name)
-        return self.definitions[name]
+    def take(self, *kinds: str) -> Word | None:
+        return self.ahead.pop() if self.ahead[-1].kind in kinds else None
 
-    def _definition(self, statement: Any) -> Definition:
-        if statement.data == "term":
-            return Definition(statement.children[0], [], [(self, statement.children[-1])])
-        _, name, parameters, _, body = statement.children
-        return Definition(name, parameters.children, [(self, body)])
+    def expect(self, *kinds: str) -> Word:
+        word = self.ahead.pop()
+        if word.kind not in kinds:
+            found = "the end of the line" if word.kind == "newline" else repr(word.text.strip()[:40])
+            fail(f"{found} was not expected; check the brackets, and that each definition reads name: ...", word)
+        return word
 
-    def _add(self, definition: Definition) -> None:
-        if definition.name in self.definitions:
-            fail(f"{definition.name} is defined twice; join the definitions with |, or use %extend", definition.name)
-        self.definitions[definition.name] = definition
+    def listed(self, between: str, *kinds: str) -> list[Word]:
+        words = [self.expect(*kinds)]
+        while self.take(between):
+            words.append(self.expect(*kinds))
+        return words
 
-    def _import(self, path: Any, names: Any = None) -> None:
-        aliases: list[tuple[Any, Any]]
-        if isinstance(names, Tree):
-            steps, aliases = path.children, [(name, name) for name in names.children]
+    def statements(self) -> list[Syntax]:
+        found = []
+        while self.ahead:
+            if not self.take("newline"):
+                found.append(self.statement())
+                self.expect("newline")
+        return found
+
+    def statement(self) -> Syntax:
+        if self.take("%import"):
+            return self.imports()
+        if word := self.take("%ignore"):
+            return Syntax("%ignore", word, [self.alternatives(0)])
+        if word := self.take("%declare"):
+            names = [self.expect("rule", "terminal")]
+            while name := self.take("rule", "terminal"):
+                names.append(name)
+            return Syntax("%declare", word, names)
+        directive = self.take("%override", "%extend")
+        name = self.expect("rule") if self.take("modifier") else self.expect("rule", "terminal")
+        parameters = []
+        if name.kind == "rule" and self.take("{"):
+            parameters = [word.text for word in self.listed(",", "rule")]
+            self.expect("}")
+        if self.take("."):
+            self.expect("number")
+        self.expect(":")
+        return Syntax(directive.kind if directive else "definition", name, [parameters, self.alternatives(0)])
+
+    def imports(self) -> Syntax:
+        """Its parts are the library's path, which is empty if it is relative, and pairs of a name and its alias."""
+        relative = self.take(".")
+        path = self.listed(".", "rule", "terminal")
+        first = path[0]
+        if self.take("("):
+            aliases = [(name, name) for name in self.listed(",", "rule", "terminal")]
+            self.expect(")")
         else:
-            steps, aliases = path.children[:-1], [(path.children[-1], names or path.children[-1])]
-        if path.data != "import_lib" or len(steps) != 1 or steps[0] not in LIBRARIES:
-            fail(f"only {', '.join(LIBRARIES)} can be imported from; paste other definitions in", path.children[0])
-        for name, alias in aliases:
-            if not (name.isupper() and alias.isupper()):
-                fail("only terminals can be imported; paste the rule in", name)
-            bodies = _library(str(steps[0])).find(name).bodies
-            if alias not in self.definitions or self.definitions[alias].bodies is not bodies:  # Lark allows a repeat.
-                self._add(Definition(alias, [], bodies))
+            name = path.pop()
+            aliases = [(name, self.expect("rule", "terminal") if self.take("->") else name)]
+        return Syntax("%import", first, ["" if relative else ".".join(step.text for step in path), aliases])
 
+    def alternatives(self, depth: int) -> Expression:
+        first, ways = self.ahead[-1], []
+        if depth > self.limits.nesting:
+            fail(too_deep(self.limits), first)
+        while True:
+            items = []
+            while self.ahead[-1].kind in _ATOM_STARTS:
+                items.append(self.repeated(depth))
+            ways.append(items[0] if len(items) == 1 else Syntax("sequence", first, items))
+            if self.take("->"):
+                self.expect("rule")
+            if not self.take("|"):
+                return ways[0] if len(ways) == 1 else Syntax("choice", first, ways)
 
-@cache
-def _library(name: str) -> Module:
-    return Module((files("lark") / "grammars" / f"{name}.lark").read_text(encoding="utf-8"), Work(DEFAULT_LIMITS))
+    def repeated(self, depth: int) -> Expression:
+        """A repeat's parts are its item, and then a quantifier or one or two numbers."""
+        first = self.ahead[-1]
+        if self.take("("):
+            item = self.alternatives(depth + 1)
+            self.expect(")")
+        elif self.take("["):
+            item = Syntax("repeat", first, [self.alternatives(depth + 1)])
+            self.expect("]")
+        else:
+            item = self.value(depth)
+        if quantifier := self.take("*", "+", "?"):
+            return Syntax("repeat", first, [item, quantifier])
+        if self.take("~"):
+            least = self.expect("number")
+            return Syntax("repeat", first, [item, least, self.expect("number") if self.take("..") else least])
+        return item
 
-
-def _parse(text: str, work: Work) -> Syntax:
-    # Lark's lexer takes exponential time on an unclosed literal, and quadratic time on a run of line breaks.
-    for piece in _PIECE.finditer(text):
-        if piece["open"]:
-            raise GrammarError(f"this literal is never closed; add {piece[0]}", None, *place(text, piece.start()))
-        work.spend(len(piece[0]) ** 2 // 256 if piece["blanks"] else 2)
-    try:
-        tree: Syntax = _get_parser().parse(text + "\n", "start")  # type: ignore[no-untyped-call]
-    except UnexpectedCharacters as error:
-        raise GrammarError(f"{error.char!r} cannot stand here in Lark", None, error.line, error.column) from None
-    except UnexpectedToken as error:
-        found = repr(str(error.token)[:40]) if error.token.strip() else "the end of the line"
-        reason = f"{found} was not expected; check the brackets, and that each definition reads name: ..."
-        raise GrammarError(reason, None, error.line, error.column) from None
-    return tree
+    def value(self, depth: int) -> Expression:
+        word = self.expect("rule", "terminal", "string", "regex")
+        if word.kind == "string" and self.take(".."):
+            return Syntax("range", word, [word, self.expect("string")])
+        if word.kind != "rule" or not self.take("{"):
+            return word
+        if depth >= self.limits.nesting:
+            fail(too_deep(self.limits), word)
+        arguments = [self.value(depth + 1)]
+        while self.take(","):
+            arguments.append(self.value(depth + 1))
+        self.expect("}")
+        return Syntax("template", word, arguments)

@@ -206,13 +206,13 @@ def _row(items: Items) -> Tree:
             literal += item
             continue
         if literal:
-            trees.append(_text(literal))
+            trees.append(literal_term(literal))
             literal = ""
         trees.append(item)
     if literal:
-        trees.append(_text(literal))
+        trees.append(literal_term(literal))
     return trees[0] if len(trees) == 1 else chain(trees)
 
 
-def _text(literal: str) -> Term:
+def literal_term(literal: str) -> Term:
     return character(ord(literal)) if len(literal) == 1 else terms.text(literal)
