@@ -50,6 +50,7 @@ def compiled(format):
         (const("~$name"), ["~$name"], ["", " "]),
         (const(""), [""], ["a"]),
         ({"type": "regex", "pattern": "a+"}, ["aa"], ["", "ab"]),
+        ({"type": "regex", "pattern": r"\d\w.\u{1F989}"}, ["1a\n🦉"], ["٣a.🦉", "1é.🦉"]),
         ({"type": "grammar", "grammar": 'root ::= "(" root? ")"'}, ["(())"], ["(()"]),
         (schema(PAIR), ['{"a": "", "b": 1}'], ['{"b": 1, "a": ""}', '{"a": ""}']),
         (schema(PAIR, any_order=True), ['{"b": 1, "a": ""}'], ['{"b": 1, "b": 1}']),

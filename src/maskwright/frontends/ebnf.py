@@ -7,7 +7,7 @@ from typing import NoReturn
 
 from maskwright.errors import GrammarError
 from maskwright.frontends.folding import read_and_fold
-from maskwright.frontends.regex import ecma_whole_term
+from maskwright.frontends.regex import xgrammar_term
 from maskwright.frontends.regex.classes import character
 from maskwright.frontends.regex.parser import read_count
 from maskwright.frontends.work import Work, place, too_deep
@@ -224,7 +224,7 @@ class _Reader:
         if len(texts) != 1 or options or flags.strip("imsu") or escaped not in ("true", "false"):
             self.fail('expected Regex("pattern"), with flags="ims" and json_string=true as options', start)
         try:
-            return Terminal(ecma_whole_term(f"(?s{flags}){texts[0]}", self.work), escaped == "true")
+            return Terminal(xgrammar_term(texts[0], self.work, flags), escaped == "true")
         except GrammarError as error:
             self.fail(f"in this pattern: {error.reason}", start)
 

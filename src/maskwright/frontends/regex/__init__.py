@@ -1,4 +1,4 @@
-"""Regular expressions: Python's dialect for `regex` and Lark, ECMA-262's for JSON Schema.
+"""Regular expressions: Python's dialect for `regex` and Lark, ECMA-262's for JSON Schema and xgrammar's notations.
 
 `parser` (with `classes` and `unicode`) reads a pattern into a `tree`. `translation` removes its assertions, with
 `lookbehind`, `automaton` and `elimination` for the hard ones.
@@ -21,7 +21,7 @@ from maskwright.grammar.nodes import Terminal
 from maskwright.grammar.terms import Term
 from maskwright.limits import DEFAULT_LIMITS, Limits
 
-__all__ = ["UnsupportedPattern", "ecma_term", "ecma_whole_term", "regex", "regex_term", "token_term"]
+__all__ = ["UnsupportedPattern", "ecma_term", "regex", "regex_term", "token_term", "xgrammar_term"]
 
 _LONGEST_CACHED = 4096
 
@@ -48,9 +48,10 @@ def _ecma_term(pattern: str, limits: Limits) -> Term:
     return _compile(pattern, Work(limits), search_term, ecma=True)
 
 
-def ecma_whole_term(pattern: str, work: Work) -> Term:
-    """The texts that an ECMA-262 pattern matches as a whole."""
-    return _compile(pattern, work, whole_term, ecma=True)
+def xgrammar_term(pattern: str, work: Work, flags: str = "") -> Term:
+    """The texts that a pattern in xgrammar's dialect matches as a whole: ECMA-262's, in which `.` is any character."""
+    check_text(pattern, "a pattern", work.limits)
+    return _compile(pattern, work, whole_term, ecma=True, flags="s" + flags)
 
 
 def token_term(text: str, work: Work) -> Term:
@@ -60,9 +61,16 @@ def token_term(text: str, work: Work) -> Term:
 
 
 def _compile(
-    text: str, work: Work, translate: Callable[[Tree, Work], Term], *, ecma: bool, is_token: bool = False
+    text: str,
+    work: Work,
+    translate: Callable[[Tree, Work], Term],
+    *,
+    ecma: bool,
+    is_token: bool = False,
+    flags: str = "",
 ) -> Term:
     parser = Parser(text, work, ecma=ecma, keeps_lazy=is_token)
+    parser.flags = flags
     try:
         tree = parser.parse()
         if is_token and not Reach().stays_inside(tree):

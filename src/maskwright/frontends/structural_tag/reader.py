@@ -13,7 +13,7 @@ from typing import Any
 
 from maskwright.errors import GrammarError
 from maskwright.frontends.ebnf import ebnf_node
-from maskwright.frontends.regex import regex_term
+from maskwright.frontends.regex import xgrammar_term
 from maskwright.frontends.schema import Schema
 from maskwright.frontends.structural_tag.excludes import DOCUMENT, excluding, is_excludable
 from maskwright.frontends.structural_tag.fields import Fields
@@ -21,6 +21,7 @@ from maskwright.frontends.structural_tag.markers import GAP, RUNS, free_text, ma
 from maskwright.frontends.structural_tag.nested import NestedParameters, NestedStyle
 from maskwright.frontends.structural_tag.parameters import Parameters
 from maskwright.frontends.structural_tag.schema_styles import SCHEMA_STYLES
+from maskwright.frontends.work import Work
 from maskwright.grammar import terms
 from maskwright.grammar.nodes import NO_TEXT, Choice, Node, Repeat, Sequence, Terminal
 from maskwright.limits import Limits
@@ -111,7 +112,7 @@ class TagReader:
     def _regex(self, fields: Fields, ends: Ends) -> Node:
         pattern = fields.take("pattern", str)
         with _inside(fields, "pattern"):
-            return Terminal(regex_term(pattern, self._limits))
+            return Terminal(xgrammar_term(pattern, Work(self._limits)))
 
     def _grammar(self, fields: Fields, ends: Ends) -> Node:
         text = fields.take("grammar", str)
