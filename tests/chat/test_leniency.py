@@ -75,3 +75,13 @@ def test_a_schema_past_a_limit_takes_any_object(name, schema):
     turn, allows = with_odd(name, schema)
     assert [(each.pointer, each.keyword) for each in turn.relaxed] == [(PLACE, "parameters")]
     assert allows("odd", {"any": [1]})
+
+
+@pytest.mark.parametrize("strict", [True, False])
+def test_a_type_without_values_does_not_fault_the_schema(strict):
+    endless = {"type": "array", "minItems": 1, "items": {"$ref": "#/$defs/endless"}}
+    schema = {"properties": {"v": {"anyOf": [{"type": "string"}, endless]}}, "$defs": {"endless": endless}}
+    chat = chat_for("xml")
+    turn = ask(chat, tools=[tool("odd", schema, strict=strict)])
+    tokens = encode(chat, written("xml", ("odd", {"v": "[[]]"})))
+    assert not turn.relaxed and passes(turn, tokens) and calls_of(turn.parse(tokens)) == [("odd", {"v": "[[]]"})]

@@ -37,14 +37,8 @@ def compile_arguments(
     schema = Schema(parameters, key_order="any", on_unsupported="refuse" if strict else "relax", limits=limits)
     if "object" not in schema.types(schema.root):
         raise NoArguments("arguments are an object, and this schema allows none", "#")
-    readings = None
-    if style.parameters is None:
-        node = schema.json(schema.root, {"object"})
-    else:
-        writer = Parameters(schema, style.parameters, limits, sealed=sealed)
-        node = writer.members(schema.root)
-        if not style.parameters.is_labelled:
-            readings = Readings.of(schema, writer, limits)
+    writer = style.parameters and Parameters(schema, style.parameters, limits, sealed=sealed)
+    node = writer.members(schema.root) if writer else schema.json(schema.root, {"object"})
     try:
         alone = Grammar(node, limits=limits)  # Among other tools, one that can never be called would go unnoticed.
     except GrammarError as error:
@@ -57,6 +51,8 @@ def compile_arguments(
         raise NoArguments(
             f"no arguments of this schema can be written in the style {style.name}: {error.reason}", "#"
         ) from None
+    is_untyped = style.parameters and not style.parameters.is_labelled
+    readings = Readings.of(schema, writer, limits) if writer and is_untyped else None
     return CompiledArguments(node, tuple(schema.relaxed), readings, len(parameters) + len(pickle.dumps(alone)))
 
 

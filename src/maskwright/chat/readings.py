@@ -11,7 +11,8 @@ from typing import NamedTuple
 from maskwright.frontends.schema import Formula, Schema
 from maskwright.frontends.structural_tag.parameters import OTHER_TYPES, PYTHON_WORDS, Parameters
 from maskwright.grammar import Grammar
-from maskwright.grammar.nodes import Terminal
+from maskwright.grammar.nodes import Node, Terminal
+from maskwright.grammar.program import flatten
 from maskwright.grammar.terms import ANY_TEXT, Term
 from maskwright.limits import Limits
 
@@ -56,7 +57,7 @@ class Readings:
                 types = schema.types(formula)
                 string, others = "string" in types, types & OTHER_TYPES
                 needed = others and (string or entangled)
-                other = Grammar(parameters.other(formula, others), limits=limits) if needed else None
+                other = _unless_empty(parameters.other(formula, others), limits) if needed else None
                 known[formula] = Reading(string, other)
             return known[formula]
 
@@ -95,6 +96,11 @@ class Readings:
                 for key, text in open_values
             ]
             yield from islice(product(*options), _MOST_CANDIDATES)
+
+
+def _unless_empty(node: Node, limits: Limits) -> Grammar | None:
+    """A type may have no values after all, as an array that must hold itself has none."""
+    return None if flatten(node, limits).is_empty else Grammar(node, limits=limits)
 
 
 def as_string(text: str) -> str:
