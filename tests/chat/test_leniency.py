@@ -85,3 +85,9 @@ def test_a_type_without_values_does_not_fault_the_schema(strict):
     turn = ask(chat, tools=[tool("odd", schema, strict=strict)])
     tokens = encode(chat, written("xml", ("odd", {"v": "[[]]"})))
     assert not turn.relaxed and passes(turn, tokens) and calls_of(turn.parse(tokens)) == [("odd", {"v": "[[]]"})]
+
+
+def test_a_key_that_the_style_cannot_write_is_left_out():
+    turn, allows = with_odd("xml", {"properties": {"a>\nb": {}, "n": {"type": "integer"}}, "required": ["n"]})
+    assert ["cannot be written" in each.reason for each in turn.relaxed] == [True]
+    assert allows("odd", {"n": 1}) and not allows("odd", {"n": 1, "a>\nb": 1}) and not allows("odd", {})

@@ -37,7 +37,7 @@ def compile_arguments(
     schema = Schema(parameters, key_order="any", on_unsupported="refuse" if strict else "relax", limits=limits)
     if "object" not in schema.types(schema.root):
         raise NoArguments("arguments are an object, and this schema allows none", "#")
-    writer = style.parameters and Parameters(schema, style.parameters, limits, sealed=sealed)
+    writer = style.parameters and Parameters(schema, style.parameters, limits, sealed=sealed, relax=not strict)
     node = writer.members(schema.root) if writer else schema.json(schema.root, {"object"})
     try:
         alone = Grammar(node, limits=limits)  # Among other tools, one that can never be called would go unnoticed.
@@ -53,7 +53,8 @@ def compile_arguments(
         ) from None
     is_untyped = style.parameters and not style.parameters.is_labelled
     readings = Readings.of(schema, writer, limits) if writer and is_untyped else None
-    return CompiledArguments(node, tuple(schema.relaxed), readings, len(parameters) + len(pickle.dumps(alone)))
+    relaxed = *schema.relaxed, *(writer.relaxed.values() if writer else ())
+    return CompiledArguments(node, relaxed, readings, len(parameters) + len(pickle.dumps(alone)))
 
 
 def calls_node(style: ToolStyle, arguments: Mapping[str, Node], *, parallel: bool, opening: str | None = None) -> Node:

@@ -12,7 +12,7 @@ from maskwright.errors import GrammarError
 from maskwright.frontends.schema import ExtraPlan, Formula, ObjectPlan, Schema
 from maskwright.frontends.structural_tag.markers import GAP, first_literal, marker_node, pieces
 from maskwright.frontends.structural_tag.raw_text import INSIDE_JSON_STRING, ending_at, may_hold, narrowed
-from maskwright.grammar import Grammar, language, terms
+from maskwright.grammar import Grammar, Relaxed, language, terms
 from maskwright.grammar.nodes import NO_MATCH, PLENTY, Choice, Extra, Members, Node, Sequence, Terminal, Words
 from maskwright.grammar.terms import ANY_TEXT, Kind, Term
 from maskwright.limits import Limits
@@ -57,7 +57,8 @@ class Parameters:
     """Writes the formulas of one schema in one style.
 
     With `padded`, as in structural tags, blanks may surround a value wherever they cannot be taken for part of it.
-    `sealed` says that `style.end` will hold a control token, so that no text can be taken for it."""
+    `sealed` says that `style.end` will hold a control token, so that no text can be taken for it. With `relax`, a key
+    that the style cannot write is forbidden and listed in `relaxed`; otherwise it refuses the schema."""
 
     def __init__(
         self,
@@ -68,9 +69,11 @@ class Parameters:
         ordered: bool = False,
         padded: bool = False,
         sealed: bool = False,
+        relax: bool = False,
     ) -> None:
         self._schema, self._style, self._limits = schema, style, limits
-        self._ordered, self._padded, self._sealed = ordered, padded, sealed
+        self._ordered, self._padded, self._sealed, self._relax = ordered, padded, sealed, relax
+        self.relaxed: dict[str, Relaxed] = {}
         self._values: dict[Formula, Node] = {}
 
     def members(self, formula: Formula) -> Node:
@@ -89,11 +92,14 @@ class Parameters:
         stop = first_literal(self._style.after_key)
         for key in plan.keys:
             if (key + stop).index(stop) < len(key):
-                raise GrammarError(f"the key {key!r} holds {stop!r}, which ends a key in this style; rename it", "#")
-        before = marker_node(self._style.before_key)
+                reason = f"the key {key!r} cannot be written: it holds {stop!r}, which ends a key in this style"
+                if not self._relax:
+                    raise GrammarError(f"{reason}; rename it", "#")
+                self.relaxed[key] = Relaxed("#", "properties", reason)
+        before, members = marker_node(self._style.before_key), zip(plan.keys, plan.values, strict=True)
         return Members(
             plan.keys,
-            [self._value(value) for value in plan.values],
+            [NO_MATCH if key in self.relaxed else self._value(value) for key, value in members],
             plan.required,
             first=before,
             separator=before,
