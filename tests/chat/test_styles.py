@@ -166,9 +166,9 @@ def test_free_keys_are_distinct_and_run_out(name):
     assert not passes(required(chat, schema), encode(chat, twice))
 
 
-def test_a_required_key_that_the_style_cannot_write_is_refused():
-    with pytest.raises(mw.RequestError, match="can be written in the style xml"):
-        required(chat_for("xml"), {"properties": {"a>\nb": TEXT}, "required": ["a>\nb"]})
+def test_a_key_that_the_style_cannot_write_refuses_a_strict_tool():
+    with pytest.raises(mw.RequestError, match="ends a key in this style"):
+        ask(chat_for("xml"), tools=[tool("edit", {"properties": {"a>\nb": TEXT}}, strict=True)])
 
 
 @pytest.mark.parametrize(
