@@ -7,6 +7,7 @@ that each join two of its words. Memory is the peak that the work adds to the pr
 """
 
 import argparse
+import ctypes
 import json
 import multiprocessing
 import random
@@ -61,6 +62,7 @@ def measure(arguments, keys, records, schemas, vocabulary):
     own = mw.Vocabulary.from_pretrained(arguments.tokenizer, limits=limits)
     engine.vocabulary = own if vocabulary == 1 else doubled(own, limits)
     engine.mask = mw.allocate_mask(1, engine.vocabulary.size)
+    ctypes.CDLL(None).malloc_trim(0)  # or the work would reuse what loading the tokenizer freed, unseen
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before, rng, cached, rows = megabytes("VmRSS"), random.Random(0), 0, []
     for _ in range(schemas):

@@ -1,5 +1,7 @@
 #include "automaton.hpp"
 
+#include <unordered_set>
+
 namespace maskwright {
 namespace {
 
@@ -22,8 +24,8 @@ State* Automaton::state_of(Term* term, bool escaped) {
   if (term->states[escaped]) return term->states[escaped];
   State* state = make(term, decoders_.of(*terms.partition(term), escaped), escaped);
   state->accepting = term->nullable, state->final = term == terms.empty();
-  state->endless = (term->plain && term->upper == kInfinite) || (term->safe && term->safe_length == kInfinite);
   state->safe = escaped ? term->safe & ~escaped_groups() : term->safe, state->safe_length = term->safe_length;
+  state->endless = (term->plain && term->upper == kInfinite) || state->has_plenty_after(0);
   return term->states[escaped] = state;
 }
 
@@ -84,7 +86,7 @@ Groups Automaton::loops(State* state) {
   return state->loops = groups_within(ranges.data(), ranges.size()) & ~(state->escaped ? escaped_groups() : 0);
 }
 
-// Falls with each byte of some way to an accepting state.
+// How far an accepting state is, in a measure that counts the bytes inside a symbol too.
 u32 Automaton::distance(State* state) {
   if (state == &dead_) return kInfinite;
   if (!state->partial) return times(state->term->shortest, kBytesPerSymbol);
@@ -103,17 +105,28 @@ u32 Automaton::cost(State* state) {
   }
   std::vector<State*> path = {state};
   std::string ending;
+  // Without searched meets the distance falls at each step. With them it is only a guide, and the walk may back up.
+  std::unordered_set<State*> visited = {state, &dead_};
   // A token reaches at most this far past a state whose cost is not known yet.
   for (u32 known = 0; !path.back()->accepting && known <= trie_.longest;) {
-    State* from = path.back();
-    known = from->cost.load(std::memory_order_relaxed) ? known + 1 : 0;
-    u32 best = 1, least = kInfinite;
-    for (u32 slot = 1; slot < from->decoder->steps.size; ++slot) {
-      if (const u32 left = distance(follow(from, slot)); left < least) best = slot, least = left;
+    if (visited.size() > kLongestEnding * kBytesPerSymbol + terms.search_states()) {
+      throw LimitError(
+          "finding an ending for max_tokens takes more than Limits.search_states states; simplify the pattern");
     }
-    if (least >= distance(from)) throw std::logic_error("a live state has no way to its end");
-    ending += char(from->decoder->steps[best].byte);
-    path.push_back(follow(from, best));
+    State* from = path.back();
+    u32 best = 0, least = kInfinite;
+    for (u32 slot = 1; slot < from->decoder->steps.size; ++slot) {
+      if (const u32 left = distance(follow(from, slot)); left < least && !visited.count(follow(from, slot)))
+        best = slot, least = left;
+    }
+    if (best) {
+      known = from->cost.load(std::memory_order_relaxed) ? known + 1 : 0;
+      ending += char(from->decoder->steps[best].byte);
+      path.push_back(*visited.insert(follow(from, best)).first);
+    } else {
+      if (ending.empty()) throw std::logic_error("a live state has no way to its end");
+      known = 0, ending.pop_back(), path.pop_back();
+    }
   }
   if (path.back()->accepting) path.back()->cost.store(1, std::memory_order_release);
   for (std::size_t at = ending.size(); at-- > 0;) {

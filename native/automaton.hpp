@@ -17,7 +17,7 @@ struct State {
   u32 safe_length = 0;
   bool accepting = false;
   bool final = false;    // no byte can follow
-  bool endless = false;  // known to have infinitely many texts
+  bool endless = false;  // known to have more texts than a reply can use up
   bool escaped = false;
   bool partial = false;  // inside a symbol
   const Decoder* decoder = nullptr;
@@ -28,6 +28,11 @@ struct State {
   std::atomic<const Split*> whole_split{nullptr};  // of all tokens
   std::atomic<u32> cost{0};                        // plus one; 0 until computed
   Groups loops = kNotText;                         // groups that lead back here; kNotText until computed
+
+  // Whether any safe run of this length leaves more texts than a reply can use up.
+  bool has_plenty_after(u32 characters) const {
+    return safe && (safe_length == kInfinite || ((safe & (safe - 1)) && safe_length >= characters + 32));
+  }
 };
 
 class Automaton {

@@ -1,5 +1,7 @@
 #include "costs.hpp"
 
+#include <numeric>
+
 namespace maskwright {
 
 Prices Costs::prices(const Terminals& terminals) const {
@@ -10,15 +12,34 @@ Prices Costs::prices(const Terminals& terminals) const {
           [&](const Node& node, u64 among) {
             return terminals.cost_among(terminals.start(*node.pattern, node.escaped), among);
           },
-          [this](u32 text) { return rest_of_text(text, 0); }, nodes};
+          [this](u32 text) { return rest_of_text(text, 0); }, nodes,
+          cheapest_keys.empty() ? nullptr : cheapest_keys.data()};
+}
+
+void Costs::rank_keys(const Node& node) {
+  const Members& members = *node.members;
+  auto cost = [&](u32 key) { return plus(rest_of_text(node.words.first + key, 0), nodes[members.values[key]->id]); };
+  u32* keys = cheapest_keys.data() + node.words.first;
+  std::iota(keys, keys + members.values.size, 0);
+  std::stable_sort(keys, keys + members.values.size, [&](u32 a, u32 b) { return cost(a) < cost(b); });
+
+  u32 dearest = 0;
+  for (const Node* value : members.values) dearest = std::max(dearest, value->possible ? nodes[value->id] : 0);
+  // Otherwise the choice of a key can change which others are needed, or what free keys cost.
+  const bool only_adds =
+      !members.clauses.size &&
+      std::none_of(members.extras.begin(), members.extras.end(), [](const Extra& extra) { return extra.required; }) &&
+      (node.least <= std::max(members.required.size, 1u) || (!members.ordered && !members.extras.size));
+  const u32 punctuation = plus(nodes[members.separator->id], nodes[members.infix->id]);
+  detours[node.id] = only_adds ? plus(plus(dearest, node.words.longest), punctuation) : kInfinite;
 }
 
 std::shared_ptr<const Costs> Costs::of(const Program& program, const Terminals& terminals) {
   const Lock lock(program.costs_mutex);
-  if (program.costs && program.costs->store_id == terminals.store().id) return program.costs;
+  if (program.costs && program.costs->store_id == terminals.store()->id) return program.costs;
   if (program.code.size() + program.texts.size() > 1000) Call::turns_slow();
   auto costs = std::make_shared<Costs>();
-  costs->store_id = terminals.store().id;
+  costs->store_id = terminals.store()->id;
   for (std::string_view text : program.texts) {
     costs->text_starts.push_back(costs->rests.size());
     const std::vector<u32> fewest = terminals.trie.fewest_tokens(text);
@@ -27,6 +48,7 @@ std::shared_ptr<const Costs> Costs::of(const Program& program, const Terminals& 
   program.solve(costs->prices(terminals), costs->nodes);
   costs->sequence_starts.resize(program.nodes.size());
   costs->detours.resize(program.nodes.size());
+  costs->cheapest_keys.resize(program.texts.size());
   for (const Node& node : program.nodes) {
     if (node.kind == Node::kSequence) {
       const std::size_t start = costs->sequence_starts[node.id] = costs->rests.size();
@@ -35,15 +57,7 @@ std::shared_ptr<const Costs> Costs::of(const Program& program, const Terminals& 
         costs->rests[start + i] = plus(costs->nodes[node.items[i]->id], costs->rests[start + i + 1]);
       }
     } else if (node.kind == Node::kMembers) {
-      u32 dearest = 0;
-      for (const Node* value : node.members->values)
-        dearest = std::max(dearest, value->possible ? costs->nodes[value->id] : 0);
-      const u32 punctuation = plus(costs->nodes[node.members->separator->id], costs->nodes[node.members->infix->id]);
-      // With a least count, skipping keys can change which others are needed.
-      const bool only_adds = node.least <= node.members->required.size &&
-                             std::none_of(node.members->extras.begin(), node.members->extras.end(),
-                                          [](const Extra& extra) { return extra.required; });
-      costs->detours[node.id] = only_adds ? plus(plus(dearest, node.words.longest), punctuation) : kInfinite;
+      costs->rank_keys(node);
     }
   }
   return program.costs = costs;

@@ -21,9 +21,13 @@ struct Costs {
 
   u64 store_id = 0;
   std::vector<u32> nodes;
-  std::vector<u32> detours;  // by members node: the most that choosing a declared key can add to the cost
+  std::vector<u32> detours;        // by members node: the most that choosing a declared key can add to the cost
+  std::vector<u32> cheapest_keys;  // see `Prices`
   std::vector<u32> rests;
   std::vector<std::size_t> text_starts, sequence_starts;
+
+ private:
+  void rank_keys(const Node& node);
 };
 
 }  // namespace maskwright

@@ -168,24 +168,20 @@ void Terms::search(Term* meet) {
 
 // A meet's reach cannot be read from its parts, but most meets have few derivatives.
 u32 Terms::explored_reach(Term* term) {
-  if (term->reach != kInfinite || std::exchange(term->explored, true)) return term->reach;
+  auto known = [](const Term* other) { return other->reach != kInfinite ? other->reach : other->explored_reach; };
+  if (known(term) || term->reach == 0) return known(term);
   List found = {term};
-  std::unordered_map<Term*, bool> seen = {{term, true}, {nothing_, true}};
-  u32 reach = 0;
-  for (std::size_t i = 0; i < found.size(); ++i) {
-    if (found.size() > kMostExplored) {
-      for (Term* other : found) other->explored = true;
-      return kInfinite;
-    }
-    reach = std::max(reach, found[i]->reach == kInfinite ? found[i]->shortest : found[i]->reach);
-    for (u32 symbol_class = 0; found[i]->reach == kInfinite && symbol_class < partition(found[i])->examples.size;
-         ++symbol_class) {
+  std::unordered_map<Term*, bool> seen = {{term, true}, {nothing_, true}, {empty_, true}};
+  u32 reach = 1;
+  for (std::size_t i = 0; i < found.size() && reach != kInfinite; ++i) {
+    reach = found.size() > kMostExplored ? kInfinite : std::max({reach, known(found[i]), found[i]->shortest});
+    for (u32 symbol_class = 0; !known(found[i]) && symbol_class < partition(found[i])->examples.size; ++symbol_class) {
       Term* next = derive(found[i], symbol_class);
       if (seen.emplace(next, true).second) found.push_back(next);
     }
   }
   for (Term* other : found) {
-    if (other->reach == kInfinite && !other->plain) other->reach = reach;
+    if (!known(other)) other->explored_reach = reach;
   }
   return reach;
 }
@@ -210,9 +206,8 @@ Term* Terms::clamp(Term* term) {
     const u32 most = term->most() > longest ? kInfinite : term->most();
     clamped = repeat(clamp(term->parts[0]), std::min(term->least(), longest + 1), most);
   } else if (term->most() != kInfinite && term->most() > longest) {
-    // Inside a meet, counts decide what is live. Only a greatest length that leaves room for any ending may go; with
-    // room for two, the endings that costs are taken from stay the same as well.
-    const u32 ending = plus(times(explored_reach(without_most(term, 0)), 2), kShortLength);
+    // Inside a meet, counts decide what is live. Only a greatest length that leaves room for any ending may go.
+    const u32 ending = times(explored_reach(without_most(term, 0)), 2);  // Twice, so that costs stay too.
     if (term->most() > plus(std::max(longest, term->least()), ending))
       clamped = clamp(without_most(term, term->least()));
   }

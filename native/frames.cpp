@@ -4,6 +4,7 @@ namespace maskwright {
 namespace {
 
 constexpr u64 kTasksPerThread = 100;
+constexpr u32 kMostLinks = 16;
 
 // A join of one adds nothing. Skipping it keeps right recursion from building a chain.
 Frame* shortcut(Frame* frame) {
@@ -101,14 +102,28 @@ Frame* Frames::member(Frame* key_frame, const Node* value, const Progress& progr
 
 // Numbers past the declared keys stand for the extras.
 Frame* Frames::after_key(Frame* key_frame, u32 key) {
-  for (const Frame::Link* link = key_frame->links; link; link = link->next) {
+  u32 links = 0;
+  for (const Frame::Link* link = key_frame->links; link; link = link->next, ++links) {
     if (link->key == key) return link->frame;
   }
+  if (links == kMostLinks) {
+    if (const auto known = more_links_.find({key_frame, key}); known != more_links_.end()) return known->second;
+  }
   const Members& members = *key_frame->node->members;
-  const u32 extra = key - members.values.size;
-  Frame* after = key < members.values.size
-                     ? member(key_frame, members.values[key], key_frame->progress->after_key(key, arena_))
-                     : member(key_frame, members.extras[extra].value, key_frame->progress->after_extra(extra, arena_));
+  const Progress& progress = *key_frame->progress;
+  Frame* after = nullptr;
+  if (key >= members.values.size) {
+    const u32 extra = key - members.values.size;
+    after = member(key_frame, members.extras[extra].value, progress.after_extra(extra, arena_));
+  } else if (!members.clauses.size) {
+    after = member(key_frame, members.values[key], progress.after_key(key, nullptr, arena_));
+  } else {
+    std::vector<Frame*> ways;
+    for (const Node* value : progress.values(key))
+      ways.push_back(member(key_frame, value, progress.after_key(key, value, arena_)));
+    after = join(ways);
+  }
+  if (links == kMostLinks) return arena_.charge(64), more_links_[{key_frame, key}] = after;
   key_frame->links = arena_.make(Frame::Link{after, key_frame->links, key});
   return after;
 }

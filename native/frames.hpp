@@ -121,6 +121,7 @@ class Frames {
   Frame *stop_, *root_;
   std::vector<Frame*> last_joined_, merging_;
   Frame* last_join_ = nullptr;
+  std::map<std::pair<const Frame*, u32>, Frame*> more_links_;  // of key frames that have too many for a list
 
   // The closure in progress.
   u64 round_ = 0;

@@ -68,9 +68,9 @@ void Masker::visit(const Exits& exits, const Thread& thread) {
   visit_words(exits, thread, thread.taken.declared, priced);
 }
 
-// Whether the terminal can end in time from wherever a token leaves it. No symbol takes more than six bytes.
+// Whether the terminal can end in time from wherever a token leaves it.
 bool Masker::has_spare(State* state, u32 after) const {
-  return room_ == kInfinite || (state->term->plain && plus(times(plus(state->term->reach, 1), 8), after) <= room_);
+  return room_ == kInfinite || plus(parser_.terminals.dearest(state), after) <= room_;
 }
 
 void Masker::visit_terminal(const Exits& exits, State* state, Frame* after) {
@@ -115,14 +115,14 @@ void Masker::doubt_taken(const Exits& exits, const Thread& thread, State* state,
   all.each_branch(*thread.words, [&](u8 byte, const Taken& taken) {
     exits.each_with(byte, [&](u32 index) {
       const TrieNode& node = trie_.nodes[index];
-      if (!priced && state->safe_length == kInfinite && !(node.groups & ~state->safe)) return;
+      if (!priced && !(node.groups & ~state->safe) && state->has_plenty_after(node.characters)) return;
       State* next = parser_.terminals.step(state, byte);
       if (next == parser_.terminals.dead) return;
       if (node.begin != node.own_end && (priced || !parser_.has_free_key(next, taken, *thread.words))) {
         doubt(node.begin, node.own_end);
       }
       if (next->accepting && taken.ends(*thread.words)) {
-        const ByteSet& after_keys = parser_.frames.after_keys(*thread.frame->node);
+        const ByteSet& after_keys = parser_.frames.closure(parser_.frames.after_any_extra(thread)).first;
         for (u32 child = node.first_child; child < node.first_child + node.children; ++child) {
           if (after_keys.has(trie_.bytes[child])) doubt(trie_.nodes[child].begin, trie_.nodes[child].end);
         }

@@ -4,7 +4,9 @@ namespace maskwright {
 namespace {
 
 constexpr std::size_t kSmallWorkspace = 8 << 20;
-constexpr u32 kLongestWitness = 2000;         // tokens
+constexpr std::size_t kLargestWorkspace = 128 << 20;  // unless the cache's budget is larger
+// In tokens. Each costs a tight mask, so a long witness is sought only where it may save the request.
+constexpr u32 kShortWitness = 32, kLongestWitness = 256;
 constexpr std::size_t kLongestForced = 1024;  // bytes
 
 }  // namespace
@@ -29,17 +31,27 @@ Matcher::Matcher(Matcher& other)
 
 void Matcher::move_in(const std::vector<u32>& tokens) {
   if (tokens.size() > 64) Call::turns_slow();
-  auto workspace = std::make_shared<Workspace>(program_, vocabulary_->store(), max_tokens_ != kInfinite);
+  // Costs can depend on what a store has seen, so a reply under a budget keeps its store while that is tolerable.
+  const bool has_budget = max_tokens_ != kInfinite;
+  std::shared_ptr<Store> store = workspace_ && has_budget ? workspace_->parser.terminals.store() : nullptr;
+  auto most_under_budget = [&] { return std::max(2 * store->cache_bytes, kLargestWorkspace); };
+  if (!store || store->arena.bytes() > most_under_budget() || (tokens.empty() && store->is_full()))
+    store = vocabulary_->store();
+  auto workspace = std::make_shared<Workspace>(program_, store, has_budget);
   Parser& parser = workspace->parser;
   const Step* step = parser.arena.make(Step{nullptr, parser.start(), 0, 0, 0, false});
   for (const u32 token : tokens) {
     if (!(step = after(*workspace, *step, token))) throw std::logic_error("a matcher could not replay its own tokens");
   }
+  if (parser.arena.bytes() > std::max(store->cache_bytes / 4, kLargestWorkspace)) {
+    throw LimitError(
+        "following this reply takes more than a quarter of Limits.cache_bytes; make the grammar less ambiguous");
+  }
   // Well above what the replay itself needed, so that replays cost a constant per token.
-  const Store& store = parser.terminals.store();
-  workspace->arena_ceiling = std::max(kSmallWorkspace, 4 * parser.arena.bytes());
+  workspace->arena_ceiling = std::max(kSmallWorkspace, 3 * parser.arena.bytes());
   workspace->store_ceiling =
-      std::max({store.cache_bytes / 2, store.is_full() ? 2 * store.arena.bytes() : 0, std::size_t(1) << 20});
+      std::max({has_budget ? most_under_budget() : store->cache_bytes / 2,
+                store->is_full() && !has_budget ? 2 * store->arena.bytes() : 0, std::size_t(1) << 20});
   workspace_ = std::move(workspace), step_ = step;
 }
 
@@ -48,7 +60,7 @@ auto Matcher::locked(Work work) {
   const Lock own(mutex_);
   const Parser& parser = workspace_->parser;
   if (parser.arena.bytes() > workspace_->arena_ceiling ||
-      parser.terminals.store().arena.bytes() > workspace_->store_ceiling) {
+      parser.terminals.store()->arena.bytes() > workspace_->store_ceiling) {
     move_in(tokens(*step_));
   }
   const Lock shared(workspace_->mutex);
@@ -61,7 +73,8 @@ void Matcher::plan(std::int64_t max_tokens) {
   Parser& parser = workspace_->parser;
   u32 cost = parser.cost(step_->position);
   if (trie.drops_leading_space && cost && parser.advance(step_->position, " ").is_live()) cost = plus(cost, 1);
-  if (cost >= max_tokens_ && cost > 1 && cost <= kLongestWitness) {
+  if (cost >= max_tokens_ && cost > 1 &&
+      cost <= std::clamp(plus(max_tokens_, max_tokens_ / 2), kShortWitness, kLongestWitness)) {
     Call::turns_slow();
     auto witness = std::make_shared<Witness>();
     std::vector<u32> row(trie.everything.size());

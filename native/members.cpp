@@ -42,11 +42,12 @@ u64 Progress::extras_left() const {
 const u32* Progress::allowed_keys(Arena& arena) const {
   const Members& all = members();
   const u32 keys = all.key_at.size;
-  if (!all.ordered && has_room()) return any_bit(open_, 0, keys) ? open_ : nullptr;
+  if (!all.ordered && has_room() && !all.clauses.size) return any_bit(open_, 0, keys) ? open_ : nullptr;
   if (position_ == keys) return nullptr;
   const Span<u32> allowed = arena.zeros<u32>(all.required_bits.size);
   if (!all.ordered) {
-    for (u32 word = 0; word < allowed.size; ++word) allowed[word] = open_[word] & all.required_bits[word];
+    for (u32 word = 0; word < allowed.size; ++word)
+      allowed[word] = open_[word] & (has_room() ? ~u32(0) : all.required_bits[word]);
   }
   const u64 elsewhere = count_ + extras_left();
   for (u32 position = position_; all.ordered && position < keys; ++position) {
@@ -56,16 +57,25 @@ const u32* Progress::allowed_keys(Arena& arena) const {
     if (required || (has_room() && has_bit(open_, key))) set_bit(allowed.data, key);
     if (required) break;
   }
+  if (all.clauses.size) forbid_by_clauses(allowed);
   return any_bit(allowed.data, 0, keys) ? allowed.data : nullptr;
 }
 
 bool Progress::allows_extra(u32 index) const {
   if (!left(index) || !(members().extras[index].required || has_room())) return false;
-  return !members().ordered || (missing_keys_ == 0 && count_ + extras_left() >= node_->least);
+  return !members().ordered || (missing_keys_ == 0 && count_ + extras_left() >= node_->least && clauses_hold());
 }
 
-Progress Progress::after_key(u32 key, Arena& arena) const {
+Progress Progress::after_key(u32 key, const Node* value, Arena& arena) const {
   Progress next = *this;
+  if (members().clauses.size) {
+    std::vector<u64> left = cases_before(key);
+    if (const auto [index, column] = members().seats[key]; index != kInfinite) {
+      auto agrees = [&](const Clause::Demand& demand) { return demand.value == value; };
+      left[index] = members().clauses[index].select(left[index], column, agrees);
+    }
+    next.cases_ = arena.copy(left).data;
+  }
   ++next.count_;
   next.missing_keys_ -= has_bit(members().required_bits.data, key);
   if (members().ordered) {
@@ -85,7 +95,7 @@ Progress Progress::after_extra(u32 index, Arena& arena) const {
   ++used[index], ++next.count_;
   next.used_ = used, next.knows_taken_ = false;
   next.missing_extras_ -= members().extras[index].required;
-  if (members().ordered) next.position_ = members().key_at.size;
+  if (members().ordered) next.position_ = members().key_at.size;  // The case that holds now will at the end.
   return next;
 }
 
@@ -96,7 +106,9 @@ void Progress::remember(const Text* text, const Progress& before, Arena& arena) 
 
 u32 Progress::cost_to_close(const Prices& prices, bool opened) const {
   const Members& all = members();
-  const u32 owed = std::max({missing(), node_->least - std::min(node_->least, count_), u32(opened)});
+  const Debt debt = debt_of_clauses(prices);
+  if (debt.cost == kInfinite) return kInfinite;
+  const u32 owed = std::max({missing() + debt.members, node_->least - std::min(node_->least, count_), u32(opened)});
   if (u64(count_) + owed > node_->most) return kInfinite;
   if (!owed) return 0;
 
@@ -113,10 +125,11 @@ u32 Progress::cost_to_close(const Prices& prices, bool opened) const {
 
   u32 cost = plus(times(prices.nodes[all.infix->id], owed), times(prices.nodes[all.separator->id], owed - 1));
   if (!opened) cost = plus(cost, prices.nodes[(count_ ? all.separator : all.first)->id]);
+  cost = plus(cost, debt.cost);
   for (u32 key : all.required) {
     if (is_open(key)) cost = plus(cost, key_cost(key));
   }
-  u32 optional = owed - missing();
+  u32 optional = owed - missing() - debt.members;
   std::vector<std::pair<u32, u32>> offers;  // cost and number
   for (u32 index = 0; index < all.extras.size; ++index) {
     const Extra& extra = all.extras[index];
@@ -124,8 +137,11 @@ u32 Progress::cost_to_close(const Prices& prices, bool opened) const {
     if (!extra.required && optional && left(index)) offers.emplace_back(extra_cost(extra), left(index));
   }
   if (!optional) return cost;
-  for (u32 key = 0; key < all.key_at.size; ++key) {
-    if (is_open(key) && !has_bit(all.required_bits.data, key)) offers.emplace_back(key_cost(key), 1);
+  if (all.clauses.size) offers.emplace_back(cheapest_start_of_a_clause(prices), 1);
+  for (u32 rank = 0, found = 0; rank < all.key_at.size && (found < optional || !prices.cheapest_keys); ++rank) {
+    const u32 key = prices.cheapest_keys ? prices.cheapest_keys[node_->words.first + rank] : rank;
+    if (!is_open(key) || has_bit(all.required_bits.data, key) || is_in_clause(key)) continue;
+    offers.emplace_back(key_cost(key), 1), ++found;
   }
   const auto cheapest = offers.begin() + std::min<std::size_t>(optional, offers.size());
   std::partial_sort(offers.begin(), cheapest, offers.end());

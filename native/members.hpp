@@ -55,13 +55,15 @@ class Progress {
  public:
   explicit Progress(const Node& node);
 
-  bool can_close() const { return missing() == 0 && count_ >= node_->least; }
+  bool can_close() const { return missing() == 0 && count_ >= node_->least && clauses_hold(); }
   bool is_first() const { return count_ == 0; }
   // The declared keys that may come next, as bits, or null if there are none.
   const u32* allowed_keys(Arena& arena) const;
   bool allows_extra(u32 index) const;
 
-  Progress after_key(u32 key, Arena& arena) const;
+  // The values that an allowed key may have. Only in a clause are there several.
+  std::vector<const Node*> values(u32 key) const;
+  Progress after_key(u32 key, const Node* value, Arena& arena) const;
   // Without the key's text. Until `remember` gives it, the result does not know all keys that are taken.
   Progress after_extra(u32 index, Arena& arena) const;
   void remember(const Text* text, const Progress& before, Arena& arena);
@@ -80,9 +82,24 @@ class Progress {
   u32 left(u32 extra) const { return members().extras[extra].capacity - (used_ ? used_[extra] : 0); }
   u64 extras_left() const;
 
+  // clauses.cpp
+  struct Debt {
+    u32 cost = 0, members = 0;  // of keys and values, without punctuation
+  };
+  bool is_in_clause(u32 key) const { return members().seats.size && members().seats[key].clause != kInfinite; }
+  u64 cases(u32 clause) const { return cases_ ? cases_[clause] : members().clauses[clause].possible; }
+  std::vector<u64> cases_before(u32 key) const;
+  bool skip(u32 key, std::vector<u64>& cases) const;
+  bool clauses_hold() const;
+  void forbid_by_clauses(Span<u32> allowed) const;
+  Debt debt_of_case(const Clause& clause, u32 which, const Prices& prices) const;
+  Debt debt_of_clauses(const Prices& prices) const;
+  u32 cheapest_start_of_a_clause(const Prices& prices) const;
+
   const Node* node_;
-  const u32* open_;            // bits: possible keys, less those written in any order
-  const u32* used_ = nullptr;  // by extra
+  const u32* open_;             // bits: possible keys, less those written in any order
+  const u32* used_ = nullptr;   // by extra
+  const u64* cases_ = nullptr;  // by clause: those that the members so far agree with
   const Seen* seen_ = nullptr;
   u32 position_ = 0;  // ordered: the first that may still come
   u32 count_ = 0, missing_keys_, missing_extras_ = 0;

@@ -43,7 +43,7 @@ Position Parser::advance(Position position, std::string_view bytes) {
     for (const Thread& thread : position.threads) {
       step(thread, byte);
       // A free key is remembered only once a byte that can follow it comes.
-      if (ends_extra(thread) && frames.after_keys(*thread.frame->node).has(byte)) {
+      if (ends_extra(thread) && frames.closure(frames.after_any_extra(thread)).first.has(byte)) {
         step(frames.closure(frames.after_extra(thread)), byte);
       }
     }
@@ -61,12 +61,14 @@ bool Parser::can_stop(const Position& position) {
   return found;
 }
 
-u32 Parser::words_cost(const Thread& thread, Range range, u32 enough) {
+u32 Parser::words_cost(const Thread& thread, Range range, std::optional<u32> room) {
+  const u32 enough = room.value_or(0), bound = room ? plus(*room, 1) : kInfinite;
   u32 least = kInfinite;
   for (u32 word = range.begin; word < range.end && least > enough; ++word) {
-    if (!allows(thread, {word, word + 1})) continue;
-    least = std::min(
-        least, plus(costs->rest_of_text(thread.words->first + word, range.depth), after_word(thread, word)->cost));
+    const u32 text = costs->rest_of_text(thread.words->first + word, range.depth);
+    const u32 at_least = plus(text, (thread.kind == Thread::kKey ? thread.frame->parent : thread.frame)->cost);
+    if (at_least >= std::min(least, bound) || !allows(thread, {word, word + 1})) continue;
+    least = std::min(least, plus(text, after_word(thread, word)->cost));
   }
   return least;
 }
@@ -80,7 +82,7 @@ u32 Parser::cost(const Position& position) {
       const u32 key = search_free_key(thread.state, thread.taken, *thread.words, true);
       least = std::min(least, plus(key, frames.after_any_extra(thread)->cost));
     } else {
-      least = std::min(least, words_cost(thread, thread.taken.declared, 0));
+      least = std::min(least, words_cost(thread, thread.taken.declared, {}));
     }
   }
   return least;
@@ -90,6 +92,7 @@ u32 Parser::cost(const Position& position) {
 // key (only some finite number, unless `cheapest`), or kInfinite if every key that it can become is taken.
 u32 Parser::search_free_key(State* start, const Taken& all, const Words& words, bool cheapest) {
   if (all.empty()) return terminals.cost(start);
+  if (!cheapest && start->accepting && !all.ends(words)) return 0;
   struct Place {
     State* state;
     Taken taken;

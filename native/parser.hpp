@@ -41,8 +41,8 @@ class Parser {
   Frame* after_word(const Thread& thread, u32 word) {
     return thread.kind == Thread::kWords ? thread.frame : frames.after_key(thread.frame, word);
   }
-  // To the reply's end from a range of a words or key thread. Any cost up to `enough` will do.
-  u32 words_cost(const Thread& thread, Range range, u32 enough);
+  // To the reply's end from a range of a words or key thread. With `room`, only whether it fits is exact.
+  u32 words_cost(const Thread& thread, Range range, std::optional<u32> room);
   // Whether a free key in this state can still become one that is not taken.
   bool has_free_key(State* state, const Taken& taken, const Words& words) {
     return taken.empty() || state->endless || search_free_key(state, taken, words, false) != kInfinite;

@@ -96,7 +96,7 @@ std::vector<u32> Program::read_words(Cursor& cursor, Node& node, u32 count) {
 void Program::read_members(Cursor& cursor, Node& node) {
   Reader& reader = cursor.reader;
   Members& members = *(node.members = arena_.make(Members{}));
-  const u32 keys = reader.size(), required = reader.size(), extras = reader.size();
+  const u32 keys = reader.size(), required = reader.size(), extras = reader.size(), clauses = reader.size();
   members.ordered = reader.flag();
   node.least = reader.least(), node.most = reader.most();
   members.position_of = arena_.copy(read_words(cursor, node, keys));
@@ -124,10 +124,36 @@ void Program::read_members(Cursor& cursor, Node& node) {
     extra.capacity = reader.least(), extra.required = reader.flag();
     if (extra.required) extra.capacity = std::min(extra.capacity, 1u);
   }
+  if (clauses) {
+    require(node.least <= 1 && node.most == kInfinite, "a members node with clauses cannot have counts");
+    std::vector<const Node*> items(node.items.begin(), node.items.end());
+    members.clauses = arena_.zeros<Clause>(clauses), members.seats = arena_.zeros<Members::Seat>(keys);
+    for (u32 index = 0; index < clauses; ++index) read_clause(cursor, members, index, items);
+    node.items = arena_.copy(items);
+  }
   // Until `prune` knows better.
   members.possible_bits = arena_.zeros<u32>((keys + 31) / 32);
   for (u32 key = 0; key < keys; ++key) set_bit(members.possible_bits.data, key);
   members.possible_from = arena_.zeros<u32>(keys + 1);
+}
+
+void Program::read_clause(Cursor& cursor, Members& members, u32 index, std::vector<const Node*>& items) {
+  Reader& reader = cursor.reader;
+  Clause& clause = members.clauses[index];
+  clause.cases = u32(reader.between(1, 64));
+  clause.possible = ~u64(0) >> (64 - clause.cases);
+  clause.keys = arena_.zeros<u32>(reader.below(members.key_at.size + 1));
+  for (u32 column = 0; column < clause.keys.size; ++column) {
+    const u32 key = clause.keys[column] = members.key_at[reader.below(members.key_at.size)];
+    require(members.seats[key].clause == kInfinite && !has_bit(members.required_bits.data, key),
+            "a key of a clause can be neither required nor in another clause");
+    members.seats[key] = {index, column};
+  }
+  clause.demands = arena_.zeros<Clause::Demand>(std::size_t(clause.cases) * clause.keys.size);
+  for (Clause::Demand& demand : clause.demands) {
+    items.push_back(demand.value = reference(cursor));
+    demand.required = reader.flag();
+  }
 }
 
 void Program::solve(const Prices& prices, std::vector<u32>& costs) const {
@@ -184,8 +210,17 @@ void Program::prune() {
     if (!members.first->possible || !members.infix->possible) node.most = 0;
     for (u32 position = members.key_at.size; position-- > 0;) {
       const u32 key = members.key_at[position];
-      if (!members.values[key]->possible) clear_bit(members.possible_bits.data, key);
-      members.possible_from[position] = members.possible_from[position + 1] + members.values[key]->possible;
+      const bool possible =
+          members.values[key]->possible || (members.seats.size && members.seats[key].clause != kInfinite);
+      if (!possible) clear_bit(members.possible_bits.data, key);
+      members.possible_from[position] = members.possible_from[position + 1] + possible;
+    }
+    for (Clause& clause : members.clauses) {
+      for (u32 column = 0; column < clause.keys.size; ++column) {
+        clause.possible = clause.select(clause.possible, column, [](const Clause::Demand& demand) {
+          return demand.value->possible || !demand.required;
+        });
+      }
     }
     for (Extra& extra : members.extras) {
       if (!extra.key->possible || !extra.value->possible) extra.capacity = 0;

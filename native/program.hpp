@@ -48,6 +48,28 @@ struct Extra {
   bool required;
 };
 
+// Cases for some of the declared keys, of which one must hold. A set of cases is a word of bits.
+struct Clause {
+  struct Demand {
+    const Node* value;
+    bool required;
+  };
+
+  Span<u32> keys;
+  Span<Demand> demands;  // by case, then by key
+  u32 cases;
+  u64 possible;
+
+  const Demand& demand(u32 which, u32 column) const { return demands[std::size_t(which) * keys.size + column]; }
+  template <class Test>
+  u64 select(u64 among, u32 column, Test test) const {
+    for (u32 which = 0; which < cases; ++which) {
+      if (!test(demand(which, column))) among &= ~(u64(1) << which);
+    }
+    return among;
+  }
+};
+
 // Keys are numbered as in the node's `words`. A key's position is its place in the declared order.
 struct Members {
   const Node *first, *separator, *infix;
@@ -57,6 +79,11 @@ struct Members {
   Span<u32> required_bits, possible_bits;
   Span<u32> possible_from;  // by position: how many possible keys there are from it on
   Span<Extra> extras;
+  Span<Clause> clauses;
+  struct Seat {
+    u32 clause = kInfinite, column = 0;
+  };
+  Span<Seat> seats;  // by key, if there are clauses
   bool ordered;
 };
 
@@ -81,6 +108,7 @@ struct Prices {
   std::function<u32(const Node& terminal, u64 among)> extra_key;  // see `Automaton::cost_among`
   std::function<u32(u32 text)> text;
   const std::vector<u32>& nodes;
+  const u32* cheapest_keys = nullptr;  // if known: from each `Words::first`, the node's keys by cost
 };
 
 struct Costs;
@@ -114,6 +142,7 @@ class Program {
 
   void read(Cursor& cursor, Node& node);
   void read_members(Cursor& cursor, Node& node);
+  void read_clause(Cursor& cursor, Members& members, u32 index, std::vector<const Node*>& items);
   std::vector<u32> read_words(Cursor& cursor, Node& node, u32 count);
   const Node* reference(Cursor& cursor);
   void prune();

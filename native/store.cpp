@@ -73,10 +73,21 @@ const Split& Terminals::split(const Exits& from, State* state) const {
 }
 
 const Tiers& Terminals::tiers(const Exits& from, State* state) const {
-  // A greatest count that is dropped leaves the cheapest endings as they are. Other clamping does not.
-  if (!state->term->has_long_least) state = clamp(state);
+  // A greatest count that is dropped leaves a plain term's cheapest endings as they are. Other clamping does not.
+  if (state->term->plain && !state->term->has_long_least) state = clamp(state);
   auto make = [&](Automaton&) { return store_->splitter.tiers(from, state); };
   return *memoised<Tiers>(store_->tiers, key(from.identity), key(state), make);
+}
+
+u32 Terminals::dearest(State* state) const {
+  constexpr u32 kWidest = 6;  // bytes of a symbol, as in \u0000
+  const Term& term = *state->term;
+  if (term.plain) return plus(times(term.reach, term.narrow ? 1 : kWidest), kWidest);
+  if (!term.has_long_most) return times(plus(term.upper, 1), kWidest);
+  // Each count is a state of its own, too many to price. A searched ending need not be the shortest, so it is given
+  // room to be twice as long.
+  const u32 reach = locked([&](Automaton& automaton) { return automaton.terms.reach_without_most(state->term); });
+  return times(plus(std::min(term.upper, times(plus(reach, 8), 2)), 1), kWidest);
 }
 
 u32 Terminals::cost_among(State* state, u64 texts) const {

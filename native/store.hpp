@@ -97,11 +97,13 @@ class Terminals {
     const u32 known = state->cost.load(std::memory_order_acquire);
     return known ? known - 1 : locked([&](Automaton& automaton) { return automaton.cost(state); });
   }
+  // A bound on the cost of any state that a token leads to from this one.
+  u32 dearest(State* state) const;
   u32 cost_among(State* state, u64 texts) const;
   const Split& split(const Exits& from, State* state) const;
   const Tiers& tiers(const Exits& from, State* state) const;
 
-  const Store& store() const { return *store_; }
+  const std::shared_ptr<Store>& store() const { return store_; }
 
   const Trie& trie;
   State* const dead;

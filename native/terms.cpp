@@ -109,7 +109,7 @@ Term* Terms::intern(Term::Kind kind, Span<Term* const> parts, Span<const u32> nu
 
 void Terms::measure(Term& term) const {
   for (const Term* part : term.parts) {
-    term.plain &= part->plain, term.has_control |= part->has_control;
+    term.plain &= part->plain, term.narrow &= part->narrow, term.has_control |= part->has_control;
     term.has_long_least |= part->has_long_least, term.has_long_most |= part->has_long_most;
   }
   switch (term.kind) {
@@ -122,6 +122,11 @@ void Terms::measure(Term& term) const {
     case Term::kChars:
       term.lower = term.upper = term.shortest = term.reach = term.safe_length = 1;
       term.safe = term.singles = groups_within(term.numbers.data, term.numbers.size);
+      term.narrow = false;
+      for (u32 i = 0; i < term.numbers.size; i += 2) {
+        const u32 first = std::max<u32>(term.numbers[i], ' '), last = std::min<u32>(term.numbers[i + 1], '~');
+        term.narrow |= first < last || (first == last && first != '"' && first != '\\');
+      }
       term.has_control = term.numbers[term.numbers.size - 1] >= kFirstControl;
       break;
     case Term::kConcat: {

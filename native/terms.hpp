@@ -33,15 +33,16 @@ struct Term {
   bool unresolved = false;  // a meet that has not been searched
   bool plain = true;        // holds no meet that needs a search
   bool has_control = false;
+  bool narrow = true;           // each of its sets holds a character of one byte that needs no escape
   bool has_long_least = false;  // holds a least count past the longest token, or a meet with any
   bool has_long_most = false;   // holds a greatest count past the longest token
-  bool explored = false;        // `reach` was sought among its derivatives
   u32 id = 0;
   Span<Term*> parts;
   Span<const u32> numbers;
 
-  // Lengths, in symbols. Every match is from `lower` to `upper` long. One is at most `shortest` long, and unless
-  // that is 0, some derivative has a smaller `shortest`. Every live derivative has a match within `reach`.
+  // Lengths, in symbols. Every match is from `lower` to `upper` long. One is at most `shortest` long, and if the
+  // term is plain and that is not 0, some derivative has a smaller `shortest`. Every live derivative has a match within
+  // `reach`.
   u32 lower = 0, upper = 0, shortest = 0, reach = 0;
 
   Groups singles = 0;  // each character of these is a match
@@ -54,7 +55,8 @@ struct Term {
   Partition* partition = nullptr;
   Term** derivatives = nullptr;  // by class
   Term* clamped = nullptr;
-  State* states[2] = {};  // plain and escaped
+  u32 explored_reach = 0;  // where `reach` is not known
+  State* states[2] = {};   // plain and escaped
 
   u32 least() const { return numbers[0]; }
   u32 most() const { return numbers[1]; }
@@ -77,6 +79,8 @@ class Terms {
   Term* derive(Term* term, u32 symbol_class);
   // A term that no single token can tell from this one, with long counts cut short so that more terms are equal.
   Term* clamp(Term* term);
+
+  u32 reach_without_most(Term* term) { return explored_reach(clamp(term)); }
 
   Term* nothing() const { return nothing_; }
   Term* empty() const { return empty_; }

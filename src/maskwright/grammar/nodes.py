@@ -68,13 +68,27 @@ class Extra:
     required: bool = False
 
 
+MOST_CASES = 64
+
+
+@dataclass(slots=True, eq=False)
+class Clause:
+    """Up to `MOST_CASES` cases for some declared keys, of which one must hold.
+
+    `keys` are indexes of keys that are neither required nor in another clause. A case gives each of them a value, in
+    place of its own, and says whether it is required."""
+
+    keys: abc.Sequence[int]
+    cases: abc.Sequence[abc.Sequence[tuple[Node, bool]]]
+
+
 @dataclass(slots=True, eq=False)
 class Members:
     """From `least` to `most` members with distinct keys, each `(first or separator) key infix value`.
 
     `keys` are distinct, as written, and stop before any closing quote, which belongs to `infix`. `values[i]` follows
     `keys[i]`; `NO_MATCH` there forbids the key. `required` holds indexes of keys. If `ordered`, the declared keys come
-    in their order, and extras after them."""
+    in their order, and extras after them. With `clauses`, `least` is 0 or 1 and there is no `most`."""
 
     keys: abc.Sequence[str]
     values: abc.Sequence[Node]
@@ -86,6 +100,7 @@ class Members:
     ordered: bool = False
     least: int = 0
     most: int | None = None
+    clauses: abc.Sequence[Clause] = ()
 
 
 Node = Terminal | Words | Sequence | Choice | Repeat | Rule | Members

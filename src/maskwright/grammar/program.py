@@ -47,12 +47,15 @@ def flatten(root: Node, limits: Limits) -> _core.Program:
         elif type(node) is Sequence:
             code += SEQUENCE, len(node.items), *map(place, node.items)
         elif type(node) is Members:
-            code += MEMBERS, len(node.keys), len(node.required), len(node.extras), node.ordered
+            code += MEMBERS, len(node.keys), len(node.required), len(node.extras), len(node.clauses), node.ordered
             code += *counts(node.least, node.most), place(node.first), place(node.separator), place(node.infix)
             code += *map(place, node.values), *node.required
             texts += node.keys
             for extra in node.extras:
                 code += place(extra.key), place(extra.value), extra.capacity, extra.required
+            for clause in node.clauses:
+                code += len(clause.cases), len(clause.keys), *clause.keys
+                code += [number for case in clause.cases for value, needed in case for number in (place(value), needed)]
         elif type(node) is Choice:
             code += CHOICE, len(node.items), *map(place, node.items)
         elif type(node) is Repeat:

@@ -5,6 +5,7 @@ STRINGS = ["", "a", "b", "ab", "ba", "abc", 'q"', "é", "a\n", "1"]
 NUMBERS = [0, 1, 2, 3, 4, 6, 10, -1, -2, 100, 0.5, 1.5, 2.25, -0.25, 0.0625, 1e-06]
 PATTERNS = ["a", "^a", "b$", "^[ab]$", "^[a-c]*$", "^[^q]?$", "^(?!a)", "[0-9]"]
 TYPES = ["null", "boolean", "integer", "number", "string", "array", "object"]
+SHORT_OR_NULL = {"type": ["string", "null"], "pattern": '^[aq"\\n]', "maxLength": 2}
 DRAFTS = {
     4: "http://json-schema.org/draft-04/schema#",
     7: "http://json-schema.org/draft-07/schema#",
@@ -64,7 +65,7 @@ def _schema(rng, draft, depth, *, in_value):
         lambda: {"required": rng.sample(KEYS, rng.randint(1, 2))},
         lambda: {
             "uniqueItems": True,
-            "items": rng.choice([{"type": "string"}, {"type": "integer"}, {"enum": [1, "a", None]}]),
+            "items": rng.choice([{"type": "string"}, {"type": "integer"}, {"enum": [1, "a", None]}, SHORT_OR_NULL]),
         },
         lambda: {"const": random_value(rng, 1)},
     ]

@@ -1,9 +1,11 @@
 """The masks never allow a prefix that cannot be finished."""
 
+import random
+
 import pytest
 
 import maskwright as mw
-from tests.frontends.schema.judging import next_characters
+from tests.frontends.schema.judging import next_characters, random_reply
 
 TWO_KEYS = {"type": "object", "propertyNames": {"pattern": "^[ab]$"}}
 COUNTED = {"type": "object", "properties": {key: {} for key in "abc"}, "additionalProperties": False}
@@ -36,3 +38,17 @@ def unique(items):
 )
 def test_next_characters(schema, key_order, prefix, allowed):
     assert next_characters(mw.json_schema(schema, key_order, whitespace="compact"), prefix) == set(allowed)
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"format": "email", "minLength": 12, "maxLength": 20},
+        {"format": "email", "pattern": "^(?!.*\\.\\.)[a-z.]+@[a-z.]+\\.[a-z]{2,}$", "maxLength": 254},
+        {"format": "uri", "pattern": "^https://.*\\.png$", "maxLength": 30},
+        {"pattern": "^(?=.*[a-z])(?=.*[0-9])(?=.*é)", "minLength": 8, "maxLength": 300},
+    ],
+)
+def test_budgets_hold_where_endings_are_searched(schema):
+    grammar = mw.json_schema(schema | {"type": "string"})
+    assert all(grammar.matches(random_reply(grammar, random.Random(seed), spare=60)) for seed in range(30))

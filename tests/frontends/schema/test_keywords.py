@@ -95,6 +95,21 @@ CASES = {
         [[1, "1", 12, None]],
         [[1, 12, 1], [None, None], ["1", "1"]],
     ),
+    "unique with a needed item": (
+        {"items": {"enum": ["id", "mail", "name"]}, "uniqueItems": True, "contains": {"enum": ["id", "name"]}},
+        [["mail", "id"], ["name"]],
+        [["mail"], ["id", "id"], []],
+    ),
+    "unique short strings or null": (
+        {"items": {"type": ["string", "null"], "maxLength": 1}, "uniqueItems": True},
+        [['"', None, "\n", ""]],
+        [["\n", "\n"], ["ab"], [None, None]],
+    ),
+    "unique lists in a oneOf": (
+        {"oneOf": [{"items": item, "uniqueItems": True} for item in (STRING, INTEGER)]},
+        [["a", "b"], [1, 2]],
+        [[], ["a", "a"], [1, "a"]],
+    ),
     "unique constants": (
         {"items": {"enum": [{"a": 1, "b": 2}, {"b": 2, "a": 1.0}, [1], 2, 2.0]}, "uniqueItems": True, "minItems": 3},
         [[[1], 2, {"b": 2, "a": 1}]],

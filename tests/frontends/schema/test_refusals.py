@@ -12,7 +12,9 @@ from tests.frontends.schema.judging import VOCABULARY, allowed_tokens
 
 INTEGER = {"type": "integer"}
 BACKREFERENCE = {"pattern": "(a)\\1"}
-EITHER_KEY = [{"anyOf": [{"required": [f"a{n}"]}, {"required": [f"b{n}"]}]} for n in range(40)]
+EITHER_ITEM = [
+    {"anyOf": [{"prefixItems": [{}] * n + [{"type": name}]} for name in ("null", "array")]} for n in range(40)
+]
 
 
 def at_key(schema):
@@ -29,6 +31,7 @@ def at_key(schema):
         ({"pattern": "(a"}, "/pattern", "column 1"),
         (BACKREFERENCE, "/pattern", "relax"),
         ({"items": {"type": "object"}, "uniqueItems": True}, "/uniqueItems", "relax"),
+        ({"type": "array", "not": {"uniqueItems": True}}, "/not/uniqueItems", "repeat an item"),
         ({"minLength": -1}, "/minLength", "from 0 up"),
         ({"maximum": "3"}, "/maximum", "number"),
         ({"maximum": float("inf")}, "/maximum", "finite"),
@@ -85,9 +88,10 @@ def test_a_dropped_key_pattern_does_not_make_its_keys_additional():
 
 
 def test_a_combinator_that_takes_too_much_work_is_relaxed_alone():
-    schema = {"type": "object", "properties": {"n": INTEGER, "many": {"allOf": EITHER_KEY}}}
+    schema = {"type": "object", "properties": {"n": INTEGER, "many": {"allOf": EITHER_ITEM}}}
     grammar = mw.json_schema(schema, on_unsupported="relax", limits=mw.Limits(expansion_work=20_000))
-    assert [dropped.pointer for dropped in grammar.relaxed] == ["#/properties/many/allOf"]
+    assert {dropped.pointer.rpartition("/")[0] for dropped in grammar.relaxed} == {"#/properties/many/allOf"}
+    assert not grammar.matches('{"many": [1]}')
     assert grammar.matches('{"n": 1, "many": {}}')
     assert not grammar.matches('{"n": ""}')
 
@@ -95,7 +99,7 @@ def test_a_combinator_that_takes_too_much_work_is_relaxed_alone():
 @pytest.mark.parametrize(
     ("schema", "limit"),
     [
-        ({"allOf": EITHER_KEY}, "expansion_work"),
+        ({"allOf": EITHER_ITEM}, "expansion_work"),
         ({"properties": {str(n): INTEGER for n in range(30_000)}}, "expansion_work"),
         (reduce(lambda inner, _: {"not": inner}, range(5000), INTEGER), "nesting"),
         ({"$ref": "#"}, "nesting"),

@@ -3,7 +3,7 @@
 1. `sources` and `references` give each subschema a formula.
 2. `assertions` and `applicators` turn a formula into `shapes`, the normal form, with the `algebra` of each type:
    `numbers`, `strings`, `arrays` and `objects`.
-3. `writer` emits shapes as JSON, with `plans`, `scalars`, `numerals`, `unique` and `punctuation`.
+3. `writer` emits shapes as JSON, with `plans`, `clauses`, `scalars`, `numerals`, `unique` and `punctuation`.
 """
 
 from __future__ import annotations

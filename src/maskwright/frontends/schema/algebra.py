@@ -13,6 +13,13 @@ from maskwright.frontends.schema.strings import ANY_STRING, StringShape
 
 Shape = TypeVar("Shape")
 
+FEW_OBJECTS = 6
+
+
+def multiplied(before: int, after: int) -> bool:
+    """Whether a step has made so many more object shapes that it is better done with a clause."""
+    return before > 1 and after > max(FEW_OBJECTS, before * 1.4)
+
 
 def unite(parts: Iterable[Shapes], *, annotated: bool = False) -> Shapes:
     """With `annotated`, a shape that holds everything does not stand for others, which may evaluate more."""
@@ -72,12 +79,18 @@ def intersect(a: Shapes, b: Shapes, formulas: Formulas) -> Shapes:
                     shapes.append(shape)
         return _distinct(shapes, None)
 
+    both = pairs(a.objects, b.objects, ANY_OBJECT, objects.intersect, formulas)
+    if min(len(a.objects), len(b.objects)) > 1 and multiplied(max(len(a.objects), len(b.objects)), len(both)):
+        if clause := objects.folded(b.objects):
+            both = pairs(a.objects, (clause,), ANY_OBJECT, objects.intersect, formulas)
+        elif clause := objects.folded(a.objects):
+            both = pairs((clause,), b.objects, ANY_OBJECT, objects.intersect, formulas)
     return Shapes(
         a.literals & b.literals,
         pairs(a.numbers, b.numbers, ANY_NUMBER, numbers.intersect),
         pairs(a.strings, b.strings, ANY_STRING, strings.intersect, formulas.limits),
         pairs(a.arrays, b.arrays, ANY_ARRAY, arrays.intersect, formulas),
-        pairs(a.objects, b.objects, ANY_OBJECT, objects.intersect, formulas),
+        both,
         a.relaxed or b.relaxed,
     )
 
@@ -100,11 +113,17 @@ def subtract(a: Shapes, b: Shapes, formulas: Formulas) -> Shapes:
             kept = tuple([piece for shape in kept if shape is not other for piece in less(shape, other, *context)])
         return kept
 
+    left = a.objects
+    for other in b.objects:
+        pieces = rest(left, (other,), ANY_OBJECT, objects.subtract, formulas)
+        if multiplied(len(left), len(pieces)):
+            pieces = rest(left, (other,), ANY_OBJECT, objects.subtract, formulas, True)
+        left = pieces
     return Shapes(
         a.literals & ~b.literals,
         rest(a.numbers, b.numbers, ANY_NUMBER, numbers.subtract),
         rest(a.strings, b.strings, ANY_STRING, strings.subtract, formulas.limits),
         rest(a.arrays, b.arrays, ANY_ARRAY, arrays.subtract, formulas),
-        rest(a.objects, b.objects, ANY_OBJECT, objects.subtract, formulas),
+        left,
         a.relaxed,
     )

@@ -86,12 +86,17 @@ class Applicators:
 
     def _combine(self, shapes: Shapes, source: Source, keyword: str, annotated: bool) -> Shapes:
         place, formulas = (source.place, keyword), self._formulas
-        combined = formulas.affordable(place, partial(self._keyword, shapes, source, keyword, annotated))
+        if keyword == "allOf":  # Each part is tried alone, so that a costly one does not take the others with it.
+            for index, part in enumerate(self._assertions.subschemas(source, keyword)):
+                both = formulas.affordable((place, index), keyword, partial(self._and, shapes, part, annotated))
+                shapes = both or replace(shapes, relaxed=True)
+            return shapes
+        combined = formulas.affordable(place, keyword, partial(self._keyword, shapes, source, keyword, annotated))
         if combined is not None:
             return combined
         if keyword == "oneOf":  # One branch at least is still the nearest thing.
             branches = self._assertions.subschemas(source, keyword)
-            combined = formulas.affordable(place, partial(self._any_of, shapes, branches, False))
+            combined = formulas.affordable(place, keyword, partial(self._any_of, shapes, branches, False))
         return replace(combined or shapes, relaxed=True)
 
     def _keyword(self, shapes: Shapes, source: Source, keyword: str, annotated: bool) -> Shapes:
@@ -99,10 +104,6 @@ class Applicators:
         if keyword in dialects.REFERENCE_KEYWORDS:
             target = self._sources.target(keyword, source.schema, source.place, source.resource)
             return self._and(shapes, target, annotated)
-        if keyword == "allOf":
-            for part in read.subschemas(source, keyword):
-                shapes = self._and(shapes, part, annotated)
-            return shapes
         if keyword in ("anyOf", "oneOf"):
             return (self._any_of if keyword == "anyOf" else self._one_of)(
                 shapes, read.subschemas(source, keyword), annotated
@@ -113,10 +114,19 @@ class Applicators:
             return self._dependencies(shapes, source, keyword, annotated) if shapes.objects else shapes
         if not annotated and "then" not in source.schema and "else" not in source.schema:
             return shapes
-        condition = read.subschema(source, keyword)
-        then = self._and(self._and(shapes, condition, annotated), read.subschema(source, "then"), annotated)
-        otherwise = self._without(self._and(shapes, read.subschema(source, "else"), annotated), condition)
-        return algebra.unite([then, otherwise], annotated=annotated)
+        combined = self._if(shapes, source, annotated)
+        if algebra.multiplied(len(shapes.objects), len(combined.objects)):  # Worked out alone, it can be a clause.
+            alone = self._if(replace(shapes, objects=EVERYTHING.objects), source, annotated)
+            if clause := objects.folded(alone.objects):
+                folded = algebra.intersect(shapes, Shapes(objects=(clause,)), self._formulas)
+                return replace(combined, objects=folded.objects, relaxed=combined.relaxed or alone.relaxed)
+        return combined
+
+    def _if(self, shapes: Shapes, source: Source, annotated: bool) -> Shapes:
+        condition, then, otherwise = (self._assertions.subschema(source, keyword) for keyword in ("if", "then", "else"))
+        holding = self._and(self._and(shapes, condition, annotated), then, annotated)
+        failing = self._without(self._and(shapes, otherwise, annotated), condition)
+        return algebra.unite([holding, failing], annotated=annotated)
 
     def _any_of(self, shapes: Shapes, branches: list[Formula], annotated: bool) -> Shapes:
         if not annotated:
@@ -139,16 +149,13 @@ class Applicators:
     def _dependencies(self, shapes: Shapes, source: Source, keyword: str, annotated: bool) -> Shapes:
         place = (source.place, keyword)
         for key, needs in values.mapping(source.schema[keyword], place).items():
-            lacking = algebra.intersect(
-                shapes, replace(EVERYTHING, objects=(ObjectShape({key: NONE}),)), self._formulas
-            )
             is_list = keyword == "dependentRequired" or (keyword == "dependencies" and isinstance(needs, (list, tuple)))
             keys = [key, *values.names(needs, (place, key))] if is_list else [key]
             having = Shapes(objects=(ObjectShape(dict.fromkeys(keys, ANY), frozenset(keys)),))
-            having = algebra.intersect(shapes, having, self._formulas)
             if not is_list:
                 having = self._and(having, self._sources.formula(needs, (place, key), source.resource), annotated)
-            shapes = algebra.unite([lacking, having], annotated=annotated)
+            either = replace(EVERYTHING, objects=(ObjectShape({key: NONE}), *having.objects), relaxed=having.relaxed)
+            shapes = algebra.intersect(shapes, either, self._formulas)
         return shapes
 
     def _unevaluated_properties(self, shapes: Shapes, allowed: Formula) -> Iterator[ObjectShape]:

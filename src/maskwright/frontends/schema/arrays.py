@@ -20,12 +20,17 @@ def intersect(a: ArrayShape, b: ArrayShape, formulas: Formulas) -> ArrayShape | 
         return None
     if any(map(formulas.is_empty, (*prefix, rest)[:least])):
         return None
-    contains = tuple(dict.fromkeys(a.contains + b.contains))
-    for items, start, wanted, _ in contains:
+    contains: tuple[Contains, ...] = ()
+    for counted in dict.fromkeys(a.contains + b.contains):
+        items, start, wanted, allowed, _ = counted
         if most is not None and wanted > max(0, most - start):
             return None
         if wanted and all(formulas.is_empty(formulas.both(item, items)) for item in (*prefix[start:], rest)):
             return None
+        if allowed is None and all(formulas.is_empty(formulas.without(it, items)) for it in (*prefix[start:], rest)):
+            least = max(least, start + wanted if wanted else 0)  # Every item counts.
+        else:
+            contains += (counted,)
     return ArrayShape(
         prefix,
         rest,
@@ -55,14 +60,14 @@ def _outside(shape: ArrayShape, formulas: Formulas) -> Iterator[ArrayShape]:
         if item is not ANY:
             yield ArrayShape((*[ANY] * index, formulas.negation(item)), least=index + 1)
     if shape.rest is not ANY and shape.rest is not NONE:
-        yield ArrayShape(contains=(Contains(formulas.negation(shape.rest), len(shape.prefix)),))
-    for items, start, fewest, greatest in shape.contains:
+        yield ArrayShape(contains=(Contains(formulas.negation(shape.rest), len(shape.prefix), place=shape.rest.place),))
+    for items, start, fewest, greatest, place in shape.contains:
         if fewest == 1:
             yield ArrayShape((ANY,) * start, formulas.negation(items))
         elif fewest:
-            yield ArrayShape(contains=(Contains(items, start, 0, fewest - 1),))
+            yield ArrayShape(contains=(Contains(items, start, 0, fewest - 1, place),))
         if greatest is not None:
-            yield ArrayShape(contains=(Contains(items, start, greatest + 1),))
+            yield ArrayShape(contains=(Contains(items, start, greatest + 1, None, place),))
     if shape.unique:
         yield ArrayShape(least=2, repeating=shape.unique)
     if shape.repeating:

@@ -140,7 +140,7 @@ class Assertions:
             counted = schema if dialect.contains_counts else {}
             least, most = values.count(counted, "minContains", place), values.count(counted, "maxContains", place)
             items = self.subschema(source, "contains")
-            shape.contains = (Contains(items, 0, 1 if least is None else least, most),)
+            shape.contains = (Contains(items, 0, 1 if least is None else least, most, (place, "contains")),)
             if annotated and dialect.contains_evaluates:
                 shape.evaluated += (items,)
         shapes.arrays = (shape,) if shape.most is None or shape.least <= shape.most else ()

@@ -13,7 +13,6 @@ from maskwright.grammar import Relaxed
 from maskwright.limits import Limits
 
 _DEEPEST_PROBE = 8
-_LEAST_ALLOWANCE = 2000
 
 
 class _Circular(Exception):
@@ -40,24 +39,32 @@ class Formulas:
             raise GrammarError(f'{reason}; pass on_unsupported="relax" to ignore it', where)
         self.relaxed.setdefault(where, Relaxed(where, keyword or where.rpartition("/")[2], reason))
 
-    def affordable(self, place: Place, combine: Callable[[], Shapes]) -> Shapes | None:
+    def affordable(self, place: Place, keyword: str, combine: Callable[[], Shapes]) -> Shapes | None:
         """The result of the keyword at `place`, or None if it is relaxed because it takes too much work."""
         if not self._relax:
-            return combine()
-        left = self.work.left
+            try:
+                return combine()
+            except GrammarError as error:
+                if self.work.left < 0 and "relax" not in error.reason:
+                    self.unsupported(place, self._too_much(), keyword)
+                raise
+        left, least = self.work.left, self.limits.expansion_work // 250
         allowed = self.work.left = min(left, self._allowance)
         try:
             return combine()
         except GrammarError:
-            if self.work.left >= 0 or left <= _LEAST_ALLOWANCE:
+            if self.work.left >= 0 or left <= least:
                 raise
             # The failed try is not held against the rest of the schema, but each one halves the next.
-            self._allowance = max(self._allowance // 2, _LEAST_ALLOWANCE)
-            self.work.left = allowed - _LEAST_ALLOWANCE
-            self.unsupported(place, f"enforcing this passes Limits.expansion_work={self.limits.expansion_work}")
+            self._allowance = max(self._allowance // 2, least)
+            self.work.left = allowed - least
+            self.unsupported(place, self._too_much(), keyword)
             return None
         finally:
             self.work.left += left - allowed
+
+    def _too_much(self) -> str:
+        return f"enforcing this takes more than Limits.expansion_work={self.limits.expansion_work} steps"
 
     def shapes(self, formula: Formula) -> Shapes:
         if formula.shapes is None:
@@ -111,7 +118,10 @@ class Formulas:
         return self._admitted[keys, key]
 
     def admits_no_key(self, keys: Formula) -> bool:
-        return all(shape.is_empty(self.limits) for shape in self.shapes(keys).strings)
+        strings = self.shapes(keys).strings
+        # Patterns that can all match one key multiply the states of the search.
+        self.work.spend(sum(4 ** min(len(shape.required), 12) // 4 for shape in strings))
+        return all(shape.is_empty(self.limits) for shape in strings)
 
     def both(self, a: Formula, b: Formula) -> Formula:
         if a is ANY or b is NONE or a is b:

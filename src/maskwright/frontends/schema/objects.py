@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from maskwright.frontends.schema.formulas import Formulas, strings_of
-from maskwright.frontends.schema.shapes import ANY, NONE, Formula, ObjectShape, Property, least_of
+from maskwright.frontends.schema.shapes import ANY, NONE, Case, Demand, Formula, ObjectShape, Property, least_of
 from maskwright.frontends.schema.strings import StringShape
 
 
@@ -30,6 +30,7 @@ def with_key(shape: ObjectShape, key: str, value: Formula, *, required: bool = F
         shape.most,
         shape.witnesses,
         shape.evaluated,
+        shape.clauses,
     )
 
 
@@ -70,19 +71,22 @@ def intersect(a: ObjectShape, b: ObjectShape, formulas: Formulas) -> ObjectShape
         least_of(a.most, b.most),
         tuple(dict.fromkeys(a.witnesses + b.witnesses)),
         a.evaluated + b.evaluated,
+        a.clauses + b.clauses,
     )
 
 
-def subtract(a: ObjectShape, b: ObjectShape, formulas: Formulas) -> list[ObjectShape]:
+def subtract(a: ObjectShape, b: ObjectShape, formulas: Formulas, fold: bool = False) -> list[ObjectShape]:
     """One piece for each condition of `b`: the objects that break it and keep those before it. Pieces that do not
-    overlap are mostly disjoint from the next shape to subtract, which keeps their number down."""
+    overlap are mostly disjoint from the next shape to subtract, which keeps their number down. With `fold`, the
+    pieces for declared keys are one, with a clause."""
     if are_disjoint(a, b, formulas):
         return [a]
-    pieces = []
-    cost = 1 + (len(a.properties) + len(b.properties)) // 8
+    whole, pieces, cases = a, [], []
+    cost = 1 if fold else 1 + (len(a.properties) + len(b.properties)) // 8
     for key in sorted(b.required - a.required):
         formulas.work.spend(cost)
         value = value_of(a, key, formulas)
+        cases.append({key: Demand(NONE, False)})
         pieces.append(with_key(a, key, NONE))
         a = with_key(a, key, value, required=True)
     for key in {**b.properties, **a.properties} if b.rules else b.properties:
@@ -90,9 +94,25 @@ def subtract(a: ObjectShape, b: ObjectShape, formulas: Formulas) -> list[ObjectS
         breaking = formulas.without(value, allowed)
         if not formulas.is_empty(breaking):
             formulas.work.spend(cost)
+            cases.append({key: Demand(breaking, True)})
             pieces.append(with_key(a, key, breaking, required=True))
             kept = formulas.both(value, allowed)
             a = with_key(a, key, NONE if formulas.is_empty(kept) else kept)
+    if fold and len(cases) > 1:
+        declared = {key: value_of(whole, key, formulas) for case in cases for key in case}
+        pieces = [
+            replace(
+                whole,
+                properties={**whole.properties, **declared},
+                clauses=(*whole.clauses, tuple(cases)),
+                constant=None,
+            )
+        ]
+    for clause in b.clauses:
+        failing = [a]
+        for case in clause:
+            failing = [piece for shape in failing for piece in subtract(shape, _of_case(case), formulas, fold=True)]
+        pieces += failing
     outside = [ObjectShape(witnesses=(found,)) for rule in b.rules if (found := _breaking(rule, a, b, formulas))]
     outside += [ObjectShape(rules=(Property(keys, formulas.negation(values)),)) for keys, values in b.witnesses]
     if b.least:
@@ -100,6 +120,20 @@ def subtract(a: ObjectShape, b: ObjectShape, formulas: Formulas) -> list[ObjectS
     if b.most is not None:
         outside.append(ObjectShape(least=b.most + 1))
     return pieces + [piece for other in outside if (piece := intersect(a, other, formulas))]
+
+
+def _of_case(case: Case) -> ObjectShape:
+    required = frozenset([key for key, demand in case.items() if demand.required])
+    return ObjectShape({key: demand.values for key, demand in case.items()}, required)
+
+
+def folded(shapes: tuple[ObjectShape, ...]) -> ObjectShape | None:
+    """The union as one shape with a clause, if the shapes speak only of declared keys."""
+    if any(it.rules or it.least or it.most is not None or it.witnesses or it.evaluated or it.clauses for it in shapes):
+        return None
+    cases = [{key: Demand(values, key in it.required) for key, values in it.properties.items()} for it in shapes]
+    keys = dict.fromkeys([key for case in cases for key in case], ANY)
+    return ObjectShape(keys, listed=dict.fromkeys([key for it in shapes for key in it.listed]), clauses=(tuple(cases),))
 
 
 def _breaking(rule: Property, a: ObjectShape, b: ObjectShape, formulas: Formulas) -> Property | None:

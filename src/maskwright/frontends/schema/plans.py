@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from maskwright.frontends.schema import objects
+from maskwright.frontends.schema.clauses import untangled
 from maskwright.frontends.schema.formulas import Formulas, strings_of
-from maskwright.frontends.schema.shapes import ANY, NONE, Formula, ObjectShape, Property
+from maskwright.frontends.schema.shapes import ANY, NONE, Demand, Formula, ObjectShape, Property
 from maskwright.frontends.schema.strings import ANY_STRING, StringShape
 from maskwright.grammar import language, terms
 from maskwright.grammar.nodes import PLENTY
@@ -34,6 +35,8 @@ class ObjectPlan:
     extras: list[ExtraPlan]
     least: int
     most: int | None
+    clauses: list[tuple[list[int], list[list[Demand]]]]
+    """The keys and the cases of each `Clause`."""
 
 
 def string_term(formula: Formula, formulas: Formulas) -> Term:
@@ -49,17 +52,22 @@ def string_term(formula: Formula, formulas: Formulas) -> Term:
 
 def capacity(term: Term, taken: list[str], formulas: Formulas) -> int:
     """How many texts of the term are not taken."""
+    if term is terms.NOTHING:
+        return 0
     number = PLENTY if term is terms.ANY_TEXT else language.count(term, PLENTY, formulas.limits)
     return number if number == PLENTY else number - sum(language.contains(term, key, formulas.limits) for key in taken)
 
 
-def plans(shape: ObjectShape, formulas: Formulas, *, close: bool) -> list[ObjectPlan]:
-    if not shape.witnesses:
+def plans(shape: ObjectShape, formulas: Formulas, *, close: bool, keep_clauses: bool) -> list[ObjectPlan]:
+    if not shape.witnesses and not shape.clauses:
         return [_plan(shape, [], formulas, close)]
     ways: list[tuple[ObjectShape, list[Property]]] = [(shape, [])]
     for witness in shape.witnesses:
         ways = [way for partial, free in ways for way in _placements(witness, partial, free, formulas)]
         formulas.work.spend(len(ways) * (1 + len(shape.properties) // 8))
+    if shape.clauses:
+        keep = keep_clauses and shape.least <= 1 and shape.most is None
+        ways = [(way, free) for partial, free in ways for way in untangled(partial, formulas, keep_clauses=keep)]
     return [_plan(partial, free, formulas, close) for partial, free in ways]
 
 
@@ -122,4 +130,10 @@ def _plan(shape: ObjectShape, witnesses: list[Property], formulas: Formulas, clo
             extras.append(ExtraPlan(term, region.values, capacity(term, keys, formulas)))
     extras += [ExtraPlan(string_term(it.keys, formulas), it.values, PLENTY, required=True) for it in witnesses]
     required = [index for index, key in enumerate(keys) if key in shape.required]
-    return ObjectPlan(keys, values, required, extras, shape.least, shape.most)
+    clauses = []
+    places = {key: index for index, key in enumerate(keys)} if shape.clauses else {}
+    for clause in shape.clauses:
+        own = {key: Demand(values[places[key]], key in shape.required) for case in clause for key in case}
+        clauses.append(([places[key] for key in own], [list({**own, **case}.values()) for case in clause]))
+        required = [index for index in required if keys[index] not in own]
+    return ObjectPlan(keys, values, required, extras, shape.least, shape.most, clauses)

@@ -11,17 +11,15 @@ from maskwright.frontends.schema.shapes import FALSE, NULL, TRUE, Shapes
 from maskwright.frontends.schema.strings import ANY_STRING, StringShape
 from maskwright.grammar import terms
 from maskwright.grammar.nodes import Node, Sequence, Terminal, Words
-from maskwright.grammar.terms import Term, concat, one_of, repeat, text, union
+from maskwright.grammar.terms import Kind, Term, concat, one_of, repeat, text, union
 from maskwright.limits import Limits
 
 LITERALS = {NULL: "null", TRUE: "true", FALSE: "false"}
 
-_UNESCAPED = terms.chars([(0, 0x1F), (0x22, 0x22), (0x5C, 0x5C)], negated=True)
+_ESCAPED = (*range(0x20), 0x22, 0x5C)
+_UNESCAPED_RANGES = ((0x20, 0x21), (0x23, 0x5B), (0x5D, terms.LAST_CODE_POINT))
+_UNESCAPED = terms.chars(_UNESCAPED_RANGES)
 _HEX = one_of("0123456789abcdefABCDEF")
-
-
-def _string(escape: Term) -> Term:
-    return concat(text('"'), repeat(union(_UNESCAPED, concat(text("\\"), escape))), text('"'))
 
 
 def _any_escape() -> Term:
@@ -31,11 +29,30 @@ def _any_escape() -> Term:
     return union(one_of('"\\/bfnrt'), concat(text("u"), union(single, pair)))
 
 
-ANY_SPELLING = _string(_any_escape())
-ONE_SPELLING = _string(union(*(text(encode_basestring(chr(code))[2:-1]) for code in (*range(0x20), 0x22, 0x5C))))
-"""Any string, as `json.dumps` writes it."""
+_ANY_STRING_NODE = Terminal(concat(text('"'), repeat(union(_UNESCAPED, concat(text("\\"), _any_escape()))), text('"')))
 
-_ANY_STRING_NODE = Terminal(ANY_SPELLING)
+
+def quoted(whole: Term) -> Term:
+    """The term's strings as `json.dumps` writes them. It is for where an escaped terminal cannot hold the quotes."""
+
+    @cache
+    def escaped(term: Term) -> Term:
+        parts, numbers = list(map(escaped, term.parts)), term.numbers
+        if term.kind is Kind.TEXT:
+            return text(encode_basestring("".join(map(chr, numbers)))[1:-1])
+        if term.kind is Kind.CHARS:
+            ranges = list(zip(numbers[::2], numbers[1::2], strict=True))
+            codes = [code for code in _ESCAPED if any(first <= code <= last for first, last in ranges)]
+            kept = [(max(a, c), min(b, d)) for a, b in ranges for c, d in _UNESCAPED_RANGES]
+            return union(terms.chars(kept), *(escaped(text(chr(code))) for code in codes))
+        if term.kind in (Kind.CONCAT, Kind.UNION):
+            return concat(*parts) if term.kind is Kind.CONCAT else union(*parts)
+        least, most = numbers[-2], None if numbers[-1] == terms.UNBOUNDED else numbers[-1]
+        if term.kind is Kind.REPEAT:
+            return repeat(parts[0], least, most)
+        return terms.meet([*parts[: numbers[0]], repeat(escaped(terms.ANY_CHAR), least, most)], parts[numbers[0] :])
+
+    return concat(text('"'), escaped(whole), text('"'))
 
 
 def is_writable(value: str) -> bool:

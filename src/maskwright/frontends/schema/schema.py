@@ -82,11 +82,13 @@ class Schema:
         return _located(formula.place, string_term, formula, self._formulas)
 
     def objects(self, formula: Formula) -> list[ObjectPlan]:
-        """The values that are objects, as alternatives."""
+        """The values that are objects, as alternatives without clauses."""
 
         def alternatives() -> list[ObjectPlan]:
             shapes = self._formulas.shapes(formula).objects
-            return [plan for shape in shapes for plan in plans(shape, self._formulas, close=self._close)]
+            return [
+                plan for shape in shapes for plan in plans(shape, self._formulas, close=self._close, keep_clauses=False)
+            ]
 
         return _located(formula.place, alternatives)
 
@@ -98,6 +100,10 @@ class Schema:
         except GrammarError as error:
             if "Limits." in error.reason:
                 raise refusal("#", error.reason) from None
+            if self._writer.unwritten:
+                raise refusal(
+                    self._writer.unwritten, "no value is left, as no array is made to repeat an item"
+                ) from None
             raise refusal(self._impossible(), "no value can satisfy this schema") from None
         finally:
             del self._formulas.expand  # Without this cycle the formulas are freed at once, not by the collector.

@@ -60,6 +60,7 @@ class Contains(NamedTuple):
     start: int = 0
     least: int = 1
     most: int | None = None
+    place: Place = "#"
 
 
 @dataclass(slots=True, eq=False)
@@ -89,6 +90,17 @@ class Property(NamedTuple):
     values: Formula
 
 
+class Demand(NamedTuple):
+    """On one declared key: if it is there, its value is in `values`."""
+
+    values: Formula
+    required: bool
+
+
+Case = Mapping[str, Demand]
+Clause = tuple[Case, ...]
+
+
 @dataclass(slots=True, eq=False)
 class ObjectShape:
     properties: Mapping[str, Formula] = field(default_factory=dict)
@@ -104,6 +116,8 @@ class ObjectShape:
     """For each, the object has such a property. They come from negated rules."""
     evaluated: tuple[Formula, ...] = ()
     """Keys in any of these are evaluated."""
+    clauses: tuple[Clause, ...] = ()
+    """One case of each holds. They stand for alternatives that would be too many to multiply out."""
     constant: Constant | None = None
 
 

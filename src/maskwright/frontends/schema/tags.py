@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
 from maskwright.frontends.schema.formulas import Formulas
@@ -15,14 +15,12 @@ def rivals(branches: list[Shapes], formulas: Formulas) -> Iterator[list[int]]:
     """For each branch, the others that may share a value with it."""
     if len(branches) <= _FEW:
         return ([other for other in range(len(branches)) if other != index] for index in range(len(branches)))
-    tags = Counter(
-        key
-        for branch in branches
-        for shape in branch.objects
-        for key in sorted(shape.required)
-        if _constants(formulas.peek(shape.properties[key]))
-    )
-    tag = tags.most_common(1)[0][0] if tags else None
+    seen: defaultdict[str, set[Hashable]] = defaultdict(set)
+    for branch in branches:
+        for shape in branch.objects:
+            for key in sorted(shape.required):
+                seen[key].update(_constants(formulas.peek(shape.properties[key])) or ())
+    tag = max(seen, key=lambda key: len(seen[key]), default=None)
     marks = [_marks(branch, tag, formulas) for branch in branches]
     by_mark: defaultdict[tuple[str, Hashable], set[int]] = defaultdict(set)
     by_type: defaultdict[str, set[int]] = defaultdict(set)

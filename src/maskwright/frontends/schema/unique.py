@@ -2,67 +2,88 @@
 
 from __future__ import annotations
 
+import json
+from itertools import product
 from json.encoder import encode_basestring
-from typing import Any
+from typing import Any, NamedTuple
 
 from maskwright.frontends.schema.formulas import Formulas
 from maskwright.frontends.schema.numerals import numeral_term, spellings
 from maskwright.frontends.schema.places import Place, Unsupported
 from maskwright.frontends.schema.plans import capacity
 from maskwright.frontends.schema.punctuation import QUOTE, Punctuation
-from maskwright.frontends.schema.scalars import LITERALS, ONE_SPELLING, is_writable, listed_strings
-from maskwright.frontends.schema.shapes import ArrayShape, ObjectShape
-from maskwright.frontends.schema.strings import ANY_STRING
+from maskwright.frontends.schema.scalars import LITERALS, is_writable, listed_strings, quoted
+from maskwright.frontends.schema.shapes import ArrayShape, Formula, ObjectShape
 from maskwright.frontends.schema.values import exact
-from maskwright.grammar import terms
-from maskwright.grammar.nodes import NO_TEXT, PLENTY, Extra, Members, Terminal
+from maskwright.grammar.nodes import NO_TEXT, Choice, Extra, Members, Node, Terminal
+from maskwright.grammar.terms import NOTHING, Term, union
 
 
-def unique_items(shape: ArrayShape, least: int, marks: Punctuation, formulas: Formulas) -> Members:
-    if shape.contains or any(item is not shape.rest for item in shape.prefix):
-        raise Unsupported("uniqueItems beside contains or a tuple is not supported")
-    items = formulas.shapes(shape.rest)
-    keys = [word for bit, word in LITERALS.items() if items.literals & bit]
-    containers: list[ArrayShape | ObjectShape] = [*items.arrays, *items.objects]
+class _Items(NamedTuple):
+    listed: list[str]
+    """As written."""
+    integers: Term
+    strings: Term
+    """Decoded."""
+
+
+def unique_items(shape: ArrayShape, marks: Punctuation, formulas: Formulas) -> Node:
+    """One item or more."""
+    if any(item is not shape.rest for item in shape.prefix):
+        raise Unsupported("uniqueItems beside a tuple is not supported")
+    listed, integers, strings = _items(shape.rest, formulas)
+    if shape.contains and formulas.shapes(shape.rest).types() & {"array", "object"}:
+        raise Unsupported("uniqueItems over objects or arrays beside contains is not supported")
+    needs = [_items(formulas.both(shape.rest, wanted.items), formulas) for wanted in shape.contains]
+    if any(wanted[1:4] != (0, 1, None) for wanted in shape.contains) or any(
+        need.integers is not NOTHING or need.strings is not NOTHING for need in needs
+    ):
+        raise Unsupported("uniqueItems beside contains, or a negated items, is supported only for listed values")
+    keys = list(dict.fromkeys(listed + [key for need in needs for key in need.listed]))
+
+    extras = [Extra(Terminal(integers), NO_TEXT, capacity(integers, keys, formulas))]
+    taken = [json.loads(key) for key in keys if key[0] == '"'] if strings is not NOTHING else []
+    infix: Node
+    written, first, separator, infix = keys, marks.first_item, marks.next_item, NO_TEXT
+    if integers is NOTHING and all(key[0] == '"' for key in keys):
+        # With the quotes outside, the items are the very terminals that keys and plain strings use.
+        written, first, separator, infix = [key[1:-1] for key in keys], marks.first_key, marks.next_key, QUOTE
+        extras = [Extra(Terminal(strings, escaped=True), NO_TEXT, capacity(strings, taken, formulas))]
+    elif strings is not NOTHING:
+        extras.append(Extra(Terminal(quoted(strings)), NO_TEXT, capacity(strings, taken, formulas)))
+
+    ways, values, least = [], [NO_TEXT] * len(keys), max(shape.least, 1)
+    places = {key: index for index, key in enumerate(keys)} if needs else {}
+    for needed in product(*(need.listed for need in needs)):
+        formulas.work.spend(1 + len(keys) // 4)
+        required = {places[key] for key in needed}
+        ways.append(Members(written, values, required, first, separator, infix, extras, False, least, shape.most))
+    return Choice(ways)
+
+
+def _items(formula: Formula, formulas: Formulas) -> _Items:
+    shapes = formulas.shapes(formula)
+    listed = [word for bit, word in LITERALS.items() if shapes.literals & bit]
+    containers: list[ArrayShape | ObjectShape] = [*shapes.arrays, *shapes.objects]
     constants = {}
     for container in containers:
         if container.constant is None:
-            raise Unsupported("uniqueItems over objects or arrays is supported only where they are listed in an enum")
+            raise Unsupported("uniqueItems over objects or arrays is supported only for a plain enum of them")
         value, place = container.constant.value, container.constant.place
         constants[_spelling(value, place, sort=True)] = _spelling(value, place, sort=False)
-    keys += filter(is_writable, constants.values())
+    listed += filter(is_writable, constants.values())
     integers = []
-    for number in items.numbers:
+    for number in shapes.numbers:
         if number.values is not None:
-            keys += [spellings(value, integer=True)[0] for value in number.values]
+            listed += [spellings(value, integer=True)[0] for value in number.values]
         elif number.step and number.step.denominator == 1:
             integers.append(numeral_term(number._replace(integer=True)))
         else:
             raise Unsupported("uniqueItems over numbers that need not be whole is not supported")
-    only_strings = not keys and not integers
-    for string in items.strings:
-        keys += listed_strings(string, formulas.limits)
-    keys = list(dict.fromkeys(keys))
-    free = [string for string in items.strings if string.values is None]
-
-    extras = []
-    if integers:
-        term = terms.union(*integers)
-        extras.append(Extra(Terminal(term), NO_TEXT, capacity(term, keys, formulas)))
-    if only_strings:
-        if free:
-            term = terms.union(*(string.term(surely=True) for string in free))
-            taken = [value for string in items.strings for value in string.values or ()]
-            listed = [value for value in dict.fromkeys(taken) if encode_basestring(value) in keys]
-            extras.append(Extra(Terminal(term, escaped=True), NO_TEXT, capacity(term, listed, formulas)))
-        keys, first, separator, infix = [key[1:-1] for key in keys], marks.first_key, marks.next_key, QUOTE
-        return Members(keys, [NO_TEXT] * len(keys), (), first, separator, infix, extras, False, least, shape.most)
-    if ANY_STRING in free:
-        extras.append(Extra(Terminal(ONE_SPELLING), NO_TEXT, PLENTY))
-    elif free:
-        raise Unsupported("uniqueItems over constrained strings beside values of other types is not supported")
-    values = [NO_TEXT] * len(keys)
-    return Members(keys, values, (), marks.first_item, marks.next_item, NO_TEXT, extras, False, least, shape.most)
+    for string in shapes.strings:
+        listed += listed_strings(string, formulas.limits)
+    strings = [string.term(surely=True) for string in shapes.strings if string.values is None]
+    return _Items(listed, union(*integers), union(*strings))
 
 
 def _spelling(value: Any, place: Place, *, sort: bool) -> str:

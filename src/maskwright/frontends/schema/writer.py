@@ -3,20 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import product
 from json.encoder import encode_basestring
+from math import prod
 
 from maskwright.errors import GrammarError
 from maskwright.frontends.schema.formulas import Formulas
+from maskwright.frontends.schema.numbers import NumberShape
 from maskwright.frontends.schema.places import Place, Unsupported, refusal
 from maskwright.frontends.schema.plans import ObjectPlan, plans
 from maskwright.frontends.schema.punctuation import DEEPEST_INDENT, OPEN_ARRAY, OPEN_OBJECT, Whitespace, punctuation
 from maskwright.frontends.schema.scalars import is_writable, scalar_nodes
-from maskwright.frontends.schema.shapes import NONE, ArrayShape, Formula, Shapes, least_of
+from maskwright.frontends.schema.shapes import NONE, ArrayShape, Demand, Formula, Shapes, least_of
 from maskwright.frontends.schema.unique import unique_items
 from maskwright.grammar import terms
-from maskwright.grammar.nodes import NO_MATCH, NO_TEXT, Choice, Extra, Members, Node, Repeat, Rule, Sequence, Terminal
+from maskwright.grammar.nodes import (
+    NO_MATCH,
+    NO_TEXT,
+    Choice,
+    Clause,
+    Extra,
+    Members,
+    Node,
+    Repeat,
+    Rule,
+    Sequence,
+    Terminal,
+)
 
+_MOST_COUNTED_WAYS = 50_000
 _ANY_KEY = Terminal(terms.ANY_TEXT, escaped=True)
 
 
@@ -29,6 +45,9 @@ class Writer:
         self._formulas, self._whitespace, self._ordered, self._close = formulas, whitespace, ordered, close
         self._deepest = DEEPEST_INDENT if isinstance(whitespace, int) else 0
         self._known: list[dict[Formula, Node]] = [{NONE: NO_MATCH} for _ in range(self._deepest + 1)]
+        self.unwritten: Place | None = None
+        """A negated `uniqueItems` whose arrays were left out."""
+        self._ranges: set[NumberShape] = set()
         self._pending: list[tuple[Rule, Shapes, Place, int]] = []
 
     def write(self, formula: Formula) -> Node:
@@ -38,10 +57,13 @@ class Writer:
             root = self._value(formula, 0)
             while self._pending:
                 rule, shapes, place, depth = self._pending.pop()
-                nodes = scalar_nodes(shapes, self._formulas.limits)
+                nodes = self._scalars(shapes)
                 nodes += [self._array(shape, depth) for shape in shapes.arrays]
                 for shape in shapes.objects:
-                    nodes += [self._object(plan, depth) for plan in plans(shape, self._formulas, close=self._close)]
+                    nodes += [
+                        self._object(plan, depth)
+                        for plan in plans(shape, self._formulas, close=self._close, keep_clauses=True)
+                    ]
                 rule.body = _either(nodes)
         except Unsupported as error:
             raise refusal(place, str(error)) from None
@@ -58,9 +80,16 @@ class Writer:
                 node = Rule()
                 self._pending.append((node, shapes, formula.place, depth))
             else:
-                node = _either(scalar_nodes(shapes, self._formulas.limits))
+                node = _either(self._scalars(shapes))
             known[formula] = node
         return node
+
+    def _scalars(self, shapes: Shapes) -> list[Node]:
+        for number in shapes.numbers:
+            if number.values is None and number not in self._ranges:
+                self._ranges.add(number)
+                self._formulas.work.spend(10 if number.integer else 100)  # Its bounds become many digits.
+        return scalar_nodes(shapes, self._formulas.limits)
 
     def _object(self, plan: ObjectPlan, depth: int) -> Node:
         marks, inner, value = punctuation(self._whitespace, depth), min(depth + 1, self._deepest), self._value
@@ -86,24 +115,48 @@ class Writer:
             plan.least,
             plan.most,
         )
+        if plan.clauses:
+            members.clauses = [self._clause(plan, *clause, inner) for clause in plan.clauses]
         node = Sequence((OPEN_OBJECT, members, marks.close_object))
         if marks.empty_object is None or plan.least or plan.required or any(extra.required for extra in extras):
             return node
+        if any(all(any(demand.required for demand in case) for case in cases) for _, cases in plan.clauses):
+            return node
         members.least = 1
         return Choice((node, Sequence((OPEN_OBJECT, marks.empty_object))))
+
+    def _clause(self, plan: ObjectPlan, keys: list[int], cases: list[list[Demand]], depth: int) -> Clause:
+        self._formulas.work.spend(len(keys) * len(cases) // 4)
+        writable = [is_writable(plan.keys[key]) for key in keys]
+        return Clause(
+            keys,
+            [
+                [
+                    (self._value(it.values if can else NONE, depth), it.required)
+                    for it, can in zip(case, writable, strict=True)
+                ]
+                for case in cases
+            ],
+        )
 
     def _array(self, shape: ArrayShape, depth: int) -> Node:
         marks = punctuation(self._whitespace, depth)
         self._formulas.work.spend(2 + len(shape.prefix))
         most = least_of(shape.most, len(shape.prefix) if shape.rest is NONE else None)
         items: Node | None = None
-        if shape.repeating:
-            self._formulas.unsupported(shape.repeating, "uniqueItems under a negation is not supported")
+        ways = prod(2 * (1 + max(wanted.least, wanted.most or 0)) for wanted in shape.contains)
+        if shape.contains and ways * max(len(shape.prefix), shape.least, most or 1) > _MOST_COUNTED_WAYS:
+            reason = "these counts of items and of contains are too large to enforce together"
+            self._formulas.unsupported(shape.contains[0].place, reason, "contains")
+            shape = replace(shape, contains=())
+        if shape.repeating:  # Valid only because it repeats an item. No writer wants that; see docs/json-schema.md.
+            self.unwritten = shape.repeating
+            return NO_MATCH
         if most == 0:
             items = NO_MATCH
         elif shape.unique and most != 1:
             try:
-                items = unique_items(shape, max(shape.least, 1), marks, self._formulas)
+                items = unique_items(shape, marks, self._formulas)
             except Unsupported as error:
                 self._formulas.unsupported(shape.unique, str(error))
         if items is None:
@@ -156,7 +209,7 @@ class Writer:
     ) -> Iterator[tuple[Formula, tuple[int, ...]]]:
         formulas = self._formulas
         options: list[list[tuple[Formula | None, int]]] = []
-        for count, (items, start, least, most) in zip(counts, shape.contains, strict=True):
+        for count, (items, start, least, most, _) in zip(counts, shape.contains, strict=True):
             if index < start or (most is None and count >= least):
                 options.append([(None, count)])
             elif most is None:  # An item that matches need not be counted, which saves a negation.
