@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 
 @dataclass(frozen=True)
 class Limits:
-    """Pass it as `limits=` to a front end; `cache_bytes` is read by `Vocabulary`. docs/limits.md has the details."""
+    """Pass it as `limits=` to a front end, a `Vocabulary` or a `ChatFormat`. docs/limits.md has the details."""
 
     spec_size: int = 8_000_000
     """Characters in a spec that is given as text."""

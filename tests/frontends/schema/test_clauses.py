@@ -6,6 +6,7 @@ import random
 import pytest
 
 import maskwright as mw
+from maskwright.frontends.schema import Schema
 from tests.frontends.schema.judging import Judge, random_reply
 
 KEYS = ["", *"abcdefgh"]
@@ -100,3 +101,23 @@ def test_dozens_of_conditions(schema, valid, invalid, key_order):
     assert grammar.matches(json.dumps(valid))
     assert not grammar.matches(json.dumps(invalid))
     assert Judge(schema)(random_reply(grammar, random.Random(0)))
+
+
+def test_conditions_that_do_not_suit_clauses_are_multiplied_out():
+    own = [{f"{key}{n}": {"type": "integer"} for key in "abcdefgh"} for n in range(8)]
+    branches = [{"required": ["mode"]}, *({"properties": {"mode": {"const": 0}} | keys} for keys in own)]
+    schema, limits = {"type": "object", "maxProperties": 1, "oneOf": branches}, mw.Limits(expansion_work=20_000)
+    with pytest.raises(mw.GrammarError, match="expansion_work"):
+        Schema(schema, limits=limits).grammar()
+    grammar = mw.json_schema(schema, limits=limits)
+    assert grammar.matches('{"mode": 1}')
+    assert not any(map(grammar.matches, ['{"mode": 0}', '{"a1": ""}', "{}"]))
+
+
+def test_a_hundred_conditions_on_one_tag():
+    conditions = [{"if": {"properties": {"kind": {"const": n}}}, "then": {"required": [f"v{n}"]}} for n in range(100)]
+    grammar = mw.json_schema(
+        {"properties": {"kind": {"enum": [*range(100)]}}, "required": ["kind"], "allOf": conditions}
+    )
+    assert grammar.matches('{"kind": 99, "v99": 1}')
+    assert not grammar.matches('{"kind": 99, "v98": 1}')

@@ -137,7 +137,7 @@ CASES = {
     ),
     "ids and anchors": (
         {
-            "$id": "https://example.org/a/root",
+            "$id": "app://example.org/a/root",
             "prefixItems": [{"$ref": "inner#/$defs/n"}, {"$ref": "#word"}, {"$ref": "#/$defs/a~1b%20c"}],
             "$defs": {
                 "i": {"$id": "inner", "$defs": {"n": INTEGER}},
@@ -223,6 +223,7 @@ def test_a_pydantic_type():
     grammar = mw.json_schema(Order)
     assert grammar.matches('{"size": "m", "tags": ["a", "b"]}')
     assert not grammar.matches('{"size": "m", "tags": ["a", "a"]}')
+    assert mw.json_schema(Order | None).matches("null")
     assert mw.json_schema(list[Order]).matches('[{"size": "s"}]')
 
 

@@ -9,8 +9,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
+from maskwright.errors import GrammarError
 from maskwright.frontends.schema.plans import ExtraPlan, ObjectPlan
 from maskwright.frontends.schema.punctuation import Whitespace
 from maskwright.frontends.schema.schema import KeyOrder, OnUnsupported, Schema
@@ -39,7 +41,8 @@ def json_schema(
     `on_unsupported`: `"relax"` drops a keyword that cannot be enforced, and lists it in `Grammar.relaxed`.
     `documents`: the schemas that `$ref` may name, by URI. Nothing is fetched.
     """
-    return Schema(
+    read = partial(
+        Schema,
         schema,
         key_order=key_order,
         whitespace=whitespace,
@@ -47,7 +50,15 @@ def json_schema(
         on_unsupported=on_unsupported,
         documents=documents,
         limits=limits,
-    ).grammar()
+    )
+    first = read()
+    try:
+        return first.grammar()
+    except GrammarError:
+        if not first.spent_on_clauses:
+            raise
+    # Clauses suit conditions on separate keys. Those that share keys prune each other if they are multiplied out early.
+    return read(few_objects=256).grammar()
 
 
 def json_object(*, whitespace: Whitespace = "flexible", limits: Limits = DEFAULT_LIMITS) -> Grammar:

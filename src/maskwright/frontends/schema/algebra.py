@@ -13,13 +13,6 @@ from maskwright.frontends.schema.strings import ANY_STRING, StringShape
 
 Shape = TypeVar("Shape")
 
-FEW_OBJECTS = 6
-
-
-def multiplied(before: int, after: int) -> bool:
-    """Whether a step has made so many more object shapes that it is better done with a clause."""
-    return before > 1 and after > max(FEW_OBJECTS, before * 1.4)
-
 
 def unite(parts: Iterable[Shapes], *, annotated: bool = False) -> Shapes:
     """With `annotated`, a shape that holds everything does not stand for others, which may evaluate more."""
@@ -80,7 +73,7 @@ def intersect(a: Shapes, b: Shapes, formulas: Formulas) -> Shapes:
         return _distinct(shapes, None)
 
     both = pairs(a.objects, b.objects, ANY_OBJECT, objects.intersect, formulas)
-    if min(len(a.objects), len(b.objects)) > 1 and multiplied(max(len(a.objects), len(b.objects)), len(both)):
+    if min(len(a.objects), len(b.objects)) > 1 and formulas.is_too_many(max(len(a.objects), len(b.objects)), len(both)):
         if clause := objects.folded(b.objects):
             both = pairs(a.objects, (clause,), ANY_OBJECT, objects.intersect, formulas)
         elif clause := objects.folded(a.objects):
@@ -116,7 +109,7 @@ def subtract(a: Shapes, b: Shapes, formulas: Formulas) -> Shapes:
     left = a.objects
     for other in b.objects:
         pieces = rest(left, (other,), ANY_OBJECT, objects.subtract, formulas)
-        if multiplied(len(left), len(pieces)):
+        if formulas.is_too_many(len(left), len(pieces)):
             pieces = rest(left, (other,), ANY_OBJECT, objects.subtract, formulas, True)
         left = pieces
     return Shapes(

@@ -115,7 +115,9 @@ class Applicators:
         if not annotated and "then" not in source.schema and "else" not in source.schema:
             return shapes
         combined = self._if(shapes, source, annotated)
-        if algebra.multiplied(len(shapes.objects), len(combined.objects)):  # Worked out alone, it can be a clause.
+        if self._formulas.is_too_many(
+            len(shapes.objects), len(combined.objects)
+        ):  # Worked out alone, it can be a clause.
             alone = self._if(replace(shapes, objects=EVERYTHING.objects), source, annotated)
             if clause := objects.folded(alone.objects):
                 folded = algebra.intersect(shapes, Shapes(objects=(clause,)), self._formulas)

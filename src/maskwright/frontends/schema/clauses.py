@@ -29,6 +29,9 @@ def untangled(shape: ObjectShape, formulas: Formulas, *, keep_clauses: bool) -> 
     ways, shapes = _Solver(formulas).solve(start, list(shape.clauses)), []
     for demands, clauses in ways:
         formulas.work.spend(1 + len(shape.properties) // 8)
+        required = shape.required.union(key for key, demand in demands.items() if demand.required)
+        if shape.most is not None and len(required) > shape.most:
+            continue
         spelled = next((clause for clause in clauses if not keep_clauses or len(clause) > MOST_CASES), None)
         if spelled:
             others = tuple([clause for clause in clauses if clause is not spelled])
@@ -36,7 +39,6 @@ def untangled(shape: ObjectShape, formulas: Formulas, *, keep_clauses: bool) -> 
             ways += [_Way({**demands, **case}, others) for case in spelled]
         else:
             properties = {**shape.properties, **{key: demand.values for key, demand in demands.items()}}
-            required = shape.required.union(key for key, demand in demands.items() if demand.required)
             shapes.append(replace(shape, properties=properties, required=required, clauses=clauses))
     return shapes
 

@@ -23,13 +23,14 @@ class Formulas:
     expand: Callable[[Formula], Shapes]
     """Works out a formula's shapes. The reader sets it."""
 
-    def __init__(self, limits: Limits, *, relax: bool) -> None:
+    def __init__(self, limits: Limits, *, relax: bool, few_objects: int) -> None:
         self.limits, self.work = limits, Work(limits)
         self.relaxed: dict[str, Relaxed] = {}
         self._relax, self._allowance = relax, limits.expansion_work // 2
         self._combinations: dict[tuple[frozenset[Formula], frozenset[Formula]], Combination] = {}
         self._open: dict[object, int] = {}  # each with the number of probes that were open when it began
-        self._probes = 0
+        self._probes, self._few_objects = 0, few_objects
+        self.made_clauses = False
         self._admitted: dict[tuple[Formula, str], bool] = {}
 
     def unsupported(self, place: Place, reason: str, keyword: str | None = None) -> None:
@@ -62,6 +63,12 @@ class Formulas:
             return None
         finally:
             self.work.left += left - allowed
+
+    def is_too_many(self, before: int, after: int) -> bool:
+        """Whether a step has made so many more object shapes that it is better done with a clause."""
+        too_many = before > 1 and after > max(self._few_objects, before * 1.4)
+        self.made_clauses |= too_many
+        return too_many
 
     def _too_much(self) -> str:
         return f"enforcing this takes more than Limits.expansion_work={self.limits.expansion_work} steps"
@@ -160,7 +167,12 @@ class Formulas:
 
 
 def _sides(formula: Formula) -> tuple[tuple[Formula, ...], tuple[Formula, ...]]:
-    return (formula.included, formula.excluded) if type(formula) is Combination else ((formula,), ())
+    if type(formula) is not Combination:
+        return (formula,), ()
+    shapes = formula.shapes
+    if len(formula.excluded) > 4 and shapes and not shapes.arrays and not shapes.objects:
+        return (formula,), ()  # A long chain of scalars is not worked out again for each new link.
+    return formula.included, formula.excluded
 
 
 def strings_of(shape: StringShape, place: Place = "#") -> Formula:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
-from urllib.parse import unquote, urldefrag, urljoin
+from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 
 from maskwright.frontends.schema.dialects import Dialect, dialect_of
 from maskwright.frontends.schema.places import Place, Unsupported, refusal
@@ -17,6 +17,14 @@ from maskwright.frontends.work import Work
 
 _MAPS = frozenset({"properties", "patternProperties", "$defs", "definitions", "dependencies", "dependentSchemas"})
 _DATA = frozenset({"enum", "const", "default", "examples"})
+
+
+def _join(base: str, reference: str) -> str:
+    """Without the fragment. `urljoin` resolves only under schemes that it knows, so the base's is set aside."""
+    scheme, slashes, rest = base.partition("://")
+    if slashes and not urlsplit(reference).scheme:
+        return f"{scheme}:{urldefrag(urljoin(f'//{rest}', reference)).url}"
+    return urldefrag(urljoin(base, reference)).url
 
 
 @dataclass(slots=True, eq=False)
@@ -54,7 +62,7 @@ class Resource:
             names.append(resource.name)
         uri = ""
         for name in reversed(names):
-            uri = urldefrag(urljoin(uri, name)).url
+            uri = _join(uri, name)
         return uri
 
 
@@ -72,7 +80,7 @@ class References:
     def resolve(self, keyword: str, reference: str, resource: Resource, place: Place) -> Target:
         address, _, fragment = reference.partition("#")
         try:
-            found = self._resource(urljoin(resource.uri, address)) if address else resource
+            found = self._resource(_join(resource.uri, address)) if address else resource
             target = self._within(found, unquote(fragment))
         except ValueError as error:
             if type(error) is not ValueError:

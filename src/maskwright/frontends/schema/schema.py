@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Collection, Mapping
 from decimal import Decimal
+from types import UnionType
 from typing import Any, Literal, TypeVar
 
 from maskwright.errors import GrammarError
@@ -31,7 +32,8 @@ _WIDEST_INDENT = 16
 
 
 class Schema:
-    """For front ends that embed a schema in other text. The arguments are those of `json_schema`."""
+    """For front ends that embed a schema in other text. The arguments are those of `json_schema`, and
+    `few_objects`: how many alternatives an object may have before further conditions on it become clauses."""
 
     def __init__(
         self,
@@ -43,6 +45,7 @@ class Schema:
         on_unsupported: OnUnsupported = "refuse",
         documents: Mapping[str, Any] | None = None,
         limits: Limits = DEFAULT_LIMITS,
+        few_objects: int = 6,
     ) -> None:
         if key_order not in ("schema", "any"):
             raise GrammarError(f'key_order must be "schema" or "any", not {key_order!r}')
@@ -54,7 +57,7 @@ class Schema:
             raise GrammarError(
                 f'whitespace must be "flexible", "compact" or an indent up to {_WIDEST_INDENT}, not {whitespace!r}'
             )
-        self._formulas = formulas = Formulas(limits, relax=on_unsupported == "relax")
+        self._formulas = formulas = Formulas(limits, relax=on_unsupported == "relax", few_objects=few_objects)
         self._close = close_objects
         self._writer = Writer(formulas, whitespace, ordered=key_order == "schema", close=close_objects)
         others = {uri: _document(other, limits) for uri, other in documents.items()} if documents else {}
@@ -66,6 +69,11 @@ class Schema:
     def relaxed(self) -> list[Relaxed]:
         """What has been dropped from the parts that were emitted so far."""
         return list(self._formulas.relaxed.values())
+
+    @property
+    def spent_on_clauses(self) -> bool:
+        """Whether the work ran out after some conditions had become clauses."""
+        return self._formulas.made_clauses and self._formulas.work.left < 0
 
     def types(self, formula: Formula) -> frozenset[str]:
         """The types that a value may have. Integers are numbers."""
@@ -140,7 +148,7 @@ def _document(schema: Any, limits: Limits) -> Any:
             raise GrammarError(f"the schema is not JSON: {error.msg}", line=error.lineno, column=error.colno) from None
         except (RecursionError, ValueError, ArithmeticError):
             raise refusal("#", "the schema's text is nested too deeply, or holds too long a number") from None
-    if isinstance(schema, type) or hasattr(schema, "__origin__"):
+    if isinstance(schema, (type, UnionType)) or hasattr(schema, "__origin__"):
         with needs_extra("server"):
             from pydantic import PydanticUserError, TypeAdapter
         try:
