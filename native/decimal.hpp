@@ -1,6 +1,6 @@
-// Numerals whose value lies in an interval and is a multiple of a modulus.
+// Numerals whose value lies in an interval and is a multiple of a modulus, but of none of some multiples of that.
 //
-// Values are scaled to integers, and both bounds are themselves multiples. A prefix is then summed up by its length,
+// Values are scaled to integers, and both bounds are themselves such values. A prefix is then summed up by its length,
 // its remainder, and how it compares with the same digits of each bound. For a given total length its completions
 // form an interval, which holds a bound, lies outside the bounds, or lies inside them and holds a multiple if it is
 // wide enough. So liveness needs no search and no long arithmetic.
@@ -25,6 +25,8 @@ class Decimal {
 
   // Checks a record of `size` numbers, and returns what the constructor takes.
   static std::vector<u32> read(Reader& reader, u32 size);
+  // Changes such numbers to leave out the multiples of another decimal's modulus.
+  static void avoid(std::vector<u32>& numbers, const Decimal& other);
   explicit Decimal(Span<const u32> numbers);
 
   std::optional<Prefix> next(Prefix prefix, u32 symbol) const;
@@ -41,9 +43,12 @@ class Decimal {
   u64 shifted(const Prefix& prefix, u32 zeros) const;
   bool reaches(const Prefix& prefix, u32 whole) const;
 
-  u64 modulus_;
+  bool admits(u64 remainder) const;
+
+  u64 modulus_, period_;  // remainders are by the period, which every modulus divides
   u32 scale_, least_places_, most_places_;
   Span<const u32> low_, high_;
+  Span<const u32> avoided_;  // moduli, in halves
 };
 
 }  // namespace maskwright

@@ -348,8 +348,14 @@ Term* Terms::bind(const Pattern::Record& record, List parts) {
       const auto middle = parts.begin() + numbers[0];
       return resolve(unresolved_meet({parts.begin(), middle}, {middle, parts.end()}, numbers[1], numbers[2]));
     }
-    default:
-      return numeral(intern(Term::kBounds, {}, {numbers.data(), u32(numbers.size())}), {});
+    default: {
+      std::vector<u32> bounds = numbers;
+      for (Term* part : parts) {
+        require(part->kind == Term::kNumeral, "only a decimal can be left out of a decimal");
+        Decimal::avoid(bounds, Decimal(part->parts[0]->numbers));
+      }
+      return numeral(intern(Term::kBounds, {}, {bounds.data(), u32(bounds.size())}), {});
+    }
   }
 }
 

@@ -6,7 +6,7 @@ simplify as they go. A term that is kept and reused is handed to the core only o
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from typing import Any
 
@@ -28,6 +28,7 @@ class Kind(IntEnum):
     UNION = 4
     REPEAT = 5  # one part; numbers: least, most
     MEET = 6  # parts: required, then excluded; numbers: how many are required, least length, most length
+    # parts: decimals whose moduli are avoided
     DECIMAL = 7  # numbers: modulus, scale, least places, most places, digits in low, low's digits, high's digits
 
 
@@ -154,16 +155,32 @@ def complement(part: Term) -> Term:
     return meet((), (part,))
 
 
-def decimal(low: int, high: int, *, modulus: int = 1, scale: int = 0, places: tuple[int, int] = (0, 0)) -> Term:
+def decimal(
+    low: int,
+    high: int,
+    *,
+    modulus: int = 1,
+    scale: int = 0,
+    places: tuple[int, int] = (0, 0),
+    avoided: Sequence[int] = (),
+) -> Term:
     """Unsigned numerals `0|[1-9][0-9]*`, with a point and `places` (least, most) digits after it, of the values
-    `n / 10**scale` where `0 <= low <= n <= high` and `modulus` divides `n`.
+    `n / 10**scale` where `0 <= low <= n <= high` and `modulus` divides `n`, but none of `avoided` does.
 
-    The most places must be at least `scale`; digits past `scale` are zeros. The least is 0 or 1."""
+    The most places must be at least `scale`; digits past `scale` are zeros. The least is 0 or 1. The common
+    multiple of the moduli must not pass `MAX_MODULUS`."""
     if not (0 < modulus <= MAX_MODULUS and 0 <= scale <= places[1] and 0 <= places[0] <= min(1, places[1])):
         raise ValueError(f"no decimal term has modulus {modulus}, scale {scale} and places {places}")
     low = -(-max(low, 0) // modulus) * modulus
     high = high // modulus * modulus
+    if any(modulus % other == 0 for other in avoided):
+        return NOTHING
+    while not all(low % other for other in avoided):
+        low += modulus
+    while not all(high % other for other in avoided):
+        high -= modulus
     if high < low:
         return NOTHING
+    parts = tuple([decimal(0, 0, modulus=other) for other in avoided])
     lowest, highest = str(low).zfill(scale + 1), str(high).zfill(scale + 1)
-    return Term(Kind.DECIMAL, (), (modulus, scale, *places, len(lowest), *map(int, lowest + highest)), False)
+    return Term(Kind.DECIMAL, parts, (modulus, scale, *places, len(lowest), *map(int, lowest + highest)), False)

@@ -53,7 +53,7 @@ def test_random_schemas(block):
         assert sum(map(compare, range(block * 100, block * 100 + 100))) > 500
 
 
-@pytest.mark.parametrize("seed", range(100))
+@pytest.mark.parametrize("seed", range(300))
 def test_random_number_ranges(seed):
     rng = random.Random(seed)
 
@@ -64,6 +64,7 @@ def test_random_number_ranges(seed):
     schema = {"type": rng.choice(["number", "integer"]), rng.choice(["minimum", "exclusiveMinimum"]): low}
     schema |= rng.choice([{}, {"maximum": high}, {"exclusiveMaximum": high}])
     schema |= rng.choice([{}, {}, {"multipleOf": rng.choice([7, 0.01, 2.5, 125])}, {"not": {"multipleOf": 3}}])
+    schema |= rng.choice([{}, {}, {"not": {"anyOf": [{"multipleOf": step} for step in (2, 0.03, 6.5, 5)]}}])
     is_valid = Judge(schema)
     near = [bound + step * 10**-places for bound in (low, high, 0) for step in (-1, 0, 1) for places in range(6)]
     values = [round(value, 5) for value in near] + [number() for _ in range(100)] + list(range(-130, 130))

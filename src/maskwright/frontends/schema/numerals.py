@@ -92,6 +92,8 @@ def _magnitudes(shape: NumberShape, *, with_zero: bool) -> Term:
         return terms.NOTHING
     cap = Bound(max(10**MOST_DIGITS, 10 * math.ceil(max(low.value, shape.step or 0))), is_open=True)
     high = shape.high or cap
+    if shape.step and shape.avoided and (direct := _some_multiples(shape._replace(low=low, high=high), shape.step)):
+        return direct
     if shape.step:
         numerals = union(*_multiples(shape._replace(low=low, high=high), shape.step))
     else:
@@ -127,6 +129,17 @@ def _multiples(shape: NumberShape, step: Exact) -> Iterator[Term]:
         least, most = max(first, 10**places), min(last, 10 ** (places + 1) - 1)
         mantissa = decimal(least, most, modulus=modulus, scale=places, places=(0, places))
         yield concat(mantissa, _exponents(exponent, exponent))
+
+
+def _some_multiples(shape: NumberShape, step: Exact) -> Term | None:
+    """The multiples of the step that avoid the others, if arithmetic can tell them. It is far quicker than a meet."""
+    modulus, scale = _scaled(step)
+    avoided = sorted({modulus * Fraction(other, step).numerator for other in shape.avoided})
+    if 1 in shape.avoided or math.lcm(*avoided) > terms.MAX_MODULUS:
+        return None
+    first, last = (count * modulus for count in shape.multiples(step) if count is not None)
+    places = (0, 0 if shape.integer else max(scale, MOST_DIGITS))
+    return decimal(first, last, modulus=modulus, scale=scale, places=places, avoided=avoided)
 
 
 def _with_point(first: int, last: int, step: Exact) -> Term:
