@@ -37,13 +37,11 @@ def flatten(root: Node, limits: Limits) -> _core.Program:
     place(root)
     for node in places.nodes:
         if type(node) is Terminal:
-            if not node.term.plain and is_empty(node.term, limits):
+            if is_empty(node.term, limits):
                 code += CHOICE, 0
-            elif node.term.parts or node.term.numbers or node.term.nullable:
-                code += TERMINAL, node.escaped, node.term.nullable
-                patterns.append(node.term.native or pattern(node.term))
             else:
-                code += CHOICE, 0
+                code += TERMINAL, node.escaped, node.term.nullable
+                patterns.append(pattern(node.term))
         elif type(node) is Sequence:
             code += SEQUENCE, len(node.items), *map(place, node.items)
         elif type(node) is Members:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from maskwright.frontends.schema.formulas import Formulas
-from maskwright.frontends.schema.shapes import ANY, NONE, ArrayShape, Contains, least_of
+from maskwright.frontends.schema.numbers import least_of
+from maskwright.frontends.schema.shapes import ANY, NONE, ArrayShape, Contains
 
 
 def intersect(a: ArrayShape, b: ArrayShape, formulas: Formulas) -> ArrayShape | None:

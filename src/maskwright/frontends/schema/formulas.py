@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 
 from maskwright.errors import GrammarError
-from maskwright.frontends.schema.places import Place, pointer, refusal
+from maskwright.frontends.schema.places import Place, placed, pointer, refusal
 from maskwright.frontends.schema.shapes import ANY, NONE, Combination, Formula, Shapes
 from maskwright.frontends.schema.strings import StringShape
 from maskwright.frontends.work import Work
@@ -94,7 +94,7 @@ class Formulas:
             self.work.spend()
             return expand(formula)
         except GrammarError as error:
-            raise error if error.pointer else refusal(formula.place, error.reason) from None
+            raise placed(error, formula.place) from None
         finally:
             del opened[key]
 

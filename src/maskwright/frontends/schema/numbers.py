@@ -112,3 +112,8 @@ def _outside(shape: NumberShape) -> Iterator[NumberShape]:
 def _between(values: list[Exact]) -> Iterator[NumberShape]:
     bounds = [None, *(Bound(value, is_open=True) for value in values), None]
     return (NumberShape(low, high) for low, high in pairwise(bounds))
+
+
+def least_of(a: int | None, b: int | None) -> int | None:
+    """Of two greatest counts, where None is no bound."""
+    return a if b is None else b if a is None else min(a, b)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from functools import cache, lru_cache
@@ -92,24 +92,22 @@ def _magnitudes(shape: NumberShape, *, with_zero: bool) -> Term:
         return terms.NOTHING
     cap = Bound(max(10**MOST_DIGITS, 10 * math.ceil(max(low.value, shape.step or 0))), is_open=True)
     high = shape.high or cap
-    if shape.step and shape.avoided and (direct := _some_multiples(shape._replace(low=low, high=high), shape.step)):
-        return direct
     if shape.step:
-        numerals = union(*_multiples(shape._replace(low=low, high=high), shape.step))
-    else:
-        first, last = _inward(low, math.inf), _inward(shape.high, -math.inf) if shape.high else _LARGEST
-        unit = 10**MOST_DIGITS
-        plain = decimal(
-            math.ceil(first * unit), math.floor(min(last, cap.value) * unit), scale=MOST_DIGITS, places=(0, MOST_DIGITS)
-        )
-        numerals = plain
-        if max(low.value, shape.high.value if shape.high else 0) > 2**53:  # Whole numerals are read exactly.
-            numerals = union(plain, *_multiples(INTEGER._replace(low=low, high=high), 1))
-        if shape.avoided:  # Below every avoided step, any exponent will do.
-            last = min(last, _inward(Bound(min(shape.avoided), is_open=True), -math.inf))
-        tail = _scientific(max(first, _SMALLEST), last)
-        return union(_avoiding(numerals, shape, high), tail)
-    return _avoiding(numerals, shape, high)
+        bounded, (modulus, _) = shape._replace(low=low, high=high), _scaled(shape.step)
+        avoided = sorted({modulus * Fraction(other, shape.step).numerator for other in shape.avoided})
+        if 1 not in shape.avoided and math.lcm(*avoided) <= terms.MAX_MODULUS:  # Far quicker than a meet.
+            return union(*_multiples(bounded, shape.step, avoided))
+        return _avoiding(union(*_multiples(bounded, shape.step)), shape, high)
+    first, last = _inward(low, math.inf), _inward(shape.high, -math.inf) if shape.high else _LARGEST
+    unit = 10**MOST_DIGITS
+    numerals = decimal(
+        math.ceil(first * unit), math.floor(min(last, cap.value) * unit), scale=MOST_DIGITS, places=(0, MOST_DIGITS)
+    )
+    if max(low.value, shape.high.value if shape.high else 0) > 2**53:  # Whole numerals are read exactly.
+        numerals = union(numerals, *_multiples(INTEGER._replace(low=low, high=high), 1))
+    if shape.avoided:  # Below every avoided step, any exponent will do.
+        last = min(last, _inward(Bound(min(shape.avoided), is_open=True), -math.inf))
+    return union(_avoiding(numerals, shape, high), _scientific(max(first, _SMALLEST), last))
 
 
 def _scaled(step: Exact) -> tuple[int, int]:
@@ -120,26 +118,16 @@ def _scaled(step: Exact) -> tuple[int, int]:
     return modulus, scale
 
 
-def _multiples(shape: NumberShape, step: Exact) -> Iterator[Term]:
+def _multiples(shape: NumberShape, step: Exact, avoided: Sequence[int] = ()) -> Iterator[Term]:
     modulus, scale = _scaled(step)
     first, last = (count * modulus for count in shape.multiples(step) if count is not None)
-    yield decimal(first, last, modulus=modulus, scale=scale) if shape.integer else _with_point(first, last, step)
+    most_places = 0 if shape.integer else max(scale, MOST_DIGITS)
+    yield decimal(first, last, modulus=modulus, scale=scale, places=(0, most_places), avoided=avoided)
     for exponent in range(-scale, -4) if not shape.avoided else ():  # as `json.dumps` writes small numbers
         places = scale + exponent
         least, most = max(first, 10**places), min(last, 10 ** (places + 1) - 1)
         mantissa = decimal(least, most, modulus=modulus, scale=places, places=(0, places))
         yield concat(mantissa, _exponents(exponent, exponent))
-
-
-def _some_multiples(shape: NumberShape, step: Exact) -> Term | None:
-    """The multiples of the step that avoid the others, if arithmetic can tell them. It is far quicker than a meet."""
-    modulus, scale = _scaled(step)
-    avoided = sorted({modulus * Fraction(other, step).numerator for other in shape.avoided})
-    if 1 in shape.avoided or math.lcm(*avoided) > terms.MAX_MODULUS:
-        return None
-    first, last = (count * modulus for count in shape.multiples(step) if count is not None)
-    places = (0, 0 if shape.integer else max(scale, MOST_DIGITS))
-    return decimal(first, last, modulus=modulus, scale=scale, places=places, avoided=avoided)
 
 
 def _with_point(first: int, last: int, step: Exact) -> Term:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 from maskwright.frontends.schema.formulas import Formulas, strings_of
-from maskwright.frontends.schema.shapes import ANY, NONE, Case, Demand, Formula, ObjectShape, Property, least_of
+from maskwright.frontends.schema.numbers import least_of
+from maskwright.frontends.schema.shapes import ANY, NONE, Case, Demand, Formula, ObjectShape, Property
 from maskwright.frontends.schema.strings import StringShape
 
 

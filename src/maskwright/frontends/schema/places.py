@@ -21,5 +21,10 @@ def refusal(place: Place, reason: str) -> GrammarError:
     return GrammarError(reason, pointer(place))
 
 
+def placed(error: GrammarError, place: Place) -> GrammarError:
+    """The error, at this place unless it has one."""
+    return error if error.pointer else refusal(place, error.reason)
+
+
 class Unsupported(Exception):
     """A well-formed keyword that cannot be enforced. The caller refuses it or relaxes it."""

@@ -12,7 +12,7 @@ from maskwright.errors import GrammarError
 from maskwright.extras import needs_extra
 from maskwright.frontends.schema.applicators import Applicators
 from maskwright.frontends.schema.formulas import Formulas
-from maskwright.frontends.schema.places import Place, refusal
+from maskwright.frontends.schema.places import Place, placed, refusal
 from maskwright.frontends.schema.plans import ObjectPlan, plans, string_term
 from maskwright.frontends.schema.punctuation import Whitespace
 from maskwright.frontends.schema.shapes import Formula
@@ -134,7 +134,7 @@ def _located(place: Place, work: Callable[..., Result], *arguments: Any) -> Resu
     except RecursionError:
         raise refusal(place, "Python's stack ran out before Limits.nesting was reached; flatten the schema") from None
     except GrammarError as error:
-        raise error if error.pointer else refusal(place, error.reason) from None
+        raise placed(error, place) from None
 
 
 def _document(schema: Any, limits: Limits) -> Any:

@@ -152,8 +152,3 @@ class Shapes:
 TYPES = ("null", "boolean", "number", "string", "array", "object")
 ANY.shapes = EVERYTHING = Shapes(NULL | TRUE | FALSE, (ANY_NUMBER,), (ANY_STRING,), (ANY_ARRAY,), (ANY_OBJECT,))
 NONE.shapes = NO_SHAPES = Shapes()
-
-
-def least_of(a: int | None, b: int | None) -> int | None:
-    """Of two greatest counts, where None is no bound."""
-    return a if b is None else b if a is None else min(a, b)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from maskwright.frontends.schema.numbers import least_of
 from maskwright.grammar import language, terms
 from maskwright.grammar.terms import Term
 from maskwright.limits import Limits
@@ -70,7 +71,7 @@ def intersect(a: StringShape, b: StringShape, limits: Limits) -> StringShape | N
         values = b.select(a.values, limits) if a.values is not None else a.select(b.values or (), limits)
         return StringShape(_inexact(required), _inexact(excluded), values=values) if values else None
     least = max(a.least, b.least)
-    most = a.most if b.most is None else b.most if a.most is None else min(a.most, b.most)
+    most = least_of(a.most, b.most)
     if (most is not None and most < least) or not set(required).isdisjoint(excluded):
         return None
     return StringShape(tuple(dict.fromkeys(required)), tuple(dict.fromkeys(excluded)), least, most, a.banned | b.banned)

@@ -10,12 +10,12 @@ from math import prod
 
 from maskwright.errors import GrammarError
 from maskwright.frontends.schema.formulas import Formulas
-from maskwright.frontends.schema.numbers import NumberShape
-from maskwright.frontends.schema.places import Place, Unsupported, refusal
+from maskwright.frontends.schema.numbers import NumberShape, least_of
+from maskwright.frontends.schema.places import Place, Unsupported, placed, refusal
 from maskwright.frontends.schema.plans import ObjectPlan, plans
 from maskwright.frontends.schema.punctuation import DEEPEST_INDENT, OPEN_ARRAY, OPEN_OBJECT, Whitespace, punctuation
 from maskwright.frontends.schema.scalars import is_writable, scalar_nodes
-from maskwright.frontends.schema.shapes import NONE, ArrayShape, Demand, Formula, Shapes, least_of
+from maskwright.frontends.schema.shapes import NONE, ArrayShape, Demand, Formula, Shapes
 from maskwright.frontends.schema.unique import unique_items
 from maskwright.grammar import terms
 from maskwright.grammar.nodes import (
@@ -68,7 +68,7 @@ class Writer:
         except Unsupported as error:
             raise refusal(place, str(error)) from None
         except GrammarError as error:
-            raise error if error.pointer else refusal(place, error.reason) from None
+            raise placed(error, place) from None
         return root
 
     def _value(self, formula: Formula, depth: int) -> Node:
