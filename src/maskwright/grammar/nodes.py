@@ -32,6 +32,16 @@ class Words:
 
 
 @dataclass(slots=True, eq=False)
+class Tokens:
+    """One whole token: of `ids`, which are inclusive ranges, or whose bytes are one of `names`. With `negated`, any
+    other token, ordinary or control. Unless negated, a matcher refuses a vocabulary that lacks one of them."""
+
+    ids: abc.Sequence[tuple[int, int]] = ()
+    names: abc.Sequence[str] = ()
+    negated: bool = False
+
+
+@dataclass(slots=True, eq=False)
 class Sequence:
     items: abc.Sequence[Node]
 
@@ -46,6 +56,22 @@ class Repeat:
     item: Node
     least: int = 0
     most: int | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Counted:
+    """An `item` that overlaps at most `most` tokens. It must not be able to begin with itself."""
+
+    item: Node
+    most: int
+
+
+@dataclass(slots=True, eq=False)
+class Captured:
+    """An `item` whose text `Grammar.captures` gives under `name`. It changes no mask."""
+
+    item: Node
+    name: str
 
 
 @dataclass(slots=True, eq=False)
@@ -103,7 +129,7 @@ class Members:
     clauses: abc.Sequence[Clause] = ()
 
 
-Node = Terminal | Words | Sequence | Choice | Repeat | Rule | Members
+Node = Terminal | Words | Tokens | Sequence | Choice | Repeat | Counted | Captured | Rule | Members
 
 NO_MATCH = Choice(())
 NO_TEXT = Sequence(())

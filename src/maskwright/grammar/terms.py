@@ -30,6 +30,8 @@ class Kind(IntEnum):
     MEET = 6  # parts: required, then excluded; numbers: how many are required, least length, most length
     # parts: decimals whose moduli are avoided
     DECIMAL = 7  # numbers: modulus, scale, least places, most places, digits in low, low's digits, high's digits
+    LITERAL = 8  # numbers: code points
+    CONTROL = 9
 
 
 class Term:
@@ -86,6 +88,11 @@ def markup(value: str) -> Term:
     return _literal(Kind.MARKUP, value)
 
 
+def literal(value: str) -> Term:
+    """This text, in which each control token of the matcher's vocabulary may be that token or its letters."""
+    return _literal(Kind.LITERAL, value)
+
+
 def _literal(kind: Kind, value: str) -> Term:
     numbers = tuple(map(ord, value))
     if not value.isascii() and any(0xD800 <= number < 0xE000 for number in numbers):
@@ -133,6 +140,9 @@ def optional(part: Term) -> Term:
 ANY_CHAR = chars([(0, LAST_CODE_POINT)])
 ANY_TEXT = repeat(ANY_CHAR)
 """Any text of ordinary tokens. It matches no control token."""
+
+ANY_CONTROL = Term(Kind.CONTROL, (), (), False)
+"""One control token of the matcher's vocabulary that is not a stop token. There may be none, so never require it."""
 
 
 def meet(required: Iterable[Term] = (), excluded: Iterable[Term] = (), least: int = 0, most: int | None = None) -> Term:
