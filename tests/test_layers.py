@@ -8,7 +8,7 @@ from pathlib import Path
 SOURCE = Path(__file__).parents[1] / "src" / "maskwright"
 LAYERS = [
     {"errors", "limits", "extras", "_core", "_apply"},
-    {"vocabulary"},
+    {"vocabulary", "work"},
     {"grammar"},
     {"frontends"},
     {"masks"},

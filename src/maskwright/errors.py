@@ -8,13 +8,25 @@ class MaskwrightError(Exception):
 
 
 class GrammarError(MaskwrightError, ValueError):
-    """A refused spec. `pointer` locates the cause in a JSON spec; `line` and `column`, from 1, in a text."""
+    """A refused spec. `pointer` locates the cause in a JSON spec; `line` and `column`, from 1, in a text.
+
+    `limit` names the field of `Limits` that the spec passed, if that is the cause."""
 
     def __init__(
-        self, reason: str, pointer: str | None = None, line: int | None = None, column: int | None = None
+        self,
+        reason: str,
+        pointer: str | None = None,
+        line: int | None = None,
+        column: int | None = None,
+        limit: str | None = None,
     ) -> None:
         super().__init__(reason, pointer, line, column)
         self.reason, self.pointer, self.line, self.column = reason, pointer, line, column
+        self.limit = limit
+
+    def at(self, pointer: str | None = None, line: int | None = None, column: int | None = None) -> GrammarError:
+        """The same refusal at this place, instead of its own."""
+        return GrammarError(self.reason, pointer, line, column, self.limit)
 
     def __str__(self) -> str:
         places = [self.pointer, self.line and f"line {self.line}", self.column and f"column {self.column}"]
@@ -53,7 +65,11 @@ class BudgetError(MaskwrightError, ValueError):
 
 
 class LimitError(MaskwrightError):
-    """A limit passed while matching. It fails this matcher alone."""
+    """A limit passed while matching. It fails this matcher alone. `limit` names the field of `Limits`."""
+
+    def __init__(self, message: str = "", limit: str | None = None) -> None:
+        super().__init__(message)
+        self.limit = limit
 
 
 class MissingExtraError(MaskwrightError, ImportError):

@@ -6,10 +6,10 @@ import pytest
 import maskwright as mw
 from maskwright.frontends.ebnf import ebnf_node
 from maskwright.frontends.folding import fold
-from maskwright.frontends.work import Work
 from maskwright.grammar import terms
 from maskwright.grammar.language import texts
 from maskwright.grammar.nodes import NO_TEXT, Choice, Repeat, Rule, Sequence, Terminal
+from maskwright.work import Work
 from tests.reference import Reference
 
 TEXTS = ["".join(letters) for length in range(6) for letters in itertools.product("ab", repeat=length)]
@@ -60,7 +60,7 @@ def test_folding_keeps_the_language(first):
     ],
 )
 def test_a_regular_grammar_becomes_one_terminal(grammar):
-    assert isinstance(ebnf_node(grammar).body, Terminal)
+    assert isinstance(ebnf_node(grammar, Work()).body, Terminal)
 
 
 @pytest.mark.parametrize("last", ['"y"', '"(" r0 ")"'])
@@ -76,8 +76,8 @@ def test_levels_of_precedence_share_one_operator_terminal():
         power ::= atom ("^" power)?
         atom ::= "1" | "(" root ")" | "[" product "]"
     """
-    operator, _ = ebnf_node(grammar).body.items[1].item.items
-    assert sorted(texts(operator.term, 9)) == sorted("+-*^")
+    operator, _ = ebnf_node(grammar, Work()).body.items[1].item.items
+    assert sorted(texts(operator.term, 9, Work())) == sorted("+-*^")
     assert list(filter(mw.ebnf(grammar).matches, ["1+1^(1-1)*[1*1^1]", "[1+1]", "1+", "1**1"])) == ["1+1^(1-1)*[1*1^1]"]
 
 

@@ -9,6 +9,7 @@ import pytest
 import maskwright as mw
 from maskwright.frontends.regex import ecma_term
 from maskwright.grammar.nodes import Terminal
+from maskwright.work import Work
 from tests.grammar.masks import allowed, vocabulary_with
 
 LIMITS = mw.Limits(expansion_work=20_000, search_states=5000)
@@ -54,7 +55,7 @@ def damage(spec, rng):
 
 def compile_spec(kind, spec):
     if kind == "ecma":
-        return mw.Grammar(Terminal(ecma_term(spec, LIMITS), escaped=True), limits=LIMITS)
+        return mw.Grammar(Terminal(ecma_term(spec, Work(LIMITS)), escaped=True), limits=LIMITS)
     return getattr(mw, kind)(spec, limits=LIMITS)
 
 

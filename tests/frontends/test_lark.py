@@ -8,7 +8,7 @@ from lark.load_grammar import _get_parser
 import maskwright as mw
 from maskwright.frontends.lark import lark_node
 from maskwright.frontends.lark.syntax import read_statements
-from maskwright.frontends.work import Work
+from maskwright.work import Work
 
 COMMON = "\n%import common (CNAME, INT, WS, ESCAPED_STRING, C_COMMENT, SH_COMMENT, NEWLINE)\n"
 
@@ -88,7 +88,9 @@ def test_literals_keep_hashes_quotes_and_escapes():
 
 
 def test_ordinary_ignored_text_needs_no_meet():
-    assert lark_node('start: "a" INT\n%ignore WS\n%ignore SH_COMMENT\n%ignore C_COMMENT' + COMMON).body.term.plain
+    assert lark_node(
+        'start: "a" INT\n%ignore WS\n%ignore SH_COMMENT\n%ignore C_COMMENT' + COMMON, Work()
+    ).body.term.plain
 
 
 def test_runs_of_ignored_text_are_capped():

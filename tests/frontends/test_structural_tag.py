@@ -9,6 +9,7 @@ import pytest
 import maskwright as mw
 from maskwright.frontends.structural_tag.raw_text import ending_at
 from maskwright.grammar import language, terms
+from maskwright.work import Work
 
 ANY = {"type": "any_text"}
 PAIR = {
@@ -162,7 +163,9 @@ def test_nested_schema_styles(style, write):
 def test_raw_text_ends_where_its_marker_first_does(marker):
     term = ending_at(terms.repeat(terms.ANY_CHAR, 1, 5), marker)
     for text in ("".join(letters) for length in range(7) for letters in product("abc", repeat=length)):
-        assert language.contains(term, text) == (1 <= len(text) <= 5 and (text + marker).index(marker) == len(text))
+        assert language.contains(term, text, Work()) == (
+            1 <= len(text) <= 5 and (text + marker).index(marker) == len(text)
+        )
 
 
 def test_the_newlines_round_an_xml_string_do_not_count_towards_its_length():

@@ -6,6 +6,7 @@ import maskwright as mw
 from maskwright.frontends.regex import regex_term
 from maskwright.grammar import terms
 from maskwright.grammar.nodes import NO_TEXT, Choice, Extra, Members, Repeat, Rule, Sequence, Terminal, Words
+from maskwright.work import Work
 from tests.grammar.masks import after, allowed, spellings, vocabulary_with
 
 
@@ -20,11 +21,11 @@ def record(keys=(), required=(), **options):
 
 
 def extra(pattern, **options):
-    return Extra(Terminal(regex_term(pattern)), Words(["1"]), **options)
+    return Extra(Terminal(regex_term(pattern, Work())), Words(["1"]), **options)
 
 
 def test_a_derivative_that_is_empty_without_looking_so_is_forbidden():
-    term = terms.meet([regex_term("a(xx)*|b(xx)*x"), regex_term(".x(xx)*")])
+    term = terms.meet([regex_term("a(xx)*|b(xx)*x", Work()), regex_term(".x(xx)*", Work())])
     assert spellings(after(of(term), vocabulary_with("ax", "bx"))) == {"b", "bx"}
 
 
@@ -39,7 +40,7 @@ def test_a_search_past_its_limit_is_refused_by_name():
 
 
 def test_half_a_character_can_always_be_completed():
-    grammar, vocabulary = of(terms.complement(regex_term("(?s)[^é].*|é.+"))), vocabulary_with()
+    grammar, vocabulary = of(terms.complement(regex_term("(?s)[^é].*|é.+", Work()))), vocabulary_with()
     assert allowed(after(grammar, vocabulary)) == {0xC3, 256}
     assert allowed(after(grammar, vocabulary, b"\xc3")) == {0xA9}
     anything = of(terms.complement(terms.text("x")))
@@ -50,10 +51,12 @@ def test_half_a_character_can_always_be_completed():
 
 @pytest.mark.parametrize(("most", "expected"), [(200, {"x"}), (300, {"x"}), (301, {"x", "y"})])
 def test_a_maximum_far_past_the_longest_token_still_forbids_a_long_branch(most, expected):
-    assert spellings(after(of(terms.meet([regex_term("x|y.{300}")], most=most)), vocabulary_with())) == expected
+    assert spellings(after(of(terms.meet([regex_term("x|y.{300}", Work())], most=most)), vocabulary_with())) == expected
 
 
-@pytest.mark.parametrize("term", [regex_term("a{500,1000}"), terms.meet([regex_term("(aa?)*")], least=500, most=1000)])
+@pytest.mark.parametrize(
+    "term", [regex_term("a{500,1000}", Work()), terms.meet([regex_term("(aa?)*", Work())], least=500, most=1000)]
+)
 def test_long_counts_are_exact_at_both_ends(term):
     matcher = after(of(term), vocabulary_with("aaaa"))
     for length in range(1001):
@@ -65,7 +68,7 @@ def test_long_counts_are_exact_at_both_ends(term):
 
 
 def test_tokens_may_leave_a_terminal_at_every_byte():
-    letters = Terminal(regex_term("[a-z]"))
+    letters = Terminal(regex_term("[a-z]", Work()))
     grammar = mw.Grammar(Sequence([Repeat(letters, 1), Words(["ing"]), Words(["!"])]))
     words = {"sing!", "singing!", "singing", "ing!", "sing!!", "sin!"}
     assert spellings(after(grammar, vocabulary_with(*sorted(words)))) & words == {"sing!", "singing!", "singing"}

@@ -14,7 +14,7 @@ from maskwright.frontends.structural_tag.markers import marker_node
 from maskwright.frontends.structural_tag.parameters import Parameters
 from maskwright.grammar import Grammar, Relaxed
 from maskwright.grammar.nodes import Choice, Node, Repeat, Sequence, Words
-from maskwright.limits import Limits
+from maskwright.work import Work
 
 
 class NoArguments(GrammarError):
@@ -31,19 +31,19 @@ class CompiledArguments(NamedTuple):
 
 
 def compile_arguments(
-    parameters: str, style: ToolStyle, limits: Limits, *, strict: bool, sealed: bool
+    parameters: str, style: ToolStyle, work: Work, *, strict: bool, sealed: bool
 ) -> CompiledArguments:
     """`sealed`: the marker that closes a parameter holds a control token."""
-    schema = Schema(parameters, key_order="any", on_unsupported="refuse" if strict else "relax", limits=limits)
+    schema = Schema(parameters, work, key_order="any", on_unsupported="refuse" if strict else "relax")
     if "object" not in schema.types(schema.root):
         raise NoArguments("arguments are an object, and this schema allows none", "#")
-    writer = style.parameters and Parameters(schema, style.parameters, limits, sealed=sealed, relax=not strict)
+    writer = style.parameters and Parameters(schema, style.parameters, work, sealed=sealed, relax=not strict)
     node = writer.members(schema.root) if writer else schema.json(schema.root, {"object"})
     try:
-        alone = Grammar(node, limits=limits)  # Among other tools, one that can never be called would go unnoticed.
+        alone = Grammar(node, work=work)  # Among other tools, one that can never be called would go unnoticed.
     except GrammarError as error:
-        if "Limits." in error.reason:
-            raise GrammarError(error.reason, "#") from None
+        if error.limit:
+            raise error.at("#") from None
         try:
             schema.grammar()
         except GrammarError as placed:
@@ -52,7 +52,7 @@ def compile_arguments(
             f"no arguments of this schema can be written in the style {style.name}: {error.reason}", "#"
         ) from None
     is_untyped = style.parameters and not style.parameters.is_labelled
-    readings = Readings.of(schema, writer, limits) if writer and is_untyped else None
+    readings = Readings.of(schema, writer, work) if writer and is_untyped else None
     relaxed = *schema.relaxed, *(writer.relaxed.values() if writer else ())
     return CompiledArguments(node, relaxed, readings, len(parameters) + len(pickle.dumps(alone)))
 

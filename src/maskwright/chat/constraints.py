@@ -16,7 +16,7 @@ from maskwright.frontends.schema import KeyOrder, Schema
 from maskwright.frontends.structural_tag import structural_tag_node
 from maskwright.grammar import Grammar
 from maskwright.grammar.nodes import Node, Terminal, Words
-from maskwright.limits import Limits
+from maskwright.work import Work
 
 _KINDS: dict[str, tuple[type, ...]] = {
     "json": (dict, bool, str),
@@ -49,28 +49,28 @@ class Constraint:
     compact: bool = False
     close_objects: bool = False
 
-    def compile(self, limits: Limits) -> tuple[Node, Grammar]:
+    def compile(self, work: Work) -> tuple[Node, Grammar]:
         """The answer, to embed in a reply, and its grammar alone, which proves that there is an answer."""
         if self.kind == "json":
             schema = Schema(
                 self.spec,
+                work,
                 key_order=self.key_order,
                 whitespace="compact" if self.compact else "flexible",
                 close_objects=self.close_objects,
-                limits=limits,
             )
             return schema.json(schema.root), schema.grammar()
-        node = self._node(limits)
-        return node, Grammar(node, limits=limits)
+        node = self._node(work)
+        return node, Grammar(node, work=work)
 
-    def _node(self, limits: Limits) -> Node:
+    def _node(self, work: Work) -> Node:
         if self.kind == "regex":
-            return Terminal(regex_term(self.spec, limits))
+            return Terminal(regex_term(self.spec, work))
         if self.kind == "choice":
             return Words(list(dict.fromkeys(json.loads(self.spec))))
         if self.kind == "grammar":
-            return (ebnf_node if is_ebnf(self.spec) else lark_node)(self.spec, limits=limits)
-        return structural_tag_node(self.spec, limits=limits)
+            return (ebnf_node if is_ebnf(self.spec) else lark_node)(self.spec, work)
+        return structural_tag_node(self.spec, work)
 
 
 def read_constraint(request: Mapping[str, Any]) -> Constraint | None:

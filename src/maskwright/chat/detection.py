@@ -11,7 +11,7 @@ from maskwright.chat.template import PROBE_NAME, PROBE_SCHEMA, PROBE_TOOLS, QUES
 from maskwright.grammar import Grammar
 from maskwright.grammar.nodes import Sequence, Terminal
 from maskwright.grammar.terms import ANY_TEXT
-from maskwright.limits import DEFAULT_LIMITS
+from maskwright.work import Work
 
 
 def detect_tool_style(template: Template) -> ToolStyle:
@@ -24,7 +24,7 @@ def detect_tool_style(template: Template) -> ToolStyle:
     written = written[max(0, written.rfind(PROBE_NAME) - 500) :]
     if PROBE_NAME in written:
         for style in tool_styles().values():
-            arguments = compile_arguments(json.dumps(PROBE_SCHEMA), style, DEFAULT_LIMITS, strict=True, sealed=False)
+            arguments = compile_arguments(json.dumps(PROBE_SCHEMA), style, Work(), strict=True, sealed=False)
             calls = calls_node(style, {PROBE_NAME: arguments.node}, parallel=False)
             if Grammar(Sequence([Terminal(ANY_TEXT), calls, Terminal(ANY_TEXT)])).matches(written):
                 return style

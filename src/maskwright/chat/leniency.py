@@ -47,7 +47,7 @@ def compile_leniently(parameters: str, compile_text: Callable[[str], CompiledArg
             break
         except GrammarError as error:
             schema = json.loads(text)
-            if len(cuts) < MOST_CUTS and "Limits." not in error.reason and (cut := _cut(schema, error)):
+            if len(cuts) < MOST_CUTS and error.limit is None and (cut := _cut(schema, error)):
                 cuts.append(cut)
                 text = json.dumps(schema)
                 continue

@@ -24,6 +24,7 @@ from maskwright.frontends.structural_tag.markers import BLANKS, first_literal
 from maskwright.grammar import Grammar, Matcher, Relaxed
 from maskwright.grammar.nodes import NO_MATCH, Choice, Repeat, Sequence, Words
 from maskwright.limits import Limits
+from maskwright.work import with_work
 
 CACHE_SHARE = 64
 """A `ChatFormat` keeps `Limits.cache_bytes` over this, as pickled, of whole replies, and as much of single tools."""
@@ -104,7 +105,7 @@ class Planner:
         pauses, like_calls = True, False
         if constraint is not None:
             with _blaming(constraint.source):
-                answer, alone = constraint.compile(limits)
+                answer, alone = with_work(limits, constraint.compile)
                 if compiled or block is not Block.NONE:
                     pauses = not any(_begins_with_letters(alone, blank) for blank in BLANKS)
                     like_calls = not pauses or any(self._begins(alone, trigger) for trigger in style.triggers)
@@ -143,7 +144,11 @@ class Planner:
 
     def _compile_tool(self, tool: Tool) -> CompiledArguments:
         style, sealed = self._dialect.tool_style, self._dialect.seals_values
-        exactly = partial(compile_arguments, style=style, limits=self._limits, strict=tool.strict, sealed=sealed)
+
+        def exactly(parameters: str) -> CompiledArguments:
+            build = partial(compile_arguments, parameters, style, strict=tool.strict, sealed=sealed)
+            return with_work(self._limits, build)
+
         with _blaming(f"tools[{tool.place}].function.parameters"):
             return self._arguments.get(
                 (tool.parameters, tool.strict),

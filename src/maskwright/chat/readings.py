@@ -14,7 +14,7 @@ from maskwright.grammar import Grammar
 from maskwright.grammar.nodes import Node, Terminal
 from maskwright.grammar.program import flatten
 from maskwright.grammar.terms import ANY_TEXT, Term
-from maskwright.limits import Limits
+from maskwright.work import Work
 
 _MOST_CANDIDATES = 256
 """Per shape of the object. It has more than one only where its patterns for free keys overlap."""
@@ -47,7 +47,7 @@ class Readings:
     """The arguments as JSON. Set if one value's type can depend on the others, as under `anyOf` or `if`."""
 
     @classmethod
-    def of(cls, schema: Schema, parameters: Parameters, limits: Limits) -> Readings:
+    def of(cls, schema: Schema, parameters: Parameters, work: Work) -> Readings:
         plans = schema.objects(schema.root)
         entangled = len(plans) > 1 or any(extra.required for plan in plans for extra in plan.extras)
         known: dict[Formula, Reading] = {}
@@ -57,12 +57,12 @@ class Readings:
                 types = schema.types(formula)
                 string, others = "string" in types, types & OTHER_TYPES
                 needed = others and (string or entangled)
-                other = _unless_empty(parameters.other(formula, others), limits) if needed else None
+                other = _unless_empty(parameters.other(formula, others), work) if needed else None
                 known[formula] = Reading(string, other)
             return known[formula]
 
         def keys(term: Term) -> Grammar | None:
-            return None if term is ANY_TEXT else Grammar(Terminal(term), limits=limits)
+            return None if term is ANY_TEXT else Grammar(Terminal(term), work=work)
 
         shapes = [
             Shape(
@@ -71,7 +71,7 @@ class Readings:
             )
             for plan in plans
         ]
-        return cls(shapes, Grammar(schema.json(schema.root, {"object"}), limits=limits) if entangled else None)
+        return cls(shapes, Grammar(schema.json(schema.root, {"object"}), work=work) if entangled else None)
 
     def at(self, key: str) -> list[Reading]:
         return [reading for shape in self.shapes for reading in shape.readings(key)]
@@ -98,9 +98,9 @@ class Readings:
             yield from islice(product(*options), _MOST_CANDIDATES)
 
 
-def _unless_empty(node: Node, limits: Limits) -> Grammar | None:
+def _unless_empty(node: Node, work: Work) -> Grammar | None:
     """A type may have no values after all, as an array that must hold itself has none."""
-    return None if flatten(node, limits).is_empty else Grammar(node, limits=limits)
+    return None if flatten(node, work).is_empty else Grammar(node, work=work)
 
 
 def as_string(text: str) -> str:

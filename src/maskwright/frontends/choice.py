@@ -21,7 +21,8 @@ def choice(texts: Iterable[str], *, limits: Limits = DEFAULT_LIMITS) -> Grammar:
             raise GrammarError(f"a choice must be a string, not {type(text).__name__}", f"#/{index}")
         size += len(text) + 1
         if size > limits.spec_size:
-            raise GrammarError(f"the choices have more than Limits.spec_size={limits.spec_size} characters; give fewer")
+            reason = f"the choices have more than Limits.spec_size={limits.spec_size} characters; give fewer"
+            raise GrammarError(reason, limit="spec_size")
         options[text] = None
     if not options:
         raise GrammarError("there is nothing to choose from; give at least one text")

@@ -10,11 +10,11 @@ from maskwright.frontends.folding import read_and_fold
 from maskwright.frontends.regex import xgrammar_term
 from maskwright.frontends.regex.classes import character
 from maskwright.frontends.regex.parser import read_count
-from maskwright.frontends.work import Work, place, too_deep
 from maskwright.grammar import Grammar, terms
 from maskwright.grammar.nodes import NO_TEXT, Choice, Node, Repeat, Rule, Sequence, Terminal
 from maskwright.grammar.terms import ANY_CHAR, LAST_CODE_POINT
 from maskwright.limits import DEFAULT_LIMITS, Limits
+from maskwright.work import Work, place, too_deep
 
 _NAME = r"[A-Za-z0-9_-]+(?:\.[A-Za-z0-9_-]+)*"
 _STRING = r'"[^"\\\r\n]*(?:\\.[^"\\\r\n]*)*"'
@@ -50,11 +50,12 @@ _STRAYS = {
 
 def ebnf(text: str, *, root: str = "root", limits: Limits = DEFAULT_LIMITS) -> Grammar:
     """The replies that the rule `root` derives. Any context-free grammar will do."""
-    return Grammar(ebnf_node(text, root=root, limits=limits), limits=limits)
+    work = Work(limits)
+    return Grammar(ebnf_node(text, work, root=root), work=work)
 
 
-def ebnf_node(text: str, *, root: str = "root", limits: Limits = DEFAULT_LIMITS) -> Node:
-    return read_and_fold(text, limits, lambda source, work: _Reader(source, work).read(root))
+def ebnf_node(text: str, work: Work, *, root: str = "root") -> Node:
+    return read_and_fold(text, work, lambda source, work: _Reader(source, work).read(root))
 
 
 def is_ebnf(text: str) -> bool:
@@ -79,8 +80,8 @@ class _Reader:
         self.kind: str = token["symbol"] if token.lastgroup == "symbol" else token.lastgroup
         self.start: int = token.start("name" if self.kind == "defines" else token.lastgroup)
 
-    def fail(self, reason: str, offset: int | None = None) -> NoReturn:
-        raise GrammarError(reason, None, *place(self.text, self.start if offset is None else offset))
+    def fail(self, reason: str, offset: int | None = None, *, limit: str | None = None) -> NoReturn:
+        raise GrammarError(reason, None, *place(self.text, self.start if offset is None else offset), limit=limit)
 
     def rule(self, name: str) -> Rule:
         if name not in self.rules:
@@ -122,7 +123,7 @@ class _Reader:
     def group(self, depth: int) -> Node:
         opening = self.start
         if depth >= self.work.limits.nesting:
-            self.fail(too_deep(self.work.limits))
+            self.fail(too_deep(self.work.limits), limit="nesting")
         self.work.spend()
         self.advance()
         node = self.choice(depth + 1)
@@ -134,7 +135,7 @@ class _Reader:
     def repeated(self, node: Node, depth: int) -> Node:
         while self.kind in _QUANTIFIERS or self.kind == "counts":
             if (depth := depth + 1) > self.work.limits.nesting + 1:
-                self.fail(too_deep(self.work.limits))
+                self.fail(too_deep(self.work.limits), limit="nesting")
             self.work.spend()
             node = Repeat(node, *(_QUANTIFIERS.get(self.kind) or self.counts()))
             self.advance()
@@ -226,7 +227,7 @@ class _Reader:
         try:
             return Terminal(xgrammar_term(texts[0], self.work, flags), escaped == "true")
         except GrammarError as error:
-            self.fail(f"in this pattern: {error.reason}", start)
+            self.fail(f"in this pattern: {error.reason}", start, limit=error.limit)
 
 
 def _substring(chunks: list[str]) -> Node:

@@ -13,11 +13,10 @@ from itertools import groupby
 from maskwright.errors import GrammarError
 from maskwright.frontends.regex.elimination import ACCEPT, solve
 from maskwright.frontends.regex.tree import branches
-from maskwright.frontends.work import Work, check_text
 from maskwright.grammar import terms
 from maskwright.grammar.nodes import NO_MATCH, NO_TEXT, Choice, Node, Repeat, Rule, Sequence, Terminal
 from maskwright.grammar.terms import EMPTY, NOTHING, Term
-from maskwright.limits import Limits
+from maskwright.work import Work, check_text
 
 INLINE_DEPTH = 64
 INLINE_SIZE = 5000
@@ -29,10 +28,9 @@ MOST_LINEAR_RULES = 24
 """Rules that call one another only in last place are solved as one automaton, which takes cubic time."""
 
 
-def read_and_fold(text: str, limits: Limits, read: Callable[[str, Work], Rule]) -> Node:
+def read_and_fold(text: str, work: Work, read: Callable[[str, Work], Rule]) -> Node:
     """Runs a notation's reader, which returns the rule to start from, and folds what it reads."""
-    check_text(text, "a grammar", limits)
-    work = Work(limits)
+    check_text(text, "a grammar", work.limits)
     try:
         return fold(read(text.removeprefix("\ufeff"), work), work)
     except RecursionError:  # Only with a raised `Limits.nesting`, or from a deep caller.

@@ -11,6 +11,7 @@ from maskwright.grammar.language import BYTES
 from maskwright.grammar.nodes import Node
 from maskwright.grammar.program import flatten
 from maskwright.limits import DEFAULT_LIMITS, Limits
+from maskwright.work import Work
 
 
 @dataclass(frozen=True)
@@ -40,9 +41,13 @@ class Grammar:
 
     __slots__ = ("_native", "_relaxed")
 
-    def __init__(self, root: Node, *, limits: Limits = DEFAULT_LIMITS, relaxed: Iterable[Relaxed] = ()) -> None:
-        """Front ends call this. A root that matches nothing raises a `GrammarError` without a place."""
-        self._native = flatten(root, limits)
+    def __init__(
+        self, root: Node, *, limits: Limits = DEFAULT_LIMITS, relaxed: Iterable[Relaxed] = (), work: Work | None = None
+    ) -> None:
+        """Front ends call this, with their compile's `work`, whose limits then hold.
+
+        A root that matches nothing raises a `GrammarError` without a place."""
+        self._native = flatten(root, work or Work(limits))
         self._relaxed = tuple(relaxed)
         if self._native.is_empty:
             raise GrammarError("no reply can match this spec")

@@ -7,7 +7,7 @@ from maskwright.errors import GrammarError
 from maskwright.grammar.language import is_empty, pattern
 from maskwright.grammar.nodes import Choice, Members, Node, Repeat, Rule, Sequence, Terminal, Words
 from maskwright.grammar.terms import counts
-from maskwright.limits import Limits
+from maskwright.work import Work
 
 TERMINAL, WORDS, SEQUENCE, CHOICE, REPEAT, MEMBERS = range(6)  # native/program.hpp has the same values
 
@@ -27,7 +27,7 @@ class _Places(dict[Node, int]):
         return place
 
 
-def flatten(root: Node, limits: Limits) -> _core.Program:
+def flatten(root: Node, work: Work) -> _core.Program:
     """The code is a count and a record per node, the root's first. Records take their patterns and texts in turn."""
     code = [0]
     patterns: list[_core.Pattern] = []
@@ -37,7 +37,7 @@ def flatten(root: Node, limits: Limits) -> _core.Program:
     place(root)
     for node in places.nodes:
         if type(node) is Terminal:
-            if is_empty(node.term, limits):
+            if is_empty(node.term, work):
                 code += CHOICE, 0
             else:
                 code += TERMINAL, node.escaped, node.term.nullable
@@ -67,6 +67,6 @@ def flatten(root: Node, limits: Limits) -> _core.Program:
             raise TypeError(f"{node!r} is not a grammar node")
     code[0] = len(places.nodes)
     try:
-        return _core.Program(code, patterns, texts, limits.threads, limits.search_states)
+        return _core.Program(code, patterns, texts, work.limits.threads, work.limits.search_states)
     except UnicodeEncodeError as error:
         raise GrammarError(f"{error.object!r} holds a lone surrogate, which no reply can; remove it") from None

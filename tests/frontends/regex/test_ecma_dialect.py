@@ -4,6 +4,7 @@ import maskwright as mw
 from maskwright.frontends.regex import UnsupportedPattern, ecma_term
 from maskwright.grammar.language import contains
 from maskwright.grammar.terms import ANY_TEXT, Kind
+from maskwright.work import Work
 
 
 @pytest.mark.parametrize(
@@ -29,28 +30,28 @@ from maskwright.grammar.terms import ANY_TEXT, Kind
     ],
 )
 def test_meaning(pattern, found, not_found):
-    term = ecma_term(pattern)
-    assert [text for text in found + not_found if contains(term, text)] == found
+    term = ecma_term(pattern, Work())
+    assert [text for text in found + not_found if contains(term, text, Work())] == found
 
 
 @pytest.mark.parametrize("pattern", [r"\Aa", r"a\z", r"(a)\1", r"(?<a>.)\k<a>", r"\pL"])
 def test_backreferences_and_escapes_of_other_dialects_can_be_relaxed(pattern):
     with pytest.raises(UnsupportedPattern):
-        ecma_term(pattern)
+        ecma_term(pattern, Work())
 
 
 @pytest.mark.parametrize("pattern", ["^(ab[0-9]$", "a++", "{1}", "[b-a]"])
 def test_a_malformed_pattern_cannot(pattern):
     with pytest.raises(mw.GrammarError) as refusal:
-        ecma_term(pattern)
+        ecma_term(pattern, Work())
     assert not isinstance(refusal.value, UnsupportedPattern)
 
 
 def test_common_patterns_get_the_plainest_term():
-    letters = ecma_term("^[a-z]+$")
+    letters = ecma_term("^[a-z]+$", Work())
     assert (letters.kind, letters.parts[0].numbers) == (Kind.REPEAT, (97, 122))
-    label = ecma_term("^(?=.{1,63}$)[a-z]+(-[a-z]+)*$")
+    label = ecma_term("^(?=.{1,63}$)[a-z]+(-[a-z]+)*$", Work())
     assert (label.kind, label.numbers) == (Kind.MEET, (1, 1, 63))
-    assert ecma_term("[a-z]{1,255}").depth == ecma_term("[a-z]").depth
-    assert ecma_term("^[a-z]*") is ANY_TEXT
-    assert ecma_term(r"^a$|(^|-)b").plain
+    assert ecma_term("[a-z]{1,255}", Work()).depth == ecma_term("[a-z]", Work()).depth
+    assert ecma_term("^[a-z]*", Work()) is ANY_TEXT
+    assert ecma_term(r"^a$|(^|-)b", Work()).plain

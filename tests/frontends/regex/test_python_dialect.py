@@ -11,6 +11,7 @@ from maskwright.frontends.regex import UnsupportedPattern, ecma_term, regex_term
 from maskwright.frontends.regex.classes import character
 from maskwright.grammar.language import contains
 from maskwright.grammar.terms import chars
+from maskwright.work import Work
 
 TEXTS = ["".join(letters) for length in range(5) for letters in itertools.product("ab-\n", repeat=length)]
 ATOMS = ["a", "b", "-", ".", "[ab]", "[^a]", "ab", r"\w", r"\n", "", "A"]
@@ -35,8 +36,8 @@ def test_random_patterns_match_what_re_matches(seed):
     rng = random.Random(seed)
     for _ in range(40):
         pattern = rng.choice(["", "(?m)", "(?s)", "(?i)", "(?a)"]) + random_pattern(rng, rng.randint(2, 4))
-        term, oracle = regex_term(pattern), re.compile(pattern)
-        assert [text for text in TEXTS if contains(term, text) != bool(oracle.fullmatch(text))] == [], pattern
+        term, oracle = regex_term(pattern, Work()), re.compile(pattern)
+        assert [text for text in TEXTS if contains(term, text, Work()) != bool(oracle.fullmatch(text))] == [], pattern
 
 
 @pytest.mark.parametrize("seed", range(100, 106))
@@ -44,8 +45,8 @@ def test_random_schema_patterns_find_what_re_finds(seed):
     rng = random.Random(seed)
     for _ in range(40):
         pattern = random_pattern(rng, rng.randint(2, 4)).replace("{,", "{0,").replace(r"\A", "^").replace(r"\Z", "$")
-        term, oracle = ecma_term(pattern), re.compile(pattern.replace("$", r"\Z"))
-        assert [text for text in TEXTS if contains(term, text) != bool(oracle.search(text))] == [], pattern
+        term, oracle = ecma_term(pattern, Work()), re.compile(pattern.replace("$", r"\Z"))
+        assert [text for text in TEXTS if contains(term, text, Work()) != bool(oracle.search(text))] == [], pattern
 
 
 @pytest.mark.parametrize(
@@ -94,7 +95,7 @@ def test_unicode_properties():
 def test_a_property_is_right_in_every_plane(name):
     everything = "".join(map(chr, range(sys.maxunicode + 1)))
     expected = chars((run.start(), run.end() - 1) for run in regex.finditer(rf"\p{{{name}}}+", everything))
-    assert regex_term(rf"\p{{{name}}}").numbers == expected.numbers
+    assert regex_term(rf"\p{{{name}}}", Work()).numbers == expected.numbers
 
 
 def test_a_possessive_repeat_gives_nothing_back():

@@ -7,6 +7,7 @@ import pytest
 
 import maskwright as mw
 from maskwright.frontends.schema import Schema
+from maskwright.work import Work
 from tests.frontends.schema.judging import Judge, random_reply
 
 KEYS = ["", *"abcdefgh"]
@@ -108,7 +109,7 @@ def test_conditions_that_do_not_suit_clauses_are_multiplied_out():
     branches = [{"required": ["mode"]}, *({"properties": {"mode": {"const": 0}} | keys} for keys in own)]
     schema, limits = {"type": "object", "maxProperties": 1, "oneOf": branches}, mw.Limits(expansion_work=20_000)
     with pytest.raises(mw.GrammarError, match="expansion_work"):
-        Schema(schema, limits=limits).grammar()
+        Schema(schema, Work(limits)).grammar()
     grammar = mw.json_schema(schema, limits=limits)
     assert grammar.matches('{"mode": 1}')
     assert not any(map(grammar.matches, ['{"mode": 0}', '{"a1": ""}', "{}"]))

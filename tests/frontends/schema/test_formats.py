@@ -6,6 +6,7 @@ import pytest
 
 from maskwright.frontends.schema.formats import FORMATS, format_superset, format_term
 from maskwright.grammar.language import contains
+from maskwright.work import Work
 from tests.reference.sampling import mutate, sample
 
 
@@ -18,15 +19,15 @@ def test_a_format_lies_between_its_term_and_its_superset(name):
         text = sample(term, rng)[:400]
         for candidate in (text, mutate(text, rng, 'a0-.:/%@ "\\[]{}9~#?é')):
             valid = validator.is_valid(candidate)
-            assert contains(term, candidate) <= valid <= contains(superset, candidate), candidate
-            verdicts.add(contains(term, candidate))
+            assert contains(term, candidate, Work()) <= valid <= contains(superset, candidate, Work()), candidate
+            verdicts.add(contains(term, candidate, Work()))
     assert verdicts == {True, False}
 
 
 @pytest.mark.parametrize("year", [1900, 2000, 2023, 2024, 2100, 2400])
 def test_dates_follow_the_calendar(year):
     for month in range(1, 13):
-        days = [day for day in range(33) if contains(format_term("date"), f"{year}-{month:02}-{day:02}")]
+        days = [day for day in range(33) if contains(format_term("date"), f"{year}-{month:02}-{day:02}", Work())]
         assert days == list(range(1, calendar.monthrange(year, month)[1] + 1))
 
 
@@ -51,7 +52,7 @@ def test_dates_follow_the_calendar(year):
     ],
 )
 def test_examples(name, valid, invalid):
-    assert [text for text in valid + invalid if contains(format_term(name), text)] == valid
+    assert [text for text in valid + invalid if contains(format_term(name), text, Work())] == valid
 
 
 def test_an_unknown_format_has_no_term():

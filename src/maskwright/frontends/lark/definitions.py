@@ -11,8 +11,8 @@ from functools import cache
 from importlib.resources import files
 
 from maskwright.frontends.lark.syntax import Expression, Syntax, Word, fail, read_statements
-from maskwright.frontends.work import Work
 from maskwright.limits import DEFAULT_LIMITS
+from maskwright.work import Work
 
 LIBRARIES = ("common", "lark", "python", "unicode")
 

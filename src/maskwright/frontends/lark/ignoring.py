@@ -11,8 +11,8 @@ from bisect import bisect_left
 
 from maskwright.frontends.regex.classes import character
 from maskwright.frontends.regex.tree import Reach, bounds, ranges, without
-from maskwright.frontends.work import Work
 from maskwright.grammar.terms import ANY_TEXT, EMPTY, NOTHING, Kind, Term, chars, concat, meet, optional, repeat, union
+from maskwright.work import Work
 
 MOST_BLANKS = 32
 MOST_COMMENTS = 32

@@ -15,9 +15,9 @@ from maskwright.frontends.lark.ignoring import Gaps
 from maskwright.frontends.lark.syntax import Expression, Syntax, Word, fail
 from maskwright.frontends.regex import token_term
 from maskwright.frontends.regex.parser import literal_term, read_count
-from maskwright.frontends.work import Work, too_deep
 from maskwright.grammar.nodes import Choice, Node, Repeat, Rule, Sequence, Terminal
 from maskwright.grammar.terms import Term
+from maskwright.work import Work, too_deep
 
 _QUANTIFIERS = {"*": (0, None), "+": (1, None), "?": (0, 1)}
 _PLAIN_STRING = re.compile(r'"[^\\]+"')
@@ -95,12 +95,12 @@ class Builder:
         try:
             return token_term(source, self.work)
         except GrammarError as error:
-            fail(f"in this terminal: {error.reason}", tree)
+            fail(f"in this terminal: {error.reason}", tree, limit=error.limit)
 
     def source(self, tree: Expression, module: Module, depth: int) -> str:
         """The regular expression of a terminal's body."""
         if depth >= 3 * self.work.limits.nesting:  # A group is up to three levels: count, alternatives and items.
-            fail(too_deep(self.work.limits), tree)
+            fail(too_deep(self.work.limits), tree, limit="nesting")
         if tree.kind in ("rule", "template"):
             fail("a terminal cannot use a rule; give it an upper-case name", tree)
         if isinstance(tree, Word):

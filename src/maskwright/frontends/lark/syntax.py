@@ -10,7 +10,7 @@ import re
 from typing import Any, NamedTuple, NoReturn
 
 from maskwright.errors import GrammarError
-from maskwright.frontends.work import Work, place, too_deep
+from maskwright.work import Work, place, too_deep
 
 _COMMENT = r"(?://|\#)[^\n]*"
 _WORD = re.compile(
@@ -49,9 +49,9 @@ class Syntax(NamedTuple):
 Expression = Syntax | Word
 
 
-def fail(reason: str, where: Expression) -> NoReturn:
+def fail(reason: str, where: Expression, *, limit: str | None = None) -> NoReturn:
     match = (where if isinstance(where, Word) else where.word).match
-    raise GrammarError(reason, None, *place(match.string, match.start(match.lastgroup or 0)))
+    raise GrammarError(reason, None, *place(match.string, match.start(match.lastgroup or 0)), limit=limit)
 
 
 def read_statements(text: str, work: Work) -> list[Syntax]:
@@ -141,7 +141,7 @@ class _Reader:
     def alternatives(self, depth: int) -> Expression:
         first, ways = self.ahead[-1], []
         if depth > self.limits.nesting:
-            fail(too_deep(self.limits), first)
+            fail(too_deep(self.limits), first, limit="nesting")
         while True:
             items = []
             while self.ahead[-1].kind in _ATOM_STARTS:
@@ -177,7 +177,7 @@ class _Reader:
         if word.kind != "rule" or not self.take("{"):
             return word
         if depth >= self.limits.nesting:
-            fail(too_deep(self.limits), word)
+            fail(too_deep(self.limits), word, limit="nesting")
         arguments = [self.value(depth + 1)]
         while self.take(","):
             arguments.append(self.value(depth + 1))

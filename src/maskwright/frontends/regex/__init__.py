@@ -7,19 +7,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import lru_cache
 
 from maskwright.errors import GrammarError
 from maskwright.frontends.regex.automaton import automaton_term
 from maskwright.frontends.regex.parser import Parser
 from maskwright.frontends.regex.translation import search_term, whole_term
 from maskwright.frontends.regex.tree import Reach, Tree, UnsupportedPattern
-from maskwright.frontends.work import Work, check_text
 from maskwright.grammar import Grammar
 from maskwright.grammar.language import MAX_DEPTH
 from maskwright.grammar.nodes import Terminal
 from maskwright.grammar.terms import Term
 from maskwright.limits import DEFAULT_LIMITS, Limits
+from maskwright.work import Work, check_text, remembered
 
 __all__ = ["UnsupportedPattern", "ecma_term", "regex", "regex_term", "token_term", "xgrammar_term"]
 
@@ -28,24 +27,27 @@ _LONGEST_CACHED = 4096
 
 def regex(text: str, *, limits: Limits = DEFAULT_LIMITS) -> Grammar:
     """The replies that `re.fullmatch(text, reply)` accepts."""
-    return Grammar(Terminal(regex_term(text, limits)), limits=limits)
+    work = Work(limits)
+    return Grammar(Terminal(regex_term(text, work)), work=work)
 
 
-def regex_term(text: str, limits: Limits = DEFAULT_LIMITS) -> Term:
+def regex_term(text: str, work: Work) -> Term:
     """The texts that a pattern in Python's dialect matches as a whole."""
-    check_text(text, "a pattern", limits)
-    return _compile(text, Work(limits), whole_term, ecma=False)
+    check_text(text, "a pattern", work.limits)
+    return _compile(text, work, whole_term, ecma=False)
 
 
-def ecma_term(pattern: str, limits: Limits = DEFAULT_LIMITS) -> Term:
+def ecma_term(pattern: str, work: Work) -> Term:
     """The texts in which an ECMA-262 pattern matches somewhere."""
-    check_text(pattern, "a pattern", limits)
-    return (_ecma_term if len(pattern) <= _LONGEST_CACHED else _ecma_term.__wrapped__)(pattern, limits)
+    check_text(pattern, "a pattern", work.limits)
+    return (_remembered_ecma_term if len(pattern) <= _LONGEST_CACHED else _ecma_term)(pattern, work)
 
 
-@lru_cache(maxsize=2048)
-def _ecma_term(pattern: str, limits: Limits) -> Term:
-    return _compile(pattern, Work(limits), search_term, ecma=True)
+def _ecma_term(pattern: str, work: Work) -> Term:
+    return _compile(pattern, work, search_term, ecma=True)
+
+
+_remembered_ecma_term = remembered(2048)(_ecma_term)
 
 
 def xgrammar_term(pattern: str, work: Work, flags: str = "") -> Term:
@@ -84,5 +86,5 @@ def _compile(
         if error.column is not None:
             raise
         column = parser.at + 1 if parser.at < len(text) else parser.first_assertion or 1
-        raise UnsupportedPattern(error.reason, column=column) from None
+        raise UnsupportedPattern(error.reason, column=column, limit=error.limit) from None
     return term

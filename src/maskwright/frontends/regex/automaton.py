@@ -14,8 +14,8 @@ from typing import Any
 from maskwright.frontends.regex.classes import character
 from maskwright.frontends.regex.elimination import eliminate, minimise
 from maskwright.frontends.regex.tree import Branches, Chain, Look, Loop, Reach, Tree, UnsupportedPattern, bounds, ranges
-from maskwright.frontends.work import Work
 from maskwright.grammar.terms import ANY_TEXT, LAST_CODE_POINT, Kind, Term
+from maskwright.work import Work
 
 MAX_STATES = 2000
 

@@ -10,8 +10,8 @@ from typing import NoReturn
 from maskwright.errors import GrammarError
 from maskwright.frontends.regex.tree import UnsupportedPattern, ranges
 from maskwright.frontends.regex.unicode import Ranges, in_any_case, property_class, python_class
-from maskwright.frontends.work import Work
 from maskwright.grammar.terms import LAST_CODE_POINT, Term, chars
+from maskwright.work import Work
 
 _CONTROLS = {"f": 12, "n": 10, "r": 13, "t": 9, "v": 11}
 _ASCII_CLASSES = {"d": [(48, 57)], "s": [(9, 13), (32, 32)], "w": [(48, 57), (65, 90), (95, 95), (97, 122)]}
@@ -64,8 +64,8 @@ class ClassReader:
         self.at, self.flags = 0, ""
         self.properties: set[str] = set()
 
-    def fail(self, reason: str, at: int) -> NoReturn:
-        raise GrammarError(reason, column=at + 1)
+    def fail(self, reason: str, at: int, *, limit: str | None = None) -> NoReturn:
+        raise GrammarError(reason, column=at + 1, limit=limit)
 
     def refuse(self, reason: str, at: int) -> NoReturn:
         raise UnsupportedPattern(reason, column=at + 1)

@@ -7,9 +7,9 @@ from functools import cache
 
 from maskwright.frontends.regex.tree import UnsupportedPattern
 from maskwright.frontends.regex.unicode import Ranges
-from maskwright.frontends.work import Work
 from maskwright.grammar.language import MAX_DEPTH
 from maskwright.grammar.terms import ANY_CHAR, ANY_TEXT, EMPTY, NOTHING, Term, chars, concat, repeat, union
+from maskwright.work import Work
 
 ACCEPT = -1
 

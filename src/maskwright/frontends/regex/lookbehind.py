@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from maskwright.frontends.regex.classes import character
 from maskwright.frontends.regex.tree import START, Branches, Chain, Look, Tree, bounds, chain, without
-from maskwright.frontends.work import Work
 from maskwright.grammar.terms import EMPTY, Kind, Term, concat, repeat, text
+from maskwright.work import Work
 
 
 def behind_resolved(previous: Tree, tree: Tree, work: Work) -> Tree | None:

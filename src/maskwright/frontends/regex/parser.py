@@ -6,9 +6,9 @@ import re
 
 from maskwright.frontends.regex.classes import ClassReader, character, shorthand
 from maskwright.frontends.regex.tree import END, PYTHON_END, START, Look, Loop, Tree, branches, chain, word_boundary
-from maskwright.frontends.work import Work, too_deep
 from maskwright.grammar import terms
 from maskwright.grammar.terms import ANY_CHAR, MAX_COUNT, Kind, Term
+from maskwright.work import Work, too_deep
 
 _LITERAL = re.compile(r"[^\\\[(){|*+?^$.]+")
 _VERBOSE_LITERAL = re.compile(r"[^\\\[(){|*+?^$.# \t-\r]+")
@@ -64,7 +64,7 @@ class Parser(ClassReader):
                     outer.append((rows, items, flags, look, at))
                     rows, items = [], []
                     if len(outer) > self.work.limits.nesting:
-                        self.fail(too_deep(self.work.limits), at)
+                        self.fail(too_deep(self.work.limits), at, limit="nesting")
                 continue
             elif symbol == ")":
                 if not outer:

@@ -25,8 +25,8 @@ from maskwright.frontends.regex.tree import (
     chain,
     ranges,
 )
-from maskwright.frontends.work import Work
 from maskwright.grammar.terms import ANY_TEXT, EMPTY, NOTHING, UNBOUNDED, Kind, Term, chars, concat, meet, repeat, union
+from maskwright.work import Work
 
 
 class _NeedsAutomaton(Exception):

@@ -12,13 +12,13 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from maskwright.errors import GrammarError
 from maskwright.frontends.schema.plans import ExtraPlan, ObjectPlan
 from maskwright.frontends.schema.punctuation import Whitespace
 from maskwright.frontends.schema.schema import KeyOrder, OnUnsupported, Schema
 from maskwright.frontends.schema.shapes import Formula
 from maskwright.grammar import Grammar
 from maskwright.limits import DEFAULT_LIMITS, Limits
+from maskwright.work import with_work
 
 __all__ = ["ExtraPlan", "Formula", "KeyOrder", "ObjectPlan", "Schema", "Whitespace", "json_object", "json_schema"]
 
@@ -49,16 +49,8 @@ def json_schema(
         close_objects=close_objects,
         on_unsupported=on_unsupported,
         documents=documents,
-        limits=limits,
     )
-    first = read()
-    try:
-        return first.grammar()
-    except GrammarError:
-        if not first.spent_on_clauses:
-            raise
-    # Clauses suit conditions on separate keys. Those that share keys prune each other if they are multiplied out early.
-    return read(few_objects=256).grammar()
+    return with_work(limits, lambda work: read(work).grammar())
 
 
 def json_object(*, whitespace: Whitespace = "flexible", limits: Limits = DEFAULT_LIMITS) -> Grammar:

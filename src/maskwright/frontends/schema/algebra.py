@@ -81,7 +81,7 @@ def intersect(a: Shapes, b: Shapes, formulas: Formulas) -> Shapes:
     return Shapes(
         a.literals & b.literals,
         pairs(a.numbers, b.numbers, ANY_NUMBER, numbers.intersect),
-        pairs(a.strings, b.strings, ANY_STRING, strings.intersect, formulas.limits),
+        pairs(a.strings, b.strings, ANY_STRING, strings.intersect, formulas.work),
         pairs(a.arrays, b.arrays, ANY_ARRAY, arrays.intersect, formulas),
         both,
         a.relaxed or b.relaxed,
@@ -115,7 +115,7 @@ def subtract(a: Shapes, b: Shapes, formulas: Formulas) -> Shapes:
     return Shapes(
         a.literals & ~b.literals,
         rest(a.numbers, b.numbers, ANY_NUMBER, numbers.subtract),
-        rest(a.strings, b.strings, ANY_STRING, strings.subtract, formulas.limits),
+        rest(a.strings, b.strings, ANY_STRING, strings.subtract, formulas.work),
         rest(a.arrays, b.arrays, ANY_ARRAY, arrays.subtract, formulas),
         left,
         a.relaxed,

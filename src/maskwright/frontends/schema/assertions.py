@@ -11,7 +11,7 @@ from maskwright.frontends.schema.formats import format_superset, format_term
 from maskwright.frontends.schema.formulas import Formulas, strings_of
 from maskwright.frontends.schema.numbers import Bound, NumberShape
 from maskwright.frontends.schema.numerals import check_step
-from maskwright.frontends.schema.places import Place, Unsupported, refusal
+from maskwright.frontends.schema.places import Place, Unsupported, placed, refusal
 from maskwright.frontends.schema.shapes import (
     ANY,
     EVERYTHING,
@@ -92,13 +92,17 @@ class Assertions:
         if not isinstance(pattern, str):
             raise refusal(place, "must be a string")
         try:
-            term = ecma_term(pattern, self._formulas.limits)
-        except UnsupportedPattern as error:
-            self._formulas.unsupported(place, str(error), keyword)
+            term = self._formulas.affordable(place, keyword, lambda: ecma_term(pattern, self._formulas.work))
+        except GrammarError as error:
+            if self._formulas.work.left < 0:
+                raise placed(error, place) from None
+            if not isinstance(error, UnsupportedPattern):
+                raise refusal(place, str(error), limit=error.limit) from None
+            self._formulas.unsupported(place, str(error), keyword, limit=error.limit)
+            term = None
+        if term is None:
             shapes.relaxed = True
             return None
-        except GrammarError as error:
-            raise refusal(place, str(error)) from None
         self._formulas.work.spend(len(pattern) // 4)
         return Condition(term, term)
 

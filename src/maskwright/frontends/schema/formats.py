@@ -7,6 +7,7 @@ from functools import cache
 
 from maskwright.frontends.regex import regex_term
 from maskwright.grammar.terms import Term, concat, meet, text, union
+from maskwright.work import Work
 
 _HEX = "[0-9A-Fa-f]"
 _PERCENT = f"%{_HEX}{{2}}"
@@ -32,6 +33,11 @@ _DURATION = f"P(?:[0-9]+(?:W|(?:Y(?:[0-9]+M(?:[0-9]+D)?)?|M(?:[0-9]+D)?|D)(?:{_C
 _OCTET = "(?:25[0-5]|2[0-4][0-9]|1[0-9]{2}|[1-9]?[0-9])"
 _IPV4 = rf"{_OCTET}(?:\.{_OCTET}){{3}}"
 _GROUP = f"{_HEX}{{1,4}}"
+
+
+def _term(pattern: str) -> Term:
+    """These patterns are few and fixed, so no compile pays for them."""
+    return regex_term(pattern, Work())
 
 
 def _ipv6() -> str:
@@ -88,17 +94,17 @@ _ATOM = r"A-Za-z0-9!#$%&'*+/=?^_`{|}~\-"
 
 
 def _hostname(*, wide: bool) -> Term:
-    narrow = meet([regex_term(_DOMAIN)], most=253)
-    return union(narrow, regex_term(_WIDE_DOMAIN)) if wide else narrow
+    narrow = meet([_term(_DOMAIN)], most=253)
+    return union(narrow, _term(_WIDE_DOMAIN)) if wide else narrow
 
 
 def _email(*, wide: bool) -> Term:
-    local = regex_term(rf'[{_ATOM}]+(?:\.[{_ATOM}]+)*|"(?:[ !#-\[\]-~]|\\[!-~])*"')
+    local = _term(rf'[{_ATOM}]+(?:\.[{_ATOM}]+)*|"(?:[ !#-\[\]-~]|\\[!-~])*"')
     local_parts = [meet([local], most=64)]
     if wide:  # The limit of 64 counts bytes.
         letters = f"[{_ATOM}\xa1-\ud7ff]+"
-        local_parts.append(meet([regex_term(rf"{letters}(?:\.{letters})*")], most=21))
-    address = regex_term(rf"\[(?:{_IPV4}|IPv6:{_IPV6})\]")
+        local_parts.append(meet([_term(rf"{letters}(?:\.{letters})*")], most=21))
+    address = _term(rf"\[(?:{_IPV4}|IPv6:{_IPV6})\]")
     return concat(union(*local_parts), text("@"), union(_hostname(wide=wide), address))
 
 
@@ -168,9 +174,9 @@ def format_superset(name: str) -> Term | None:
 @cache
 def _subset(name: str) -> Term:
     source = _SOURCES[name]()
-    return source if isinstance(source, Term) else regex_term(source)
+    return source if isinstance(source, Term) else _term(source)
 
 
 @cache
 def _superset(name: str) -> Term:
-    return regex_term(_SUPERSETS[name])
+    return _term(_SUPERSETS[name])

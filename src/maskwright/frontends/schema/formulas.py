@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from typing import TypeVar
 
 from maskwright.errors import GrammarError
 from maskwright.frontends.schema.places import Place, placed, pointer, refusal
 from maskwright.frontends.schema.shapes import ANY, NONE, Combination, Formula, Shapes
 from maskwright.frontends.schema.strings import StringShape
-from maskwright.frontends.work import Work
 from maskwright.grammar import Relaxed
-from maskwright.limits import Limits
+from maskwright.work import Work
+
+Result = TypeVar("Result")
 
 _DEEPEST_PROBE = 8
 
@@ -23,55 +25,46 @@ class Formulas:
     expand: Callable[[Formula], Shapes]
     """Works out a formula's shapes. The reader sets it."""
 
-    def __init__(self, limits: Limits, *, relax: bool, few_objects: int) -> None:
-        self.limits, self.work = limits, Work(limits)
+    def __init__(self, work: Work, *, relax: bool) -> None:
+        self.work = work
         self.relaxed: dict[str, Relaxed] = {}
-        self._relax, self._allowance = relax, limits.expansion_work // 2
+        self._relax = relax
+        self._has_blamed = False  # The innermost keyword in which the work runs out is the one to name.
         self._combinations: dict[tuple[frozenset[Formula], frozenset[Formula]], Combination] = {}
         self._open: dict[object, int] = {}  # each with the number of probes that were open when it began
-        self._probes, self._few_objects = 0, few_objects
-        self.made_clauses = False
+        self._probes = 0
+        self._few_objects = 256 if work.avoids_clauses else 6  # Past so many alternatives, conditions become clauses.
         self._admitted: dict[tuple[Formula, str], bool] = {}
 
-    def unsupported(self, place: Place, reason: str, keyword: str | None = None) -> None:
+    def unsupported(self, place: Place, reason: str, keyword: str | None = None, *, limit: str | None = None) -> None:
         """Refuses the keyword at `place`, or notes that the caller is about to drop it."""
         where = pointer(place)
         if not self._relax:
-            raise GrammarError(f'{reason}; pass on_unsupported="relax" to ignore it', where)
+            raise GrammarError(f'{reason}; pass on_unsupported="relax" to ignore it', where, limit=limit)
         self.relaxed.setdefault(where, Relaxed(where, keyword or where.rpartition("/")[2], reason))
 
-    def affordable(self, place: Place, keyword: str, combine: Callable[[], Shapes]) -> Shapes | None:
+    def affordable(self, place: Place, keyword: str, combine: Callable[[], Result]) -> Result | None:
         """The result of the keyword at `place`, or None if it is relaxed because it takes too much work."""
-        if not self._relax:
+        if self._relax:
+            result = self.work.if_affordable(combine)
+            if result is not None:
+                return result
+        else:
             try:
                 return combine()
-            except GrammarError as error:
-                if self.work.left < 0 and "relax" not in error.reason:
-                    self.unsupported(place, self._too_much(), keyword)
-                raise
-        left, least = self.work.left, self.limits.expansion_work // 250
-        allowed = self.work.left = min(left, self._allowance)
-        try:
-            return combine()
-        except GrammarError:
-            if self.work.left >= 0 or left <= least:
-                raise
-            # The failed try is not held against the rest of the schema, but each one halves the next.
-            self._allowance = max(self._allowance // 2, least)
-            self.work.left = allowed - least
-            self.unsupported(place, self._too_much(), keyword)
-            return None
-        finally:
-            self.work.left += left - allowed
+            except GrammarError:
+                if self.work.left >= 0 or self._has_blamed:
+                    raise
+                self._has_blamed = True
+        reason = f"enforcing this takes more than Limits.expansion_work={self.work.limits.expansion_work} steps"
+        self.unsupported(place, reason, keyword, limit="expansion_work")
+        return None
 
     def is_too_many(self, before: int, after: int) -> bool:
         """Whether a step has made so many more object shapes that it is better done with a clause."""
         too_many = before > 1 and after > max(self._few_objects, before * 1.4)
-        self.made_clauses |= too_many
+        self.work.made_clauses |= too_many
         return too_many
-
-    def _too_much(self) -> str:
-        return f"enforcing this takes more than Limits.expansion_work={self.limits.expansion_work} steps"
 
     def shapes(self, formula: Formula) -> Shapes:
         if formula.shapes is None:
@@ -85,10 +78,11 @@ class Formulas:
             if opened[key] < self._probes:
                 raise _Circular
             raise refusal(formula.place, "this schema refers to itself without going into a value; break the cycle")
-        if len(opened) >= self.limits.nesting:
+        if len(opened) >= self.work.limits.nesting:
             if self._probes:
                 raise _Circular
-            raise refusal(formula.place, f"combinators are nested deeper than Limits.nesting={self.limits.nesting}")
+            reason = f"combinators are nested deeper than Limits.nesting={self.work.limits.nesting}"
+            raise refusal(formula.place, reason, limit="nesting")
         opened[key] = self._probes
         try:
             self.work.spend()
@@ -115,20 +109,20 @@ class Formulas:
         shapes = self.peek(formula)
         if shapes is None or shapes.literals or shapes.numbers or shapes.arrays or shapes.objects:
             return False
-        return all(shape.is_empty(self.limits) for shape in shapes.strings)
+        return all(shape.is_empty(self.work) for shape in shapes.strings)
 
     def admits_key(self, keys: Formula, key: str) -> bool:
         if keys is ANY:
             return True
         if (keys, key) not in self._admitted:
-            self._admitted[keys, key] = any(shape.select((key,), self.limits) for shape in self.shapes(keys).strings)
+            self._admitted[keys, key] = any(shape.select((key,), self.work) for shape in self.shapes(keys).strings)
         return self._admitted[keys, key]
 
     def admits_no_key(self, keys: Formula) -> bool:
         strings = self.shapes(keys).strings
         # Patterns that can all match one key multiply the states of the search.
         self.work.spend(sum(4 ** min(len(shape.required), 12) // 4 for shape in strings))
-        return all(shape.is_empty(self.limits) for shape in strings)
+        return all(shape.is_empty(self.work) for shape in strings)
 
     def both(self, a: Formula, b: Formula) -> Formula:
         if a is ANY or b is NONE or a is b:

@@ -17,13 +17,13 @@ def pointer(place: Place) -> str:
     return "/".join([place, *reversed(steps)])
 
 
-def refusal(place: Place, reason: str) -> GrammarError:
-    return GrammarError(reason, pointer(place))
+def refusal(place: Place, reason: str, *, limit: str | None = None) -> GrammarError:
+    return GrammarError(reason, pointer(place), limit=limit)
 
 
 def placed(error: GrammarError, place: Place) -> GrammarError:
     """The error, at this place unless it has one."""
-    return error if error.pointer else refusal(place, error.reason)
+    return error if error.pointer else error.at(pointer(place))
 
 
 class Unsupported(Exception):

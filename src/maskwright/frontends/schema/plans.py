@@ -44,7 +44,7 @@ def string_term(formula: Formula, formulas: Formulas) -> Term:
     parts: list[Term] = []
     for shape in formulas.shapes(formula).strings:
         if shape.values is not None:
-            parts += map(terms.text, shape.select(shape.values, formulas.limits, surely=True))
+            parts += map(terms.text, shape.select(shape.values, formulas.work, surely=True))
         else:
             parts.append(terms.ANY_TEXT if shape is ANY_STRING else shape.term(surely=True))
     return terms.union(*parts)
@@ -54,8 +54,8 @@ def capacity(term: Term, taken: list[str], formulas: Formulas) -> int:
     """How many texts of the term are not taken."""
     if term is terms.NOTHING:
         return 0
-    number = PLENTY if term is terms.ANY_TEXT else language.count(term, PLENTY, formulas.limits)
-    return number if number == PLENTY else number - sum(language.contains(term, key, formulas.limits) for key in taken)
+    number = PLENTY if term is terms.ANY_TEXT else language.count(term, PLENTY, formulas.work)
+    return number if number == PLENTY else number - sum(language.contains(term, key, formulas.work) for key in taken)
 
 
 def plans(shape: ObjectShape, formulas: Formulas, *, close: bool, keep_clauses: bool) -> list[ObjectPlan]:
@@ -100,7 +100,7 @@ def _placements(
         term = string_term(keys, formulas)
         if capacity(term, [], formulas) >= _NEVER_USED_UP:
             yield shape, [*others, Property(keys, values)]
-        elif (spelled := language.texts(term, _MOST_SPELLED_KEYS, formulas.limits)) is not None:
+        elif (spelled := language.texts(term, _MOST_SPELLED_KEYS, formulas.work)) is not None:
             yield from declared(spelled, values, others)
         else:
             reason = f"a negation needs one of {_MOST_SPELLED_KEYS} to {_NEVER_USED_UP} keys, which is not supported"

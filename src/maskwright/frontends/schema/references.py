@@ -13,7 +13,7 @@ from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 
 from maskwright.frontends.schema.dialects import Dialect, dialect_of
 from maskwright.frontends.schema.places import Place, Unsupported, refusal
-from maskwright.frontends.work import Work
+from maskwright.work import Work
 
 _MAPS = frozenset({"properties", "patternProperties", "$defs", "definitions", "dependencies", "dependentSchemas"})
 _DATA = frozenset({"enum", "const", "default", "examples"})

@@ -12,7 +12,7 @@ from maskwright.frontends.schema.strings import ANY_STRING, StringShape
 from maskwright.grammar import terms
 from maskwright.grammar.nodes import Node, Sequence, Terminal, Words
 from maskwright.grammar.terms import Kind, Term, concat, one_of, repeat, text, union
-from maskwright.limits import Limits
+from maskwright.work import Work
 
 LITERALS = {NULL: "null", TRUE: "true", FALSE: "false"}
 
@@ -60,14 +60,14 @@ def is_writable(value: str) -> bool:
     return value.isascii() or not any("\ud800" <= character <= "\udfff" for character in value)
 
 
-def listed_strings(shape: StringShape, limits: Limits) -> list[str]:
+def listed_strings(shape: StringShape, work: Work) -> list[str]:
     values = shape.values or ()
     if shape.required or shape.excluded:
-        values = shape.select(values, limits, surely=True)
+        values = shape.select(values, work, surely=True)
     return [encode_basestring(value) for value in values if is_writable(value)]
 
 
-def scalar_nodes(shapes: Shapes, limits: Limits) -> list[Node]:
+def scalar_nodes(shapes: Shapes, work: Work) -> list[Node]:
     nodes: list[Node] = [_literal_node(shapes.literals)] if shapes.literals else []
     words: list[str] = []
     for string in shapes.strings:
@@ -76,7 +76,7 @@ def scalar_nodes(shapes: Shapes, limits: Limits) -> list[Node]:
         elif string.values is None:
             nodes.append(_string_node(string))
         else:
-            words += listed_strings(string, limits)
+            words += listed_strings(string, work)
     ranges = []
     for number in shapes.numbers:
         if number.values is None:

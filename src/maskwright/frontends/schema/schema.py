@@ -18,11 +18,11 @@ from maskwright.frontends.schema.punctuation import Whitespace
 from maskwright.frontends.schema.shapes import Formula
 from maskwright.frontends.schema.sources import Sources
 from maskwright.frontends.schema.writer import Writer
-from maskwright.frontends.work import check_text
 from maskwright.grammar import Grammar, Relaxed
 from maskwright.grammar.nodes import Node
 from maskwright.grammar.terms import Term
-from maskwright.limits import DEFAULT_LIMITS, Limits
+from maskwright.limits import Limits
+from maskwright.work import Work, check_text
 
 Result = TypeVar("Result")
 KeyOrder = Literal["schema", "any"]
@@ -32,20 +32,20 @@ _WIDEST_INDENT = 16
 
 
 class Schema:
-    """For front ends that embed a schema in other text. The arguments are those of `json_schema`, and
-    `few_objects`: how many alternatives an object may have before further conditions on it become clauses."""
+    """For front ends that embed a schema in other text. The arguments are those of `json_schema`.
+
+    Build it inside `with_work`, which makes the second try that some schemas need."""
 
     def __init__(
         self,
         schema: Any,
+        work: Work,
         *,
         key_order: KeyOrder = "schema",
         whitespace: Whitespace = "flexible",
         close_objects: bool = False,
         on_unsupported: OnUnsupported = "refuse",
         documents: Mapping[str, Any] | None = None,
-        limits: Limits = DEFAULT_LIMITS,
-        few_objects: int = 6,
     ) -> None:
         if key_order not in ("schema", "any"):
             raise GrammarError(f'key_order must be "schema" or "any", not {key_order!r}')
@@ -57,11 +57,11 @@ class Schema:
             raise GrammarError(
                 f'whitespace must be "flexible", "compact" or an indent up to {_WIDEST_INDENT}, not {whitespace!r}'
             )
-        self._formulas = formulas = Formulas(limits, relax=on_unsupported == "relax", few_objects=few_objects)
+        self._formulas = formulas = Formulas(work, relax=on_unsupported == "relax")
         self._close = close_objects
         self._writer = Writer(formulas, whitespace, ordered=key_order == "schema", close=close_objects)
-        others = {uri: _document(other, limits) for uri, other in documents.items()} if documents else {}
-        sources = _located("#", Sources, _document(schema, limits), others, formulas)
+        others = {uri: _document(other, work.limits) for uri, other in documents.items()} if documents else {}
+        sources = _located("#", Sources, _document(schema, work.limits), others, formulas)
         formulas.expand = Applicators(sources, formulas).expand
         self.root = sources.root
 
@@ -69,11 +69,6 @@ class Schema:
     def relaxed(self) -> list[Relaxed]:
         """What has been dropped from the parts that were emitted so far."""
         return list(self._formulas.relaxed.values())
-
-    @property
-    def spent_on_clauses(self) -> bool:
-        """Whether the work ran out after some conditions had become clauses."""
-        return self._formulas.made_clauses and self._formulas.work.left < 0
 
     def types(self, formula: Formula) -> frozenset[str]:
         """The types that a value may have. Integers are numbers."""
@@ -104,10 +99,10 @@ class Schema:
         """The whole schema as JSON. This object is of no use afterwards."""
         root = self.json(self.root)
         try:
-            return Grammar(root, limits=self._formulas.limits, relaxed=self.relaxed)
+            return Grammar(root, work=self._formulas.work, relaxed=self.relaxed)
         except GrammarError as error:
-            if "Limits." in error.reason:
-                raise refusal("#", error.reason) from None
+            if error.limit:
+                raise error.at("#") from None
             if self._writer.unwritten:
                 raise refusal(
                     self._writer.unwritten, "no value is left, as no array is made to repeat an item"
@@ -128,11 +123,12 @@ class Schema:
         return "#"
 
 
-def _located(place: Place, work: Callable[..., Result], *arguments: Any) -> Result:
+def _located(place: Place, build: Callable[..., Result], *arguments: Any) -> Result:
     try:
-        return work(*arguments)
+        return build(*arguments)
     except RecursionError:
-        raise refusal(place, "Python's stack ran out before Limits.nesting was reached; flatten the schema") from None
+        reason = "Python's stack ran out before Limits.nesting was reached; flatten the schema"
+        raise refusal(place, reason, limit="nesting") from None
     except GrammarError as error:
         raise placed(error, place) from None
 

@@ -54,8 +54,9 @@ class Sources:
             raise refusal(place, "must be a string")
         key = keyword + reference, id(resource.schema)
         if key not in self._targets:
-            if hops > (most := self._formulas.limits.nesting):
-                raise refusal(place, f"references go round in a circle, or on for more than Limits.nesting={most}")
+            if hops > (most := self._formulas.work.limits.nesting):
+                reason = f"references go round in a circle, or on for more than Limits.nesting={most}"
+                raise refusal(place, reason, limit="nesting")
             try:
                 found = self._references.resolve(keyword, reference, resource, place)
                 self._targets[key] = self.formula(*found, hops)

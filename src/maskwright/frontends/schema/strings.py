@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import NamedTuple
 
 from maskwright.frontends.schema.numbers import least_of
 from maskwright.grammar import language, terms
 from maskwright.grammar.terms import Term
-from maskwright.limits import Limits
+from maskwright.work import Work, remembered
 
 
 class Condition(NamedTuple):
@@ -35,7 +34,7 @@ class StringShape(NamedTuple):
         excluded.append(terms.union(*map(terms.text, sorted(self.banned))))
         return terms.meet(required, excluded, self.least, self.most)
 
-    def select(self, values: tuple[str, ...], limits: Limits, *, surely: bool = False) -> tuple[str, ...]:
+    def select(self, values: tuple[str, ...], work: Work, *, surely: bool = False) -> tuple[str, ...]:
         """Those of `values` that may be in the shape, or that surely are."""
         if self.values is not None:
             own = self.values if len(values) == 1 else set(self.values)
@@ -46,29 +45,29 @@ class StringShape(NamedTuple):
         for wanted, conditions in ((True, self.required), (False, self.excluded)):
             for condition in conditions:
                 term = condition.inner if surely is wanted else condition.outer
-                values = tuple([value for value in values if language.contains(term, value, limits) is wanted])
+                values = tuple([value for value in values if language.contains(term, value, work) is wanted])
         return values
 
-    def is_empty(self, limits: Limits) -> bool:
-        return not self.values if self.values is not None else _is_empty(self, limits)
+    def is_empty(self, work: Work) -> bool:
+        return not self.values if self.values is not None else _is_empty(self, work)
 
 
 ANY_STRING = StringShape()
 
 
-@lru_cache(maxsize=1024)
-def _is_empty(shape: StringShape, limits: Limits) -> bool:
-    return language.is_empty(shape.term(surely=False), limits)
+@remembered(1024)
+def _is_empty(shape: StringShape, work: Work) -> bool:
+    return language.is_empty(shape.term(surely=False), work)
 
 
 def _inexact(conditions: tuple[Condition, ...]) -> tuple[Condition, ...]:
     return tuple([condition for condition in conditions if condition.inner is not condition.outer])
 
 
-def intersect(a: StringShape, b: StringShape, limits: Limits) -> StringShape | None:
+def intersect(a: StringShape, b: StringShape, work: Work) -> StringShape | None:
     required, excluded = a.required + b.required, a.excluded + b.excluded
     if a.values is not None or b.values is not None:
-        values = b.select(a.values, limits) if a.values is not None else a.select(b.values or (), limits)
+        values = b.select(a.values, work) if a.values is not None else a.select(b.values or (), work)
         return StringShape(_inexact(required), _inexact(excluded), values=values) if values else None
     least = max(a.least, b.least)
     most = least_of(a.most, b.most)
@@ -77,16 +76,16 @@ def intersect(a: StringShape, b: StringShape, limits: Limits) -> StringShape | N
     return StringShape(tuple(dict.fromkeys(required)), tuple(dict.fromkeys(excluded)), least, most, a.banned | b.banned)
 
 
-def subtract(a: StringShape, b: StringShape, limits: Limits) -> list[StringShape]:
-    both = intersect(a, b, limits)
-    if both is None or both.is_empty(limits):
+def subtract(a: StringShape, b: StringShape, work: Work) -> list[StringShape]:
+    both = intersect(a, b, work)
+    if both is None or both.is_empty(work):
         return [a]
     if a.values is not None and not _inexact(b.required + b.excluded):
         shared = set(both.values or ())
         left = tuple([value for value in a.values if value not in shared])
         return [a._replace(values=left)] if left else []
-    pieces = (intersect(a, other, limits) for other in _outside(b))
-    return [piece for piece in pieces if piece is not None and not piece.is_empty(limits)]
+    pieces = (intersect(a, other, work) for other in _outside(b))
+    return [piece for piece in pieces if piece is not None and not piece.is_empty(work)]
 
 
 def _outside(shape: StringShape) -> Iterator[StringShape]:

@@ -81,7 +81,7 @@ def _items(formula: Formula, formulas: Formulas) -> _Items:
         else:
             raise Unsupported("uniqueItems over numbers that need not be whole is not supported")
     for string in shapes.strings:
-        listed += listed_strings(string, formulas.limits)
+        listed += listed_strings(string, formulas.work)
     strings = [string.term(surely=True) for string in shapes.strings if string.values is None]
     return _Items(listed, union(*integers), union(*strings))
 

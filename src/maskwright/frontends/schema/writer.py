@@ -89,7 +89,7 @@ class Writer:
             if number.values is None and number not in self._ranges:
                 self._ranges.add(number)
                 self._formulas.work.spend(10 if number.integer else 100)  # Its bounds become many digits.
-        return scalar_nodes(shapes, self._formulas.limits)
+        return scalar_nodes(shapes, self._formulas.work)
 
     def _object(self, plan: ObjectPlan, depth: int) -> Node:
         marks, inner, value = punctuation(self._whitespace, depth), min(depth + 1, self._deepest), self._value

@@ -9,6 +9,7 @@ from maskwright.frontends.structural_tag.reader import TagReader
 from maskwright.grammar import Grammar
 from maskwright.grammar.nodes import Node
 from maskwright.limits import DEFAULT_LIMITS, Limits
+from maskwright.work import Work, with_work
 
 __all__ = ["structural_tag", "structural_tag_node"]
 
@@ -16,12 +17,16 @@ __all__ = ["structural_tag", "structural_tag_node"]
 def structural_tag(spec: Any, *, limits: Limits = DEFAULT_LIMITS) -> Grammar:
     """`spec` is a dict, its JSON text or xgrammar's own object: `{"type": "structural_tag", "format": ...}`, the older
     `{"structures": ..., "triggers": ...}`, or a format alone. What cannot be enforced raises `GrammarError`."""
-    node = structural_tag_node(spec, limits=limits)
+    return with_work(limits, lambda work: _grammar(spec, work))
+
+
+def _grammar(spec: Any, work: Work) -> Grammar:
+    node = structural_tag_node(spec, work)
     try:
-        return Grammar(node, limits=limits)
+        return Grammar(node, work=work)
     except GrammarError as error:
-        raise GrammarError(error.reason, error.pointer or "#") from None
+        raise error.at(error.pointer or "#") from None
 
 
-def structural_tag_node(spec: Any, *, limits: Limits = DEFAULT_LIMITS) -> Node:
-    return TagReader(limits).read(spec)
+def structural_tag_node(spec: Any, work: Work) -> Node:
+    return TagReader(work).read(spec)

@@ -10,7 +10,7 @@ from maskwright.frontends.schema.shapes import ArrayShape
 from maskwright.frontends.structural_tag.markers import GAP, marker_node
 from maskwright.frontends.structural_tag.parameters import Parameters, ParameterStyle
 from maskwright.grammar.nodes import NO_TEXT, Choice, Members, Node, Repeat, Rule, Sequence, Words
-from maskwright.limits import Limits
+from maskwright.work import Work
 
 _SCALARS = frozenset({"null", "boolean", "number"})
 
@@ -29,8 +29,8 @@ class NestedStyle:
 
 
 class NestedParameters(Parameters):
-    def __init__(self, schema: Schema, style: NestedStyle, limits: Limits, *, ordered: bool) -> None:
-        super().__init__(schema, style.flat, limits, ordered=ordered, padded=style.flat.is_labelled)
+    def __init__(self, schema: Schema, style: NestedStyle, work: Work, *, ordered: bool) -> None:
+        super().__init__(schema, style.flat, work, ordered=ordered, padded=style.flat.is_labelled)
         self._nested = style
         self._pending: list[tuple[Rule, Formula]] = []
 

@@ -15,7 +15,7 @@ from maskwright.frontends.structural_tag.raw_text import INSIDE_JSON_STRING, end
 from maskwright.grammar import Grammar, Relaxed, language, terms
 from maskwright.grammar.nodes import NO_MATCH, PLENTY, Choice, Extra, Members, Node, Sequence, Terminal, Words
 from maskwright.grammar.terms import ANY_TEXT, Kind, Term
-from maskwright.limits import Limits
+from maskwright.work import Work
 
 OTHER_TYPES = frozenset({"null", "boolean", "number", "array", "object"})
 PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
@@ -64,14 +64,14 @@ class Parameters:
         self,
         schema: Schema,
         style: ParameterStyle,
-        limits: Limits,
+        work: Work,
         *,
         ordered: bool = False,
         padded: bool = False,
         sealed: bool = False,
         relax: bool = False,
     ) -> None:
-        self._schema, self._style, self._limits = schema, style, limits
+        self._schema, self._style, self._work = schema, style, work
         self._ordered, self._padded, self._sealed, self._relax = ordered, padded, sealed, relax
         self.relaxed: dict[str, Relaxed] = {}
         self._values: dict[Formula, Node] = {}
@@ -84,7 +84,7 @@ class Parameters:
         """The values of these types, none of them "string", without any markup."""
         node = self._schema.json(formula, None if types == self._schema.types(formula) else types)
         if self._style.python_words and (literal := types & {"null", "boolean"}):
-            literals = Grammar(self._schema.json(formula, literal), limits=self._limits)
+            literals = Grammar(self._schema.json(formula, literal), work=self._work)
             return Choice([node, Words([word for word, usual in PYTHON_WORDS.items() if literals.matches(usual)])])
         return node
 
@@ -117,8 +117,8 @@ class Parameters:
             key = _free_keys(banned)
         elif may_hold(key, banned):
             key = narrowed(key, [_free_keys(banned)])
-            if (capacity := language.count(key, PLENTY, self._limits)) < PLENTY:
-                capacity -= sum(language.contains(key, name, self._limits) for name in declared)
+            if (capacity := language.count(key, PLENTY, self._work)) < PLENTY:
+                capacity -= sum(language.contains(key, name, self._work) for name in declared)
             if extra.required and capacity < PLENTY:
                 raise GrammarError("this schema needs a key that cannot be written as a parameter; declare it", "#")
         return Extra(Terminal(key), self._value(extra.value) if capacity else NO_MATCH, capacity, extra.required)

@@ -21,10 +21,9 @@ from maskwright.frontends.structural_tag.markers import GAP, RUNS, free_text, ma
 from maskwright.frontends.structural_tag.nested import NestedParameters, NestedStyle
 from maskwright.frontends.structural_tag.parameters import Parameters
 from maskwright.frontends.structural_tag.schema_styles import SCHEMA_STYLES
-from maskwright.frontends.work import Work
 from maskwright.grammar import terms
 from maskwright.grammar.nodes import NO_TEXT, Choice, Node, Repeat, Sequence, Terminal
-from maskwright.limits import Limits
+from maskwright.work import Work, too_deep
 
 Ends = tuple[str, ...]
 
@@ -40,8 +39,8 @@ _TELLING_FIELDS = {
 
 
 class TagReader:
-    def __init__(self, limits: Limits) -> None:
-        self._limits, self._depth, self._work = limits, 0, 0
+    def __init__(self, work: Work) -> None:
+        self._work, self._depth = work, 0
         self._formats: dict[str, Callable[[Fields, Ends], Node]] = {
             "const_string": lambda fields, ends: _literal(fields.take("value", str)),
             "json_schema": lambda fields, ends: self._json_schema(fields, "json"),
@@ -78,8 +77,8 @@ class TagReader:
         return node
 
     def _parse(self, text: str) -> Any:
-        if len(text) > self._limits.spec_size:
-            raise GrammarError(f"the spec is longer than Limits.spec_size, {self._limits.spec_size} characters", "#")
+        if len(text) > (most := self._work.limits.spec_size):
+            raise GrammarError(f"the spec is longer than Limits.spec_size, {most} characters", "#", limit="spec_size")
         try:
             return json.loads(text)
         except json.JSONDecodeError as error:
@@ -92,9 +91,13 @@ class TagReader:
         kind = fields.take("type", str, default=implied) if implied else fields.take("type", str)
         if kind not in self._formats:
             raise fields.refuse("type", f'the format "{kind}" is not supported; use one of {", ".join(self._formats)}')
-        self._depth, self._work = self._depth + 1, self._work + 1
-        if self._depth > self._limits.nesting or self._work > self._limits.expansion_work:
-            raise GrammarError("the tag passes Limits.nesting or Limits.expansion_work; simplify it", fields.pointer)
+        self._depth += 1
+        if self._depth > self._work.limits.nesting:
+            raise GrammarError(too_deep(self._work.limits), fields.pointer, limit="nesting")
+        try:
+            self._work.spend()
+        except GrammarError as error:
+            raise error.at(fields.pointer) from None
         node = self._formats[kind](fields, ends)
         self._depth -= 1
         fields.finish()
@@ -112,12 +115,12 @@ class TagReader:
     def _regex(self, fields: Fields, ends: Ends) -> Node:
         pattern = fields.take("pattern", str)
         with _inside(fields, "pattern"):
-            return Terminal(xgrammar_term(pattern, Work(self._limits)))
+            return Terminal(xgrammar_term(pattern, self._work))
 
     def _grammar(self, fields: Fields, ends: Ends) -> Node:
         text = fields.take("grammar", str)
         with _inside(fields, "grammar"):
-            return ebnf_node(text, limits=self._limits)
+            return ebnf_node(text, self._work)
 
     def _any_text(self, fields: Fields, ends: Ends) -> Node:
         text = free_text(ends, fields.texts("excludes", optional=True))
@@ -135,7 +138,7 @@ class TagReader:
             raise fields.refuse("max_whitespace_cnt", f"is not supported below {RUNS[GAP].most}, the fixed cap")
         with _inside(fields, name):
             source, documents = (excluding(banned), {DOCUMENT: source}) if banned else (source, None)
-            schema = Schema(source, key_order="schema" if ordered else "any", documents=documents, limits=self._limits)
+            schema = Schema(source, self._work, key_order="schema" if ordered else "any", documents=documents)
             if not schema.types(schema.root):
                 raise GrammarError("no value can match this schema")
             if style == "json":
@@ -143,9 +146,9 @@ class TagReader:
             if "object" not in schema.types(schema.root):
                 raise GrammarError(f"the style {style} writes objects, and this schema allows none")
             if isinstance(described := SCHEMA_STYLES[style], NestedStyle):
-                parameters: Parameters = NestedParameters(schema, described, self._limits, ordered=ordered)
+                parameters: Parameters = NestedParameters(schema, described, self._work, ordered=ordered)
             else:
-                parameters = Parameters(schema, described, self._limits, ordered=ordered, padded=True)
+                parameters = Parameters(schema, described, self._work, ordered=ordered, padded=True)
             return Sequence([parameters.members(schema.root), marker_node(GAP)])
 
     def _tag(self, fields: Fields) -> tuple[str, Node]:
@@ -222,4 +225,4 @@ def _inside(fields: Fields, name: str) -> Iterator[None]:
         yield
     except GrammarError as error:
         pointer = f"{fields.pointer}/{name}{(error.pointer or '#').partition('#')[2]}"
-        raise GrammarError(error.reason, pointer, error.line, error.column) from None
+        raise error.at(pointer, error.line, error.column) from None
