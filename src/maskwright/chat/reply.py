@@ -9,10 +9,12 @@ from functools import lru_cache
 from maskwright.chat.calls import calls_node
 from maskwright.chat.styles import ThinkingStyle, ToolStyle
 from maskwright.chat.thinking import Block
-from maskwright.frontends.structural_tag.markers import BLANKS, PAUSE, free_text, marker_node, marker_term, triggered
+from maskwright.frontends.dispatch import FreeText, triggered
+from maskwright.frontends.structural_tag.markers import BLANKS, PAUSE, marker_node, marker_term
 from maskwright.grammar import terms
 from maskwright.grammar.nodes import NO_TEXT, Choice, Node, Repeat, Sequence, Terminal
 from maskwright.grammar.terms import Term
+from maskwright.work import Work
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Reply:
         if self.thinking is None or self.block is Block.NONE:
             return self._answer(after_block=False)
         begin, end = self.thinking.begin, self.thinking.end
-        thought = Sequence([Terminal(free_text((end,), before=end)), Repeat(self.closed(), int(not self.free), 1)])
+        thought = Sequence([Terminal(FreeText((end,)).before(end)), Repeat(self.closed(), int(not self.free), 1)])
         if self.block is Block.OPEN:
             return thought
         opened = Sequence([marker_node((PAUSE if self.pauses else "") + begin), thought])
@@ -69,7 +71,9 @@ class Reply:
             calls = calls_node(style, self.arguments, parallel=together, opening=opening)
             branches.setdefault(trigger, []).append(calls)
         choices: dict[str, Node] = {trigger: Choice(ways) for trigger, ways in branches.items()}
-        return triggered(choices, most=None if self.parallel else 1, bad_start=bad_start)
+        return triggered(
+            choices, FreeText(tuple(choices)), Work(), most=None if self.parallel else 1, bad_start=bad_start
+        )
 
 
 @lru_cache(maxsize=64)

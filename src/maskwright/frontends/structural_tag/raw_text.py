@@ -9,9 +9,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import lru_cache
 
-from maskwright.frontends.structural_tag.markers import containing, running_into
+from maskwright.frontends.dispatch import containing, ending_in, overlaps
 from maskwright.grammar import terms
 from maskwright.grammar.terms import ANY_CHAR, ANY_TEXT, UNBOUNDED, Kind, Term
+from maskwright.work import Work
 
 _QUOTE, _ESCAPE = terms.text('"'), terms.text("\\")
 _QUOTED = terms.repeat(terms.union(terms.one_of('"\\', negated=True), terms.concat(_ESCAPE, ANY_CHAR)))
@@ -60,8 +61,8 @@ def narrowed(term: Term, required: Iterable[Term] = (), excluded: Iterable[Term]
 def ending_at(term: Term, end: str) -> Term:
     """The term's texts after which `end` first occurs. Blanks round `end` aside, they do not hold its letters."""
     marker = end.strip()
-    if overlaps := running_into(end, [end]):
-        term = narrowed(term, excluded=overlaps)
+    if endings := overlaps([end], [end], Work())[end]:
+        term = narrowed(term, excluded=ending_in(endings))
     return narrowed(term, [_without(marker)]) if may_hold(term, marker[0]) else term
 
 

@@ -12,12 +12,13 @@ from functools import lru_cache
 from typing import Any
 
 from maskwright.errors import GrammarError
+from maskwright.frontends.dispatch import FreeText, triggered
 from maskwright.frontends.ebnf import ebnf_node
 from maskwright.frontends.regex import xgrammar_term
 from maskwright.frontends.schema import Schema
 from maskwright.frontends.structural_tag.excludes import DOCUMENT, excluding, is_excludable
 from maskwright.frontends.structural_tag.fields import Fields
-from maskwright.frontends.structural_tag.markers import GAP, RUNS, free_text, marker_node, triggered
+from maskwright.frontends.structural_tag.markers import GAP, RUNS, marker_node
 from maskwright.frontends.structural_tag.nested import NestedParameters, NestedStyle
 from maskwright.frontends.structural_tag.parameters import Parameters
 from maskwright.frontends.structural_tag.schema_styles import SCHEMA_STYLES
@@ -123,7 +124,7 @@ class TagReader:
             return ebnf_node(text, self._work)
 
     def _any_text(self, fields: Fields, ends: Ends) -> Node:
-        text = free_text(ends, fields.texts("excludes", optional=True))
+        text = FreeText(ends, fields.texts("excludes", optional=True)).term()
         return Terminal(terms.meet([text], most=fields.count("max_chars", default=None)))
 
     def _json_schema(self, fields: Fields, default_style: str, name: str = "json_schema") -> Node:
@@ -193,7 +194,8 @@ class TagReader:
         first = Choice(list(branches.values()))
         if at_least_one and only_one:
             return first
-        rest = triggered(branches, ends, banned, 1 if only_one else None, text_follows=not only_one)
+        free = FreeText((*branches, *ends), banned)
+        rest = triggered(branches, free, self._work, most=1 if only_one else None, text_follows=not only_one)
         return Sequence([first, rest]) if at_least_one else rest
 
     def _tags_with_separator(self, fields: Fields, ends: Ends) -> Node:
