@@ -15,7 +15,7 @@ class Limits:
     nesting: int = 80
     """Groups inside groups in a regex or grammar; combinators and references inside one another in a schema."""
 
-    expansion_work: int = 250_000
+    expansion_work: int = 500_000
     """Steps of one compile: subschemas read, alternatives combined, nodes emitted."""
 
     threads: int = 20_000

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from functools import lru_cache, wraps
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from maskwright.errors import GrammarError
 from maskwright.limits import DEFAULT_LIMITS, Limits
@@ -13,10 +13,30 @@ Key = TypeVar("Key", bound=Hashable)
 Result = TypeVar("Result")
 
 
+class _Receipt(NamedTuple):
+    """A remembered result, and what it cost."""
+
+    result: Any
+    steps: int
+    """Its own, without those of its `parts`."""
+    parts: dict[Hashable, _Receipt]
+    """Every remembered result that went into it, directly or not."""
+
+
 class Work:
     """Counts the steps of one try of a whole compile against `Limits.expansion_work`. One thread uses it."""
 
-    __slots__ = ("_at_risk", "avoids_clauses", "left", "limits", "made_clauses", "paid")
+    __slots__ = (
+        "_at_risk",
+        "_paid",
+        "_paid_steps",
+        "_used",
+        "avoids_clauses",
+        "dropped",
+        "left",
+        "limits",
+        "made_clauses",
+    )
 
     def __init__(self, limits: Limits = DEFAULT_LIMITS, *, avoids_clauses: bool = False) -> None:
         self.limits, self.left = limits, limits.expansion_work
@@ -24,9 +44,17 @@ class Work:
         """Whether schemas multiply the conditions on an object out, as they do in the second try."""
         self.made_clauses = False
         """Whether some schema has done otherwise."""
-        self.paid: dict[Hashable, Any] = {}
-        """The results of `remembered` functions that this compile has paid for."""
-        self._at_risk = limits.expansion_work // 2
+        self.dropped = 0
+        """The parts that `if_affordable` gave up."""
+        self._at_risk = limits.expansion_work
+        self._paid: dict[Hashable, _Receipt] = {}
+        self._paid_steps = 0
+        self._used: dict[Hashable, _Receipt] = {}  # by the remembered result that is being built
+
+    @property
+    def ran_out(self) -> bool:
+        """Whether the compile, or some part that it then did without, took too many steps."""
+        return self.left < 0 or self.dropped > 0
 
     def spend(self, steps: int = 1) -> None:
         self.left -= steps
@@ -38,7 +66,7 @@ class Work:
     def if_affordable(self, build: Callable[[], Result]) -> Result | None:
         """Builds a part that the compile can do without, or returns None if it takes too much work.
 
-        A failure is hardly held against the rest of the spec, but each one halves what the next part may take."""
+        A failure is hardly held against the rest of the spec, but each one quarters what the next part may take."""
         left, least = self.left, self.limits.expansion_work // 250
         allowed = self.left = min(left, self._at_risk)
         try:
@@ -46,11 +74,38 @@ class Work:
         except GrammarError:
             if self.left >= 0 or left <= least:
                 raise
-            self._at_risk = max(self._at_risk // 2, least)
+            self.dropped += 1
+            self._at_risk = max(self._at_risk // 4, least)
             self.left = allowed - least
             return None
         finally:
             self.left += left - allowed
+
+    def shared_steps(self) -> dict[Hashable, int]:
+        """What was paid for each remembered result."""
+        return {name: receipt.steps for name, receipt in self._paid.items() if receipt.steps}
+
+    def _pay(self, name: Hashable, receipt: _Receipt) -> bool:
+        """Pays for a result that another compile built, if there is enough left."""
+        unpaid = {part: each for part, each in receipt.parts.items() if part not in self._paid} | {name: receipt}
+        steps = sum([each.steps for each in unpaid.values()])
+        if steps > self.left:
+            return False
+        self.left -= steps
+        self._paid_steps += steps
+        self._paid |= unpaid
+        return True
+
+    def _build(self, name: Hashable, build: Callable[[Key, Work], Any], key: Key) -> _Receipt:
+        outer, self._used = self._used, {}
+        before = self.left + self._paid_steps  # Paying for a part leaves this sum as it is.
+        try:
+            result = build(key, self)
+        finally:
+            parts, self._used = self._used, outer
+        receipt = self._paid[name] = _Receipt(result, before - (self.left + self._paid_steps), parts)
+        self._paid_steps += receipt.steps
+        return receipt
 
 
 def with_work(limits: Limits, build: Callable[[Work], Result]) -> Result:
@@ -60,37 +115,48 @@ def with_work(limits: Limits, build: Callable[[Work], Result]) -> Result:
     out early, so a compile that made clauses and ran out of work has a second try without them."""
     first = Work(limits)
     try:
-        return build(first)
+        result = build(first)
     except GrammarError:
-        if first.left >= 0 or not first.made_clauses:
+        if not (first.ran_out and first.made_clauses):
             raise
+    else:
+        return _fuller(result, first, build) if first.dropped and first.made_clauses else result
     return build(Work(limits, avoids_clauses=True))
 
 
+def _fuller(result: Result, first: Work, build: Callable[[Work], Result]) -> Result:
+    """The first try's result, unless the second drops less."""
+    second = Work(first.limits, avoids_clauses=True)
+    try:
+        other = build(second)
+    except GrammarError:
+        return result
+    return other if second.dropped < first.dropped else result
+
+
 def remembered(most: int) -> Callable[[Callable[[Key, Work], Result]], Callable[[Key, Work], Result]]:
-    """Keeps the last `most` results of `build(key, work)`, which must not itself call a remembered function.
+    """Keeps the last `most` results of `build(key, work)`, which may call other remembered functions.
 
     A compile pays for its first use of a result what building it took, so no verdict depends on what is cached."""
 
     def decorate(build: Callable[[Key, Work], Result]) -> Callable[[Key, Work], Result]:
         @lru_cache(maxsize=most)
-        def slot(key: Key, limits: Limits) -> list[tuple[Result, int]]:
+        def slot(key: Key, limits: Limits) -> list[_Receipt]:
             return []
 
         @wraps(build)
         def recall(key: Key, work: Work) -> Result:
-            result: Result
-            if (build, key) in work.paid:
-                result = work.paid[build, key]
-                return result
-            kept, before = slot(key, work.limits), work.left
-            if kept and kept[0][1] <= before:
-                result, steps = kept[0]
-                work.spend(steps)
-            else:  # What cannot be paid for is built again, so that it fails where it would have.
-                result = build(key, work)
-                kept[:] = [(result, before - work.left)]
-            work.paid[build, key] = result
+            name = build, key
+            if (receipt := work._paid.get(name)) is None:
+                kept = slot(key, work.limits)
+                receipt = kept[0] if kept else None
+                # What cannot be paid for is built again, so that it fails where it would have.
+                if receipt is None or not work._pay(name, receipt):
+                    receipt = work._build(name, build, key)
+                    kept[:] = [receipt]
+            work._used |= receipt.parts
+            work._used[name] = receipt
+            result: Result = receipt.result
             return result
 
         return recall
