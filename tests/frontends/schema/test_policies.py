@@ -6,6 +6,9 @@ import pickle
 import pytest
 
 import maskwright as mw
+from maskwright.frontends.schema import Schema
+from maskwright.grammar import terms
+from maskwright.work import Work
 
 PAIR = {"type": "object", "properties": {"b": {}, "a": {}}}
 
@@ -64,3 +67,21 @@ def test_a_grammar_pickles_with_its_policies():
     assert grammar.matches('[{"b":1}]')
     assert not grammar.matches('[{"b": 1}]')
     assert [dropped.keyword for dropped in grammar.relaxed] == ["uniqueItems"]
+
+
+@pytest.mark.parametrize("options", [{}, {"x-guidance": {"whitespace_pattern": " {1,200}", "item_separator": ", ?"}}])
+@pytest.mark.parametrize("most", [0, 1, 100])
+def test_the_longest_run_of_blanks(options, most):
+    grammar = Schema(options, Work(), most_blanks=most).grammar()
+    for gaps in ("[_]", "[1_,2]", "[1,_2]", '{"a":_1}'):
+        assert grammar.matches(gaps.replace("_", " " * most))
+        assert not grammar.matches(gaps.replace("_", " " * (most + 1)))
+
+
+def test_strings_are_held_to_a_term_at_every_depth():
+    lower = terms.repeat(terms.one_of("ab"))
+    schema = {"properties": {"a": {}, "b": {"enum": ["b", "c", ["c"]]}, "c": {}}}
+    grammar = Schema(schema, Work(), close_objects=True, strings=lower).grammar()
+    assert grammar.matches('{"a": [{"ab": "ba"}], "b": "b"}')
+    others = ['{"a": [{"c": 1}]}', '{"a": ["c"]}', '{"b": "c"}', '{"b": ["c"]}', '{"c": 1}', '{"ab": 1}']
+    assert not any(map(grammar.matches, others))

@@ -4,6 +4,7 @@
 2. `assertions` and `applicators` turn a formula into `shapes`, the normal form, with the `algebra` of each type:
    `numbers`, `strings`, `arrays` and `objects`.
 3. `writer` emits shapes as JSON, with `plans`, `clauses`, `scalars`, `numerals`, `unique` and `punctuation`.
+   It sees them through the `policies`, which the caller and `guidance` set.
 """
 
 from __future__ import annotations

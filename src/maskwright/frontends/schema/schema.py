@@ -10,12 +10,14 @@ from typing import Any, Literal, TypeVar
 
 from maskwright.errors import GrammarError
 from maskwright.extras import needs_extra
+from maskwright.frontends.schema import guidance
 from maskwright.frontends.schema.applicators import Applicators
 from maskwright.frontends.schema.formulas import Formulas
 from maskwright.frontends.schema.places import Place, placed, refusal
-from maskwright.frontends.schema.plans import ObjectPlan, plans, string_term
-from maskwright.frontends.schema.punctuation import Whitespace
-from maskwright.frontends.schema.shapes import Formula
+from maskwright.frontends.schema.plans import ObjectPlan, string_term
+from maskwright.frontends.schema.policies import Policies
+from maskwright.frontends.schema.punctuation import Whitespace, plain_layout
+from maskwright.frontends.schema.shapes import Formula, Shapes
 from maskwright.frontends.schema.sources import Sources
 from maskwright.frontends.schema.writer import Writer
 from maskwright.grammar import Grammar, Relaxed
@@ -32,7 +34,10 @@ _WIDEST_INDENT = 16
 
 
 class Schema:
-    """For front ends that embed a schema in other text. The arguments are those of `json_schema`.
+    """For front ends that embed a schema in other text. The arguments are those of `json_schema`, and two more:
+
+    `most_blanks`: the longest run of flexible blanks, in place of the default.
+    `strings`: a term of which every string and key, at any depth, must be a text once it is decoded.
 
     Build it inside `with_work`, which makes the second try that some schemas need."""
 
@@ -46,6 +51,8 @@ class Schema:
         close_objects: bool = False,
         on_unsupported: OnUnsupported = "refuse",
         documents: Mapping[str, Any] | None = None,
+        most_blanks: int | None = None,
+        strings: Term | None = None,
     ) -> None:
         if key_order not in ("schema", "any"):
             raise GrammarError(f'key_order must be "schema" or "any", not {key_order!r}')
@@ -58,40 +65,54 @@ class Schema:
                 f'whitespace must be "flexible", "compact" or an indent up to {_WIDEST_INDENT}, not {whitespace!r}'
             )
         self._formulas = formulas = Formulas(work, relax=on_unsupported == "relax")
-        self._close = close_objects
-        self._writer = Writer(formulas, whitespace, ordered=key_order == "schema", close=close_objects)
         others = {uri: _document(other, work.limits) for uri, other in documents.items()} if documents else {}
-        sources = _located("#", Sources, _document(schema, work.limits), others, formulas)
+        document = _document(schema, work.limits)
+        sources = _located("#", Sources, document, others, formulas)
         formulas.expand = Applicators(sources, formulas).expand
         self.root = sources.root
+
+        layout, held_to = plain_layout(whitespace, most_blanks), [strings] if strings else []
+        if isinstance(document, dict) and guidance.KEYWORD in document:
+            options = guidance.Guidance(document[guidance.KEYWORD], formulas)
+            held_to += options.strings()
+            if whitespace == "flexible":
+                layout = options.layout(most_blanks)
+        self._policies = Policies(formulas, layout, ordered=key_order == "schema", close=close_objects, strings=held_to)
+        self._writer = Writer(self._policies)
 
     @property
     def relaxed(self) -> list[Relaxed]:
         """What has been dropped from the parts that were emitted so far."""
         return list(self._formulas.relaxed.values())
 
+    def unsupported(self, place: Place, reason: str, keyword: str | None = None) -> None:
+        """Refuses the keyword at `place`, or under `"relax"` notes that the caller is about to drop it."""
+        self._formulas.unsupported(place, reason, keyword)
+
+    def shapes(self, formula: Formula) -> Shapes:
+        """The values that may be written."""
+        return _located(formula.place, self._policies.shapes, formula)
+
     def types(self, formula: Formula) -> frozenset[str]:
         """The types that a value may have. Integers are numbers."""
-        return _located(formula.place, self._formulas.shapes, formula).types()
+        return self.shapes(formula).types()
 
     def json(self, formula: Formula, types: Collection[str] | None = None) -> Node:
         """The values, of these types if any are given, in JSON without blanks round them."""
         if types is not None:
-            formula = Formula(formula.place, _located(formula.place, self._formulas.shapes, formula).of_types(types))
+            formula = Formula(formula.place, self.shapes(formula).of_types(types))
         return _located(formula.place, self._writer.write, formula)
 
     def raw_string(self, formula: Formula) -> Term:
         """The values that are strings, without quotes or escapes."""
-        return _located(formula.place, string_term, formula, self._formulas)
+        return _located(formula.place, string_term, Formula(formula.place, self.shapes(formula)), self._formulas)
 
     def objects(self, formula: Formula) -> list[ObjectPlan]:
         """The values that are objects, as alternatives without clauses."""
 
         def alternatives() -> list[ObjectPlan]:
-            shapes = self._formulas.shapes(formula).objects
-            return [
-                plan for shape in shapes for plan in plans(shape, self._formulas, close=self._close, keep_clauses=False)
-            ]
+            shapes = self.shapes(formula).objects
+            return [plan for shape in shapes for plan in self._policies.plans(shape, keep_clauses=False)]
 
         return _located(formula.place, alternatives)
 

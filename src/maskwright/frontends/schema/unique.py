@@ -7,10 +7,10 @@ from itertools import product
 from json.encoder import encode_basestring
 from typing import Any, NamedTuple
 
-from maskwright.frontends.schema.formulas import Formulas
 from maskwright.frontends.schema.numerals import numeral_term, spellings
 from maskwright.frontends.schema.places import Place, Unsupported
 from maskwright.frontends.schema.plans import capacity
+from maskwright.frontends.schema.policies import Policies
 from maskwright.frontends.schema.punctuation import QUOTE, Punctuation
 from maskwright.frontends.schema.scalars import LITERALS, is_writable, listed_strings, quoted
 from maskwright.frontends.schema.shapes import ArrayShape, Formula, ObjectShape
@@ -27,14 +27,15 @@ class _Items(NamedTuple):
     """Decoded."""
 
 
-def unique_items(shape: ArrayShape, marks: Punctuation, formulas: Formulas) -> Node:
+def unique_items(shape: ArrayShape, marks: Punctuation, policies: Policies) -> Node:
     """One item or more."""
+    formulas = policies.formulas
     if any(item is not shape.rest for item in shape.prefix):
         raise Unsupported("uniqueItems beside a tuple is not supported")
-    listed, integers, strings = _items(shape.rest, formulas)
+    listed, integers, strings = _items(shape.rest, policies)
     if shape.contains and formulas.shapes(shape.rest).types() & {"array", "object"}:
         raise Unsupported("uniqueItems over objects or arrays beside contains is not supported")
-    needs = [_items(formulas.both(shape.rest, wanted.items), formulas) for wanted in shape.contains]
+    needs = [_items(formulas.both(shape.rest, wanted.items), policies) for wanted in shape.contains]
     if any(wanted[1:4] != (0, 1, None) for wanted in shape.contains) or any(
         need.integers is not NOTHING or need.strings is not NOTHING for need in needs
     ):
@@ -61,13 +62,13 @@ def unique_items(shape: ArrayShape, marks: Punctuation, formulas: Formulas) -> N
     return Choice(ways)
 
 
-def _items(formula: Formula, formulas: Formulas) -> _Items:
-    shapes = formulas.shapes(formula)
+def _items(formula: Formula, policies: Policies) -> _Items:
+    shapes = policies.shapes(formula)
     listed = [word for bit, word in LITERALS.items() if shapes.literals & bit]
     containers: list[ArrayShape | ObjectShape] = [*shapes.arrays, *shapes.objects]
     constants = {}
     for container in containers:
-        if container.constant is None:
+        if container.constant is None or policies.narrows_strings:
             raise Unsupported("uniqueItems over objects or arrays is supported only for a plain enum of them")
         value, place = container.constant.value, container.constant.place
         constants[_spelling(value, place, sort=True)] = _spelling(value, place, sort=False)
@@ -81,7 +82,7 @@ def _items(formula: Formula, formulas: Formulas) -> _Items:
         else:
             raise Unsupported("uniqueItems over numbers that need not be whole is not supported")
     for string in shapes.strings:
-        listed += listed_strings(string, formulas.work)
+        listed += listed_strings(string, policies.formulas.work)
     strings = [string.term(surely=True) for string in shapes.strings if string.values is None]
     return _Items(listed, union(*integers), union(*strings))
 

@@ -1,4 +1,4 @@
-"""Emits the intermediate form for formulas, in JSON. The generation policies apply here, so never under a negation."""
+"""Emits the intermediate form for formulas, in JSON."""
 
 from __future__ import annotations
 
@@ -9,11 +9,11 @@ from json.encoder import encode_basestring
 from math import prod
 
 from maskwright.errors import GrammarError
-from maskwright.frontends.schema.formulas import Formulas
 from maskwright.frontends.schema.numbers import NumberShape, least_of
 from maskwright.frontends.schema.places import Place, Unsupported, placed, refusal
-from maskwright.frontends.schema.plans import ObjectPlan, plans
-from maskwright.frontends.schema.punctuation import DEEPEST_INDENT, OPEN_ARRAY, OPEN_OBJECT, Whitespace, punctuation
+from maskwright.frontends.schema.plans import ObjectPlan
+from maskwright.frontends.schema.policies import Policies
+from maskwright.frontends.schema.punctuation import DEEPEST_INDENT, OPEN_ARRAY, OPEN_OBJECT, punctuation
 from maskwright.frontends.schema.scalars import is_writable, scalar_nodes
 from maskwright.frontends.schema.shapes import NONE, ArrayShape, Demand, Formula, Shapes
 from maskwright.frontends.schema.unique import unique_items
@@ -41,10 +41,10 @@ def _either(nodes: list[Node]) -> Node:
 
 
 class Writer:
-    def __init__(self, formulas: Formulas, whitespace: Whitespace, *, ordered: bool, close: bool) -> None:
-        self._formulas, self._whitespace, self._ordered, self._close = formulas, whitespace, ordered, close
-        self._deepest = DEEPEST_INDENT if isinstance(whitespace, int) else 0
-        self._known: list[dict[Formula, Node]] = [{NONE: NO_MATCH} for _ in range(self._deepest + 1)]
+    def __init__(self, policies: Policies) -> None:
+        self._policies, self._formulas, self._layout = policies, policies.formulas, policies.layout
+        depths = self._layout.deeper(DEEPEST_INDENT) + 1
+        self._known: list[dict[Formula, Node]] = [{NONE: NO_MATCH} for _ in range(depths)]
         self.unwritten: Place | None = None
         """A negated `uniqueItems` whose arrays were left out."""
         self._ranges: set[NumberShape] = set()
@@ -60,10 +60,7 @@ class Writer:
                 nodes = self._scalars(shapes)
                 nodes += [self._array(shape, depth) for shape in shapes.arrays]
                 for shape in shapes.objects:
-                    nodes += [
-                        self._object(plan, depth)
-                        for plan in plans(shape, self._formulas, close=self._close, keep_clauses=True)
-                    ]
+                    nodes += [self._object(plan, depth) for plan in self._policies.plans(shape)]
                 rule.body = _either(nodes)
         except Unsupported as error:
             raise refusal(place, str(error)) from None
@@ -75,7 +72,7 @@ class Writer:
         known = self._known[depth]
         node = known.get(formula)
         if node is None:
-            shapes = formula.shapes or self._formulas.shapes(formula)
+            shapes = self._policies.shapes(formula)
             if shapes.arrays or shapes.objects:
                 node = Rule()
                 self._pending.append((node, shapes, formula.place, depth))
@@ -92,7 +89,7 @@ class Writer:
         return scalar_nodes(shapes, self._formulas.work)
 
     def _object(self, plan: ObjectPlan, depth: int) -> Node:
-        marks, inner, value = punctuation(self._whitespace, depth), min(depth + 1, self._deepest), self._value
+        marks, inner, value = punctuation(self._layout, depth), self._layout.deeper(depth), self._value
         self._formulas.work.spend(2 + len(plan.keys) // 4)
         keys = [encode_basestring(key)[1:-1] for key in plan.keys]
         values = [value(formula, inner) for formula in plan.values]
@@ -111,7 +108,7 @@ class Writer:
             marks.next_key,
             marks.colon,
             extras,
-            self._ordered,
+            self._policies.ordered,
             plan.least,
             plan.most,
         )
@@ -140,7 +137,7 @@ class Writer:
         )
 
     def _array(self, shape: ArrayShape, depth: int) -> Node:
-        marks = punctuation(self._whitespace, depth)
+        marks = punctuation(self._layout, depth)
         self._formulas.work.spend(2 + len(shape.prefix))
         most = least_of(shape.most, len(shape.prefix) if shape.rest is NONE else None)
         items: Node | None = None
@@ -156,12 +153,12 @@ class Writer:
             items = NO_MATCH
         elif shape.unique and most != 1:
             try:
-                items = unique_items(shape, marks, self._formulas)
+                items = unique_items(shape, marks, self._policies)
             except Unsupported as error:
                 self._formulas.unsupported(shape.unique, str(error))
         if items is None:
             write = self._counted_items if shape.contains else self._items
-            items = Sequence((marks.first_item, write(shape, most, marks.next_item, min(depth + 1, self._deepest))))
+            items = Sequence((marks.first_item, write(shape, most, marks.next_item, self._layout.deeper(depth))))
         if shape.least or any(wanted.least for wanted in shape.contains):
             return Sequence((OPEN_ARRAY, items, marks.close_array))
         if marks.empty_array is None:

@@ -1,0 +1,48 @@
+"""The choices that narrow which valid values are written, and how.
+
+They act on a formula's shapes once those are worked out, so they never apply under a negation.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from maskwright.frontends.schema import algebra
+from maskwright.frontends.schema.formulas import Formulas, strings_of
+from maskwright.frontends.schema.plans import ObjectPlan, plans
+from maskwright.frontends.schema.punctuation import Layout
+from maskwright.frontends.schema.shapes import EVERYTHING, NONE, Formula, ObjectShape, Property, Shapes
+from maskwright.frontends.schema.strings import Condition, StringShape
+from maskwright.grammar.terms import Term
+
+
+class Policies:
+    def __init__(
+        self, formulas: Formulas, layout: Layout, *, ordered: bool, close: bool, strings: Sequence[Term]
+    ) -> None:
+        """Every string and key that is written is a text of all of `strings`."""
+        self.formulas, self.layout, self.ordered = formulas, layout, ordered
+        self.narrows_strings = bool(strings)
+        self._close = close
+        self._allowed = _with_strings(strings, formulas) if strings else EVERYTHING
+        self._narrowed: dict[Formula, Shapes] = {}
+
+    def shapes(self, formula: Formula) -> Shapes:
+        """The values of a formula that may be written."""
+        shapes = formula.shapes or self.formulas.shapes(formula)
+        if not self.narrows_strings:
+            return shapes
+        if formula not in self._narrowed:
+            self._narrowed[formula] = algebra.intersect(shapes, self._allowed, self.formulas)
+        return self._narrowed[formula]
+
+    def plans(self, shape: ObjectShape, *, keep_clauses: bool = True) -> list[ObjectPlan]:
+        return plans(shape, self.formulas, close=self._close, keep_clauses=keep_clauses)
+
+
+def _with_strings(strings: Sequence[Term], formulas: Formulas) -> Shapes:
+    """The values that are no other string, and have no other key."""
+    allowed = StringShape(tuple([Condition(term, term) for term in strings]))
+    no_other_key = Property(formulas.negation(strings_of(allowed)), NONE)
+    return replace(EVERYTHING, strings=(allowed,), objects=(ObjectShape(rules=(no_other_key,)),))
