@@ -5,10 +5,10 @@ import pytest
 
 import maskwright as mw
 from maskwright.frontends.ebnf import ebnf_node
-from maskwright.frontends.folding import fold
+from maskwright.frontends.folding import Foreign, fold
 from maskwright.grammar import terms
 from maskwright.grammar.language import texts
-from maskwright.grammar.nodes import NO_TEXT, Choice, Repeat, Rule, Sequence, Terminal
+from maskwright.grammar.nodes import NO_TEXT, Captured, Choice, Counted, Repeat, Rule, Sequence, Terminal, Tokens
 from maskwright.work import Work
 from tests.reference import Reference
 
@@ -84,3 +84,31 @@ def test_levels_of_precedence_share_one_operator_terminal():
 def test_rules_that_double_are_not_written_out():
     rules = "".join(f'r{n} ::= "(" r{n + 1} r{n + 1} ")" | "."\n' for n in range(80))
     assert mw.ebnf(f'root ::= r0\n{rules}r80 ::= "x"').matches("((..).)")
+
+
+def letter(text):
+    return Terminal(terms.text(text))
+
+
+def test_folding_goes_on_inside_counts_and_captures():
+    word, token = Rule(Sequence([letter("a"), letter("b")])), Tokens(ids=[(7, 7)])
+    root = fold(Rule(Sequence([Counted(Captured(Repeat(word, 1, 2), "x"), 3), token])), Work())
+    counted, last = root.body.items
+    assert (counted.most, counted.item.name, last) == (3, "x", token)
+    assert sorted(texts(counted.item.item.term, 9, Work())) == ["ab", "abab"]
+
+
+def test_a_foreign_graph_is_left_as_it_is():
+    nested = Rule()
+    body = nested.body = Sequence([letter("["), letter(" "), Repeat(nested, 0, 1), letter("]")])
+    grammar = mw.Grammar(fold(Rule(Sequence([letter("a"), Foreign(nested)])), Work()))
+    assert nested.body is body and len(body.items) == 4
+    assert grammar.matches("a[ [ ]]") and not grammar.matches("a[ [ ]")
+
+
+def test_shared_nodes_are_visited_once():
+    node = Tokens(ids=[(7, 7)])
+    for _ in range(60):
+        node = Repeat(Sequence([node, node]), 0, 2)
+    first, second = fold(Rule(node), Work()).body.item.items
+    assert first is second

@@ -11,10 +11,22 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 
 from maskwright.errors import GrammarError
+from maskwright.frontends.counting import free_of_left_recursion
 from maskwright.frontends.regex.elimination import ACCEPT, solve
 from maskwright.frontends.regex.tree import branches
 from maskwright.grammar import terms
-from maskwright.grammar.nodes import NO_MATCH, NO_TEXT, Choice, Node, Repeat, Rule, Sequence, Terminal
+from maskwright.grammar.nodes import (
+    NO_MATCH,
+    NO_TEXT,
+    Captured,
+    Choice,
+    Counted,
+    Node,
+    Repeat,
+    Rule,
+    Sequence,
+    Terminal,
+)
 from maskwright.grammar.terms import EMPTY, NOTHING, Term
 from maskwright.work import Work, check_text
 
@@ -26,6 +38,12 @@ MOST_LEVELS = 24
 
 MOST_LINEAR_RULES = 24
 """Rules that call one another only in last place are solved as one automaton, which takes cubic time."""
+
+
+class Foreign(Rule):
+    """Stands for a `body` that another front end has finished, and may share. Folding neither enters nor changes it."""
+
+    __slots__ = ()
 
 
 def read_and_fold(text: str, work: Work, read: Callable[[str, Work], Rule]) -> Node:
@@ -52,21 +70,22 @@ def fold(root: Rule, work: Work) -> Node:
         for rule in group:
             folder.offer(rule)
     _merge_precedence_levels(recursive)
+    free_of_left_recursion(folder.counted, folder.foreign, work)
     return root
 
 
 def _callees(rule: Rule) -> list[Rule]:
-    found: dict[Rule, None] = {}
+    seen: dict[Node | None, None] = {}
     pending = [rule.body]
     while pending:
-        node = pending.pop()
-        if type(node) is Rule:
-            found[node] = None
-        elif type(node) is Sequence or type(node) is Choice:
+        if (node := pending.pop()) in seen:
+            continue
+        seen[node] = None
+        if type(node) is Sequence or type(node) is Choice:
             pending += node.items
-        elif type(node) is Repeat:
+        elif type(node) is Repeat or type(node) is Counted or type(node) is Captured:
             pending.append(node.item)
-    return list(found)
+    return [node for node in seen if type(node) is Rule]
 
 
 def _groups(root: Rule) -> Iterator[tuple[list[Rule], bool]]:
@@ -191,16 +210,34 @@ class _Folder:
         self.work = work
         self.inlined: dict[Rule, Node] = {}
         self.sizes: dict[Term, int] = {}
+        self.rewritten: dict[Node, Node] = {}
+        self.counted: list[Counted] = []
+        self.foreign: set[Node] = set()
 
     def rewrite(self, node: Node) -> Node:
         if type(node) is Rule:
             return self.inlined.get(node, node)
+        if type(node) is Terminal:
+            return node
+        if node not in self.rewritten:
+            self.rewritten[node] = self.rewrite_parts(node)
+        return self.rewritten[node]
+
+    def rewrite_parts(self, node: Node) -> Node:
         if type(node) is Sequence:
             return _sequence(list(map(self.rewrite, node.items)))
         if type(node) is Choice:
             return _choice(list(map(self.rewrite, node.items)))
         if type(node) is Repeat:
             return _repeat(self.rewrite(node.item), node.least, node.most)
+        if type(node) is Captured:
+            return Captured(self.rewrite(node.item), node.name)
+        if type(node) is Counted:
+            self.counted.append(Counted(self.rewrite(node.item), node.most))
+            return self.counted[-1]
+        if type(node) is Foreign:
+            self.foreign.add(sealed := Rule(node.body))
+            return sealed
         return node
 
     def without_end_recursion(self, rule: Rule) -> Node:
