@@ -7,8 +7,9 @@ from typing import NoReturn
 
 from maskwright.errors import GrammarError
 from maskwright.frontends.folding import read_and_fold
-from maskwright.frontends.regex import xgrammar_term
+from maskwright.frontends.regex import pattern_term
 from maskwright.frontends.regex.classes import character
+from maskwright.frontends.regex.dialects import EMBEDDED
 from maskwright.frontends.regex.parser import read_count
 from maskwright.grammar import Grammar, terms
 from maskwright.grammar.nodes import NO_TEXT, Choice, Node, Repeat, Rule, Sequence, Terminal
@@ -225,7 +226,7 @@ class _Reader:
         if len(texts) != 1 or options or flags.strip("imsu") or escaped not in ("true", "false"):
             self.fail('expected Regex("pattern"), with flags="ims" and json_string=true as options', start)
         try:
-            return Terminal(xgrammar_term(texts[0], self.work, flags), escaped == "true")
+            return Terminal(pattern_term(texts[0], self.work, EMBEDDED, "s" + flags), escaped == "true")
         except GrammarError as error:
             self.fail(f"in this pattern: {error.reason}", start, limit=error.limit)
 

@@ -27,6 +27,12 @@ from maskwright.work import Work
         (r"^(?<year>\p{Nd}+)(?<=1|22)$", ["٣1", "22"], ["12"]),
         (r"h://[a-z.]{1,256}\.[a-z()]{1,6}\b[a-z/]*$", ["h://a.org/b", "h://a.(b"], ["h://a.abcdefg", "h://a.()"]),
         ("(?i)^a", ["A"], ["b"]),
+        ("^(?i)(fast|safe)$", ["SAFE"], ["faster"]),
+        ("^a(?i)b(?-i)c$", ["aBc"], ["Abc", "abC"]),
+        (r"\A[a-z]+\z", ["ab"], ["Aabz", "ab\n"]),
+        (r"^\pL\PN\x{2192}[\pN\x{41}]$", ["é-→A", "aa→٣"], ["1-→A", "a1→A"]),
+        ("^[[:alpha:]]$", ["a]", ":]"], ["a", "b"]),
+        ("^[a-c&&[^b]]$", ["b]", "&]"], ["a"]),
     ],
 )
 def test_meaning(pattern, found, not_found):
@@ -34,7 +40,7 @@ def test_meaning(pattern, found, not_found):
     assert [text for text in found + not_found if contains(term, text, Work())] == found
 
 
-@pytest.mark.parametrize("pattern", [r"\Aa", r"a\z", r"(a)\1", r"(?<a>.)\k<a>", r"\pL"])
+@pytest.mark.parametrize("pattern", [r"a\Z", r"\h", r"(a)\1", r"(?<a>.)\k<a>", r"\plain"])
 def test_backreferences_and_escapes_of_other_dialects_can_be_relaxed(pattern):
     with pytest.raises(UnsupportedPattern):
         ecma_term(pattern, Work())

@@ -9,6 +9,7 @@ import regex
 import maskwright as mw
 from maskwright.frontends.regex import UnsupportedPattern, ecma_term, regex_term
 from maskwright.frontends.regex.classes import character
+from maskwright.frontends.regex.unicode import Casing
 from maskwright.grammar.language import contains
 from maskwright.grammar.terms import chars
 from maskwright.work import Work
@@ -84,6 +85,28 @@ def test_features(pattern, texts):
     assert any(expected)
 
 
+@pytest.mark.parametrize(
+    ("pattern", "good", "bad"),
+    [
+        ("[[:upper:]][[:^alpha:]x][^[:digit:][:space:]]", ["A1a", "Ax-"], ["a1a", "Aaa", "A1 ", "É1a"]),
+        ("[A-Z&&[^IO]]+", ["KLM"], ["KIM", "&]"]),
+        (r"[\w--[0-9_]]", ["é"], ["1", "_"]),
+        ("[[a-f]&&[d-z]--[e]]", ["d", "f"], ["a", "e"]),
+        ("[^a-z&&[b]]", ["a"], ["b"]),
+        ("(?i)[a-z--[K]]", ["A"], ["k", "K"]),
+        ("(?x)[[:digit:] ]", ["1", " "], ["d"]),
+        ("[[:digit:][]", ["1", "["], ["d"]),
+        ("[+--][a&&][b&&c][[x][[:digit:]]", [",&b[1", "-acx2"], ["+ab[d]"]),
+        ("[a&&[]", ["[", "&"], ["b"]),
+        ("[[:other:]]", ["o]"], ["o"]),
+        (r"\pL\pn\x{2192}\u{41}\z", ["é1→A"], ["11→A"]),
+        ("(a(?i)b|c)d", ["aBd", "Cd"], ["Abd", "cD"]),
+    ],
+)
+def test_what_is_read_as_rust_reads_it(pattern, good, bad):
+    assert list(filter(mw.regex(pattern).matches, good + bad)) == good
+
+
 def test_unicode_properties():
     grammar = mw.regex(r"\p{Lu}\P{L}[\p{Script=Greek}\p{Nd}]+\p{Han}")
     assert [grammar.matches(text) for text in ("É λ7雨", "é λ雨", "Éaλ雨", "É a雨")] == [True, False, False, False]
@@ -106,7 +129,7 @@ def test_a_possessive_repeat_gives_nothing_back():
 def test_case_folding_is_that_of_re():
     cased = "".join(letter for letter in map(chr, range(sys.maxunicode + 1)) if letter.lower() != letter.upper())
     for letter in cased[::7] + "iIıİkKsSſßẞσςΣµǅﬅ":
-        numbers = character(ord(letter), True).numbers
+        numbers = character(ord(letter), Casing.PYTHON).numbers
         ours = {
             chr(point)
             for first, last in zip(numbers[::2], numbers[1::2], strict=True)
@@ -130,8 +153,9 @@ def test_case_folding_is_that_of_re():
         (r"a\q", 2),
         (r"\x4", 1),
         (r"a\p{Nope}", 2),
-        ("a(?i)", 2),
         ("(?z)", 1),
+        ("a(?i)*", 6),
+        ("a[[:alpha:]", 2),
         (r"\N{nope}", 1),
         (r"\U00110000", 1),
     ],
@@ -171,11 +195,12 @@ def test_a_pattern_that_matches_nothing_is_refused(pattern):
     [
         ("(" * 20000 + ")" * 20000, mw.Limits(), "nesting"),
         (r"a" + r"\b" * 50000, mw.Limits(), "expansion_work"),
+        ("[a&&" + "[" * 20000, mw.Limits(), "nesting"),
         ("a" * 11, mw.Limits(spec_size=10), "spec_size"),
         ("[ab]c" * 100, mw.Limits(expansion_work=50), "expansion_work"),
         (".*a.{30}(?<!ab).", mw.Limits(expansion_work=5000), "expansion_work"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_limit_is_named(pattern, limits, name):
     with pytest.raises(mw.GrammarError, match=f"Limits.{name}"):

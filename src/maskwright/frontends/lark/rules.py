@@ -14,7 +14,8 @@ from maskwright.frontends.lark.definitions import Definition, Module
 from maskwright.frontends.lark.ignoring import Gaps
 from maskwright.frontends.lark.syntax import Expression, Syntax, Word, fail
 from maskwright.frontends.regex import token_term
-from maskwright.frontends.regex.parser import literal_term, read_count
+from maskwright.frontends.regex.literals import literal_term
+from maskwright.frontends.regex.parser import read_count
 from maskwright.grammar.nodes import Choice, Node, Repeat, Rule, Sequence, Terminal
 from maskwright.grammar.terms import Term
 from maskwright.work import Work, too_deep

@@ -1,7 +1,8 @@
-"""Regular expressions: Python's dialect for `regex` and Lark, ECMA-262's for JSON Schema and xgrammar's notations.
+"""Regular expressions, in each of the `dialects`.
 
-`parser` (with `classes` and `unicode`) reads a pattern into a `tree`. `translation` removes its assertions, with
-`lookbehind`, `automaton` and `elimination` for the hard ones.
+`parser` (with `classes`, `escapes`, `literals` and `unicode`) reads a pattern into a `tree`. `translation` removes its
+assertions, with `lookbehind`, `automaton` and `elimination` for the hard ones. `conditions` keeps control tokens from
+getting round them.
 """
 
 from __future__ import annotations
@@ -10,6 +11,8 @@ from collections.abc import Callable
 
 from maskwright.errors import GrammarError
 from maskwright.frontends.regex.automaton import automaton_term
+from maskwright.frontends.regex.conditions import lettered
+from maskwright.frontends.regex.dialects import DIALECTS, EMBEDDED, PYTHON, SCHEMA, Dialect
 from maskwright.frontends.regex.parser import Parser
 from maskwright.frontends.regex.translation import search_term, whole_term
 from maskwright.frontends.regex.tree import Reach, Tree, UnsupportedPattern
@@ -20,64 +23,71 @@ from maskwright.grammar.terms import Term
 from maskwright.limits import DEFAULT_LIMITS, Limits
 from maskwright.work import Work, check_text, remembered
 
-__all__ = ["UnsupportedPattern", "ecma_term", "regex", "regex_term", "token_term", "xgrammar_term"]
+__all__ = ["UnsupportedPattern", "ecma_term", "pattern_term", "regex", "regex_term", "token_term", "xgrammar_term"]
 
 _LONGEST_CACHED = 4096
 
 
-def regex(text: str, *, limits: Limits = DEFAULT_LIMITS) -> Grammar:
-    """The replies that `re.fullmatch(text, reply)` accepts."""
+def regex(text: str, dialect: str = "python", *, limits: Limits = DEFAULT_LIMITS) -> Grammar:
+    """The replies that a pattern matches as a whole. `dialect` is "python" (that of `re`), "ecma" (xgrammar's) or
+    "rust" (llguidance's)."""
     work = Work(limits)
-    return Grammar(Terminal(regex_term(text, work)), work=work)
+    return Grammar(Terminal(regex_term(text, work, dialect=dialect)), work=work)
 
 
-def regex_term(text: str, work: Work) -> Term:
-    """The texts that a pattern in Python's dialect matches as a whole."""
+def regex_term(text: str, work: Work, *, dialect: str = "python") -> Term:
+    if not isinstance(dialect, str) or dialect not in DIALECTS:
+        raise ValueError(f"dialect must be one of {', '.join(map(repr, DIALECTS))}, not {dialect!r}")
+    return pattern_term(text, work, DIALECTS[dialect])
+
+
+def pattern_term(text: str, work: Work, dialect: Dialect, flags: str | None = None) -> Term:
+    """The texts that a pattern matches as a whole. `flags` take the place of the dialect's own."""
     check_text(text, "a pattern", work.limits)
-    return _compile(text, work, whole_term, ecma=False)
+    return _compile(text, work, whole_term, dialect, flags)
 
 
 def ecma_term(pattern: str, work: Work) -> Term:
-    """The texts in which an ECMA-262 pattern matches somewhere."""
+    """The texts in which a schema's pattern matches somewhere."""
     check_text(pattern, "a pattern", work.limits)
     return (_remembered_ecma_term if len(pattern) <= _LONGEST_CACHED else _ecma_term)(pattern, work)
 
 
 def _ecma_term(pattern: str, work: Work) -> Term:
-    return _compile(pattern, work, search_term, ecma=True)
+    return _compile(pattern, work, search_term, SCHEMA)
 
 
 _remembered_ecma_term = remembered(2048)(_ecma_term)
 
 
-def xgrammar_term(pattern: str, work: Work, flags: str = "") -> Term:
-    """The texts that a pattern in xgrammar's dialect matches as a whole: ECMA-262's, in which `.` is any character."""
-    check_text(pattern, "a pattern", work.limits)
-    return _compile(pattern, work, whole_term, ecma=True, flags="s" + flags)
+def xgrammar_term(pattern: str, work: Work) -> Term:
+    """The texts that a pattern in a structural tag matches as a whole."""
+    return pattern_term(pattern, work, EMBEDDED)
 
 
 def token_term(text: str, work: Work) -> Term:
     """A pattern in Python's dialect as one token of a longer text: a lazy repeat ends it at its first match, and no
     assertion may look outside it."""
-    return _compile(text, work, whole_term, ecma=False, is_token=True)
+    return _compile(text, work, whole_term, PYTHON, is_token=True)
 
 
 def _compile(
     text: str,
     work: Work,
     translate: Callable[[Tree, Work], Term],
+    dialect: Dialect,
+    flags: str | None = None,
     *,
-    ecma: bool,
     is_token: bool = False,
-    flags: str = "",
 ) -> Term:
-    parser = Parser(text, work, ecma=ecma, keeps_lazy=is_token)
-    parser.flags = flags
+    parser = Parser(text, work, dialect, flags=flags, keeps_lazy=is_token)
     try:
         tree = parser.parse()
         if is_token and not Reach().stays_inside(tree):
             raise UnsupportedPattern("an anchor, \\b or lookaround may look outside this terminal; remove it")
         term = automaton_term(tree, work, first_match=True) if parser.has_lazy else translate(tree, work)
+        if dialect.names_tokens:
+            term = lettered(term, work)
         if term.depth > MAX_DEPTH - 50:  # Callers wrap the term in a few more.
             raise RecursionError
     except RecursionError:

@@ -7,14 +7,16 @@ start of the text. Counts are unrolled, so this is kept for what `translation` c
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from itertools import pairwise
 from typing import Any
 
 from maskwright.frontends.regex.classes import character
-from maskwright.frontends.regex.elimination import eliminate, minimise
+from maskwright.frontends.regex.elimination import Machine, eliminate, minimise
+from maskwright.frontends.regex.literals import SPELLINGS, Marker, marker_term, markers
 from maskwright.frontends.regex.tree import Branches, Chain, Look, Loop, Reach, Tree, UnsupportedPattern, bounds, ranges
-from maskwright.grammar.terms import ANY_TEXT, LAST_CODE_POINT, Kind, Term
+from maskwright.grammar.terms import ANY_CONTROL, ANY_TEXT, LAST_CODE_POINT, UNBOUNDED, Kind, Term
 from maskwright.work import Work
 
 MAX_STATES = 2000
@@ -23,10 +25,12 @@ Stack = int  # an index into `_Automaton.frames`
 Pending = frozenset[tuple[bool, Any]]  # of (negated, State)
 State = Collection[tuple[Stack, Pending]]
 Context = tuple[State, ...]  # a state for each lookbehind
+Place = tuple[State, Context]
 
 _DONE: Stack = 0
 _END_OF_TEXT = -1
 _NONE: Pending = frozenset()
+_DEAD: Place = (), ()
 
 
 def automaton_term(tree: Tree, work: Work, *, first_match: bool = False) -> Term:
@@ -34,25 +38,38 @@ def automaton_term(tree: Tree, work: Work, *, first_match: bool = False) -> Term
     free to stop early still takes the whole text."""
     if first_match:
         _check_loops(tree)
-    automaton = _Automaton(tree, work)
+    return eliminate(determinise(tree, work, MAX_STATES, first_match=first_match), work)
+
+
+def determinise(
+    tree: Tree, work: Work, most_states: int, *, first_match: bool = False, anywhere: Collection[Marker] | None = None
+) -> Machine:
+    """The least automaton of the tree's letters, in which a marker leads where its letters do. The tree's own markers
+    are read where they may start; or, in their place, those of `anywhere` in every state."""
+    automaton = _Automaton(tree, work, anywhere or ())
+    own = [marker for found in automaton.markers.values() for marker in found.values()]
+    read = list(dict.fromkeys(own if anywhere is None else anywhere))
     behind = tuple(automaton.start(ANY_TEXT, item) for item in automaton.behind)
-    states = [(automaton.start(tree), behind)]
-    numbers = {states[0]: 0}
+    places: list[Place] = [(automaton.start(tree), behind)]
+    numbers = {places[0]: 0}
     moves: list[list[int]] = []
     accepting: list[bool] = []
-    for state, context in states:
-        if len(states) > MAX_STATES:
-            raise UnsupportedPattern(f"these assertions need more than {MAX_STATES} states; lower the counts near them")
-        accepting.append(bool(automaton.step(state, context, _END_OF_TEXT)))
-        moves.append([])
-        for symbol in range(len(automaton.symbols)):
-            after = automaton.step(state, context, symbol, first_match)
-            target = after, tuple([automaton.step(look, context, symbol) for look in context if after])
+    for place in places:
+        if len(places) > most_states:
+            raise UnsupportedPattern(
+                f"these assertions need more than {most_states} states; lower the counts near them"
+            )
+        accepting.append(bool(automaton.step(*place, _END_OF_TEXT)))
+        targets = [automaton.move(place, symbol, first_match) for symbol in range(len(automaton.symbols))]
+        starting = automaton.starting_markers[place] if anywhere is None else anywhere
+        work.spend(len(read) // 4)
+        targets += [automaton.spell(place, marker[1], first_match) if marker in starting else _DEAD for marker in read]
+        for target in targets:
             if target not in numbers:
-                numbers[target] = len(states)
-                states.append(target)
-            moves[-1].append(numbers[target])
-    return eliminate(*minimise(moves, accepting, work), automaton.symbols, work)
+                numbers[target] = len(places)
+                places.append(target)
+        moves.append([numbers[target] for target in targets])
+    return minimise(Machine(moves, accepting, automaton.symbols, list(map(marker_term, read))), work)
 
 
 def _check_loops(tree: Tree) -> None:
@@ -76,11 +93,14 @@ def _descendants(tree: Tree) -> Iterator[Tree]:
 
 
 class _Automaton:
-    def __init__(self, tree: Tree, work: Work) -> None:
+    def __init__(self, tree: Tree, work: Work, foreign_markers: Collection[Marker]) -> None:
         self.work = work
         self.frames: list[tuple[Tree, int, Stack]] = [(ANY_TEXT, 0, _DONE)]  # what to match, how far it got, the rest
         self.stacks: dict[tuple[Tree, int, Stack], Stack] = {}
         self.steps: dict[tuple[State, Context, int, bool], State] = {}
+        self.meetings: list[tuple[tuple[State, ...], int]] = [((), 0)]  # by progress: a meet's parts, and its length
+        self.progresses: dict[tuple[tuple[State, ...], int], int] = {}
+        self.starting_markers: dict[Place, set[Marker]] = defaultdict(set)  # Stepping from a place finds them.
         self.always: State = self.start(ANY_TEXT)
         parts = list(_descendants(tree))
         items = dict.fromkeys(part.item for part in parts if isinstance(part, Look) and part.behind)
@@ -91,7 +111,9 @@ class _Automaton:
                 if isinstance(part, Look) and not part.behind:
                     raise UnsupportedPattern("a lookbehind cannot hold a lookahead, $ or \\b; move it outside")
         leaves = [part for part in parts if isinstance(part, Term)]
-        points = {point for leaf in leaves if leaf.kind is Kind.TEXT for point in leaf.numbers}
+        points = {point for leaf in leaves if leaf.kind in SPELLINGS for point in leaf.numbers}
+        points.update(ord(letter) for _, letters in foreign_markers for letter in letters)
+        self.markers: dict[Tree, dict[int, Marker]] = {leaf: found for leaf in leaves if (found := markers(leaf))}
         self.letters = {point: character(point) for point in sorted(points)}
         self._partition([*self.letters.values(), *(leaf for leaf in leaves if leaf.kind is Kind.CHARS)])
 
@@ -110,6 +132,7 @@ class _Automaton:
             if inside := inside ^ changes[begin]:
                 symbols.setdefault(inside, []).append((begin, end - 1))
         self.symbols, self.classes_of = list(symbols.values()), [*symbols, 0]  # The end of the text is in no class.
+        self.symbol_starting = {spans[0][0]: symbol for symbol, spans in enumerate(self.symbols)}
 
     def push(self, tree: Tree, progress: int, rest: Stack) -> Stack:
         frame = tree, progress, rest
@@ -123,6 +146,17 @@ class _Automaton:
         for tree in reversed(row):
             stack = self.push(tree, 0, stack)
         return frozenset([(stack, _NONE)])
+
+    def move(self, place: Place, symbol: int, ordered: bool) -> Place:
+        state, context = place
+        after = self.step(state, context, symbol, ordered)
+        return (after, tuple([self.step(look, context, symbol) for look in context])) if after else _DEAD
+
+    def spell(self, place: Place, letters: str, ordered: bool) -> Place:
+        self.work.spend(1 + len(letters) // 4)
+        for letter in letters:
+            place = self.move(place, self.symbol_starting[ord(letter)], ordered)  # Each letter is a class of its own.
+        return place
 
     def step(self, state: State, context: Context, symbol: int, ordered: bool = False) -> State:
         """The state after a symbol. After the end of the text it is `always` or empty."""
@@ -166,8 +200,32 @@ class _Automaton:
             elif isinstance(tree, Term) and tree.kind is Kind.CHARS:
                 if self.bits[tree] & self.classes_of[symbol]:
                     yield rest, pending
+            elif isinstance(tree, Term) and tree.kind is Kind.MEET:
+                may_end, further = self._meet(tree, progress, symbol)
+                if further:
+                    yield self.push(tree, further, rest), pending
+                if may_end:
+                    todo.append((rest, pending))
             else:
+                if tree in self.markers and progress in self.markers[tree]:
+                    self.starting_markers[state, context].add(self.markers[tree][progress])
                 todo += [(following, pending) for following in reversed(self._unfold(tree, progress, rest))]
+
+    def _meet(self, meet: Term, progress: int, symbol: int) -> tuple[bool, int | None]:
+        """Runs a meet's parts side by side. Returns whether it may end here, and its progress after the symbol."""
+        required, least, most = meet.numbers
+        parts, length = self.meetings[progress] if progress else (tuple(map(self.start, meet.parts)), 0)
+        self.work.spend(len(parts))
+        ended = [self.step(part, (), _END_OF_TEXT) for part in parts]
+        may_end = length >= least and all(ended[:required]) and not any(ended[required:])
+        after = tuple([self.step(part, (), symbol) for part in parts])
+        if symbol == _END_OF_TEXT or length == most or not all(after[:required]):
+            return may_end, None
+        meeting = after, min(length + 1, least) if most == UNBOUNDED else length + 1
+        if meeting not in self.progresses:
+            self.progresses[meeting] = len(self.meetings)
+            self.meetings.append(meeting)
+        return may_end, self.progresses[meeting]
 
     def _oblige(self, pending: Pending | None, negated: bool, look: State) -> Pending | None:
         """Adds a look to those of a thread. None: the thread fails."""
@@ -184,7 +242,9 @@ class _Automaton:
             if progress < least:
                 return [again]
             return [rest, again] if isinstance(tree, Loop) and tree.lazy else [again, rest]
-        if isinstance(tree, Term) and tree.kind is Kind.TEXT:
+        if tree is ANY_CONTROL:  # Its letters are not known.
+            return []
+        if isinstance(tree, Term) and tree.kind in SPELLINGS:
             head: Tree = self.letters[tree.numbers[progress]]
             length = len(tree.numbers)
         else:

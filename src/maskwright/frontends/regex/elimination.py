@@ -1,8 +1,10 @@
-"""From a deterministic automaton to a term. `moves[state][symbol]` is the next state, and state 0 is the start."""
+"""From a deterministic automaton to a term."""
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections import defaultdict
+from dataclasses import dataclass, replace
 from functools import cache
 
 from maskwright.frontends.regex.tree import UnsupportedPattern
@@ -14,9 +16,29 @@ from maskwright.work import Work
 ACCEPT = -1
 
 
-def minimise(moves: list[list[int]], accepting: list[bool], work: Work) -> tuple[list[list[int]], list[bool]]:
+@dataclass(frozen=True)
+class Machine:
+    """A deterministic automaton. `moves[state][symbol]` is the next state, and state 0 is the start. The symbols are
+    the `classes`, which share out all code points, and then the `markers`."""
+
+    moves: list[list[int]]
+    accepting: list[bool]
+    classes: list[Ranges]
+    markers: list[Term]
+
+    def complement(self) -> Machine:
+        return replace(self, accepting=[not accepts for accepts in self.accepting])
+
+    def traps(self, accepting: bool) -> set[int]:
+        """The states of this kind that no symbol leaves."""
+        rows = enumerate(self.moves)
+        return {state for state, row in rows if self.accepting[state] == accepting and set(row) == {state}}
+
+
+def minimise(machine: Machine, work: Work) -> Machine:
     """Merges the states that no text tells apart, and keeps the rest in their order."""
-    groups, count = list(map(int, accepting)), 0
+    moves = machine.moves
+    groups, count = list(map(int, machine.accepting)), 0
     while True:
         work.spend(len(moves) * (4 + len(moves[0])) // 32)
         numbers: dict[tuple[int, ...], int] = {}
@@ -27,29 +49,34 @@ def minimise(moves: list[list[int]], accepting: list[bool], work: Work) -> tuple
             break
         count = len(numbers)
     members = dict(zip(groups, range(len(moves)), strict=True)).values()
-    return [[groups[target] for target in moves[state]] for state in members], [accepting[state] for state in members]
+    merged = [[groups[target] for target in moves[state]] for state in members]
+    return replace(machine, moves=merged, accepting=[machine.accepting[state] for state in members])
 
 
-def eliminate(moves: list[list[int]], accepting: list[bool], symbols: list[Ranges], work: Work) -> Term:
-    """The texts that the automaton accepts. `symbols` gives the code points of each symbol."""
+def eliminate(machine: Machine, work: Work) -> Term:
+    """The texts that the automaton accepts."""
+    classes = machine.classes
 
     @cache
     def label(group: tuple[int, ...]) -> Term:
-        if len(group) == len(symbols):
+        if (cut := bisect_left(group, len(classes))) < len(group):
+            markers = [machine.markers[symbol - len(classes)] for symbol in group[cut:]]
+            return union(label(group[:cut]), *markers)
+        if len(group) == len(classes):
             return ANY_CHAR
-        spans = [span for symbol in group for span in symbols[symbol]]
+        spans = [span for symbol in group for span in classes[symbol]]
         work.spend(len(spans) // 8)
         return chars(spans)
 
-    dead = {state for state, row in enumerate(moves) if not accepting[state] and set(row) == {state}}
+    dead = machine.traps(accepting=False)
     edges: list[dict[int, Term]] = []
-    for state, row in enumerate(moves):
+    for state, row in enumerate(machine.moves):
         targets: dict[int, list[int]] = {}
         for symbol, target in enumerate(row):
             if target not in dead:
                 targets.setdefault(target, []).append(symbol)
         edges.append({target: label(tuple(group)) for target, group in targets.items()})
-        if accepting[state]:
+        if machine.accepting[state]:
             edges[state][ACCEPT] = EMPTY
     term = solve(edges, work)[0]
     if term.depth > MAX_DEPTH - 100:  # Callers wrap the term in a few more.

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from maskwright.frontends.regex.classes import character
+from maskwright.frontends.regex.literals import SPELLINGS
 from maskwright.frontends.regex.tree import START, Branches, Chain, Look, Tree, bounds, chain, without
-from maskwright.grammar.terms import EMPTY, Kind, Term, concat, repeat, text
+from maskwright.grammar.terms import EMPTY, NOTHING, Kind, Term, concat, repeat
 from maskwright.work import Work
+
+_ANY_ENDING = -1
 
 
 def behind_resolved(previous: Tree, tree: Tree, work: Work) -> Tree | None:
@@ -31,17 +34,29 @@ def _after(last: Term, tree: Tree, work: Work) -> Tree:
     if isinstance(tree, Branches):
         return Branches(tuple([_after(last, item, work) for item in tree.items]))
     assert isinstance(tree, Look) and isinstance(tree.item, Term)
+    if last.kind is not Kind.CHARS:
+        (ending,) = _endings(last)
+        return NOTHING if _after(character(ending), tree, work) is NOTHING else last
     work.spend((len(last.numbers) + len(tree.item.numbers)) // 4)
     outside = without(last, tree.item)
     return outside if tree.negated else without(last, outside)
 
 
+def _endings(term: Term, depth: int = 3) -> set[int]:
+    """The last characters of a literal or of a few such, or else `_ANY_ENDING`."""
+    if term.kind in SPELLINGS or (term.kind is Kind.CHARS and term.numbers[0] == term.numbers[-1]):
+        return {term.numbers[-1]}
+    if depth and term.parts and term.kind in (Kind.CONCAT, Kind.UNION):
+        parts = term.parts[-1:] if term.kind is Kind.CONCAT else term.parts
+        return {ending for part in parts for ending in _endings(part, depth - 1)}
+    return {_ANY_ENDING}
+
+
 def _last_character(term: Term) -> tuple[Term, Term] | None:
-    """The term's texts, but for the empty one, as a start and a class."""
-    if term.kind is Kind.CHARS:
+    """The term's texts, but for the empty one, as a start and a class. Texts that all end in one character
+    stay whole, in the class's place, since they may spell a control token."""
+    if term.kind is Kind.CHARS or (len(endings := _endings(term)) == 1 and _ANY_ENDING not in endings):
         return EMPTY, term
-    if term.kind is Kind.TEXT:
-        return text("".join(map(chr, term.numbers[:-1]))), character(term.numbers[-1])
     if term.kind is Kind.REPEAT and not term.parts[0].nullable and (split := _last_character(term.parts[0])):
         _, least, most = bounds(term)
         return concat(repeat(term.parts[0], max(least - 1, 0), most and most - 1), split[0]), split[1]

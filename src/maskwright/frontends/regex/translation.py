@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from maskwright.frontends.regex.automaton import automaton_term
+from maskwright.frontends.regex.literals import SPELLINGS
 from maskwright.frontends.regex.lookbehind import behind_resolved
 from maskwright.frontends.regex.tree import (
     END,
@@ -23,9 +24,10 @@ from maskwright.frontends.regex.tree import (
     Tree,
     bounds,
     chain,
+    meeting,
     ranges,
 )
-from maskwright.grammar.terms import ANY_TEXT, EMPTY, NOTHING, UNBOUNDED, Kind, Term, chars, concat, meet, repeat, union
+from maskwright.grammar.terms import ANY_TEXT, EMPTY, NOTHING, Kind, Term, chars, concat, meet, repeat, union
 from maskwright.work import Work
 
 
@@ -151,10 +153,7 @@ def _restrict(term: Term, seen: Term, negated: bool, work: Work) -> Term:
         return EMPTY if seen.nullable != negated else NOTHING
     if seen is ANY_TEXT:
         return NOTHING if negated else term
-    required, excluded, least, most = [term], [], 0, UNBOUNDED
-    if term.kind is Kind.MEET:
-        count, least, most = term.numbers
-        required, excluded = list(term.parts[:count]), list(term.parts[count:])
+    required, excluded, least, most = meeting(term)
     work.spend(len(required) + len(excluded))
     run, is_open = (
         (seen.parts[0], True) if seen.kind is Kind.CONCAT and seen.parts[1:] == (ANY_TEXT,) else (seen, False)
@@ -167,12 +166,12 @@ def _restrict(term: Term, seen: Term, negated: bool, work: Work) -> Term:
             _, shortest, longest = bounds(run)
             least = max(least, shortest)
             if longest is not None and not is_open:
-                most = longest if most == UNBOUNDED else min(most, longest)
+                most = longest if most is None else min(most, longest)
         if not within:
             required.append(seen if is_open else repeat(step))
     else:
         required.append(seen)
-    return meet(required, excluded, least, None if most == UNBOUNDED else most)
+    return meet(required, excluded, least, most)
 
 
 def _only_uses(parts: Sequence[Term], allowed: Term, work: Work) -> bool:
@@ -184,7 +183,7 @@ def _only_uses(parts: Sequence[Term], allowed: Term, work: Work) -> bool:
         work.spend(1 + len(top.numbers) // 16)
         if top.kind is Kind.CHARS:
             used.update(ranges(top))
-        elif top.kind is Kind.TEXT:
+        elif top.kind in SPELLINGS:
             used.update(zip(top.numbers, top.numbers, strict=True))
         pending += [part for part in top.parts if part not in seen]
         seen.update(top.parts)

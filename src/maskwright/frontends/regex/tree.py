@@ -44,6 +44,9 @@ class Look:
 
 Tree = Term | Chain | Branches | Loop | Look
 
+Sides = tuple[tuple[bool | None, bool | None], ...]
+"""The ways in which a word boundary holds: whether a word character comes before it, and after it. None is either."""
+
 START = Look(ANY_CHAR, behind=True, negated=True)
 END = Look(ANY_CHAR, behind=False, negated=True)
 PYTHON_END = Look(Chain((terms.optional(terms.text("\n")), END)), behind=False, negated=False)
@@ -78,9 +81,20 @@ def branches(items: list[Tree]) -> Tree:
     return terms.union(*plain)
 
 
-def word_boundary(word: Term, negated: bool) -> Tree:
-    after_word = Chain((Look(word, True, False), Look(word, False, not negated)))
-    return Branches((after_word, Chain((Look(word, True, True), Look(word, False, negated)))))
+def word_boundary(word: Term, ways: Sides) -> Tree:
+    rows: list[Tree] = []
+    for before, after in ways:
+        sides = [(True, before), (False, after)]
+        rows.append(chain([Look(word, behind, not is_word) for behind, is_word in sides if is_word is not None]))
+    return branches(rows)
+
+
+def line_edge(in_line: Term, behind: bool, keeps_crlf_whole: bool) -> Tree:
+    """The start of a line if `behind`, or else its end."""
+    edge = Look(in_line, behind, negated=True)
+    if not keeps_crlf_whole:
+        return edge
+    return Chain((edge, Branches((Look(terms.one_of("\r"), True, True), Look(terms.one_of("\n"), False, True)))))
 
 
 def ranges(characters: Term) -> list[tuple[int, int]]:
@@ -99,6 +113,14 @@ def bounds(repeat: Term | Loop) -> tuple[Tree, int, int | None]:
         return repeat.item, repeat.least, repeat.most
     least, most = repeat.numbers
     return repeat.parts[0], least, None if most == UNBOUNDED else most
+
+
+def meeting(term: Term) -> tuple[list[Term], list[Term], int, int | None]:
+    """Any term as the arguments of `terms.meet`."""
+    if term.kind is not Kind.MEET:
+        return [term], [], 0, None
+    count, least, most = term.numbers
+    return list(term.parts[:count]), list(term.parts[count:]), least, None if most == UNBOUNDED else most
 
 
 class Reach:

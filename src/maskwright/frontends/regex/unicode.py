@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
+from enum import Enum, auto
 from functools import cache, lru_cache
 
 import numpy as np
@@ -16,6 +16,55 @@ Ranges = list[tuple[int, int]]
 # Past these stretches, all of a plane but its last two code points is alike: unassigned, or for private use.
 _LETTERS_END, _TAGS, _TAGS_END = 0x40000, 0xE0000, 0xE1000
 _CASED_END = 0x20000
+
+
+class Casing(Enum):
+    """Which letters are cases of one another."""
+
+    ASCII = auto()
+    PYTHON = auto()  # as `re.IGNORECASE` has it
+    SIMPLE = auto()  # Unicode's simple folding, which keeps the Turkish İ and ı apart from i
+
+
+def _spans(ends: str) -> Ranges:
+    return list(zip(map(ord, ends[::2]), map(ord, ends[1::2]), strict=True))
+
+
+POSIX_CLASSES = {
+    "alnum": _spans("09AZaz"),
+    "alpha": _spans("AZaz"),
+    "ascii": _spans("\0\x7f"),
+    "blank": _spans("\t\t  "),
+    "cntrl": _spans("\0\x1f\x7f\x7f"),
+    "digit": _spans("09"),
+    "graph": _spans("!~"),
+    "lower": _spans("az"),
+    "print": _spans(" ~"),
+    "punct": _spans("!/:@[`{~"),
+    "space": _spans("\t\r  "),
+    "upper": _spans("AZ"),
+    "word": _spans("09AZ__az"),
+    "xdigit": _spans("09AFaf"),
+}
+_ECMA_SPACES = _spans("\t\r\u2000\u200a") + [
+    (ord(space), ord(space)) for space in " \xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff"
+]
+
+
+def ascii_class(letter: str) -> Ranges:
+    """`\\d`, `\\s` or `\\w` within ASCII."""
+    return POSIX_CLASSES[{"d": "digit", "s": "space", "w": "word"}[letter]]
+
+
+def ecma_class(letter: str) -> Ranges:
+    return _ECMA_SPACES if letter == "s" else ascii_class(letter)
+
+
+def rust_class(letter: str) -> Ranges:
+    """`\\d`, `\\s` or `\\w`, as Unicode's standard for regular expressions defines it."""
+    members = property_class({"d": "Nd", "s": "White_Space", "w": "Word"}[letter])
+    assert members
+    return members
 
 
 @cache
@@ -50,9 +99,11 @@ def property_class(name: str) -> Ranges | None:
 
 
 @cache
-def _case_groups(ascii_only: bool) -> tuple[list[int], dict[int, list[int]]]:
-    """The cased code points in order, and for each of them all that `re.IGNORECASE` takes for it."""
-    everything = _code_points(0, _LETTERS_END)[: 128 if ascii_only else _CASED_END]
+def _case_groups(casing: Casing) -> tuple[list[int], dict[int, list[int]]]:
+    """The cased code points in order, and for each of them all its cases."""
+    everything = _code_points(0, _LETTERS_END)[: 128 if casing is Casing.ASCII else _CASED_END]
+    if casing is Casing.SIMPLE:
+        everything = everything.replace("\u0130\u0131", "")
     groups: dict[str, list[int]] = {}
     for start in range(0, len(everything), 128):
         block = everything[start : start + 128]
@@ -63,9 +114,11 @@ def _case_groups(ascii_only: bool) -> tuple[list[int], dict[int, list[int]]]:
     return sorted(partners), partners
 
 
-def in_any_case(ranges: Iterable[tuple[int, int]], ascii_only: bool) -> Ranges:
-    """The ranges, and the other cases of their letters."""
-    cased, partners = _case_groups(ascii_only)
+def in_any_case(ranges: Ranges, casing: Casing | None) -> Ranges:
+    """The ranges and, with a casing, the other cases of their letters."""
+    if casing is None:
+        return ranges
+    cased, partners = _case_groups(casing)
     widened: Ranges = []
     for first, last in ranges:
         widened.append((first, last))

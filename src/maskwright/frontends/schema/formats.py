@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cache
 
-from maskwright.frontends.regex import regex_term
+from maskwright.frontends.regex import pattern_term
+from maskwright.frontends.regex.dialects import PYTHON_LETTERS
 from maskwright.grammar.terms import Term, concat, meet, text, union
 from maskwright.work import Work
 
@@ -37,7 +38,7 @@ _GROUP = f"{_HEX}{{1,4}}"
 
 def _term(pattern: str) -> Term:
     """These patterns are few and fixed, so no compile pays for them."""
-    return regex_term(pattern, Work())
+    return pattern_term(pattern, Work(), PYTHON_LETTERS)
 
 
 def _ipv6() -> str:

@@ -1,0 +1,168 @@
+"""Intersections, exclusions and lengths that judge a control token by its letters.
+
+To the core a control token is one symbol, which no class matches. So in a plain `terms.meet` a token would get round
+an exclusion of its letters, and count as one character. Here one required part, the *spine*, says where tokens may
+stand. Every other part becomes an automaton in which each of the spine's markers leads where its letters do.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from maskwright.frontends.regex.automaton import determinise
+from maskwright.frontends.regex.elimination import eliminate
+from maskwright.frontends.regex.literals import Marker, letters_of, markers, pieces
+from maskwright.frontends.regex.tree import UnsupportedPattern, bounds, meeting
+from maskwright.grammar import terms
+from maskwright.grammar.terms import ANY_CHAR, ANY_CONTROL, ANY_TEXT, NOTHING, Kind, Term
+from maskwright.work import Work
+
+MOST_STATES = 300
+"""Beside a condition that needs more, a literal is only its letters."""
+
+MOST_EXACT_LENGTH = 200
+"""A greater length stays a counter, and a reply with tokens keeps room for all the letters that they might have."""
+
+
+def lettered_meet(
+    required: Iterable[Term], excluded: Iterable[Term], work: Work, least: int = 0, most: int | None = None
+) -> Term:
+    """As `terms.meet`, by the letters of a reply. The meets inside the required parts must judge so already."""
+    return _Judge(work).meet(list(required), list(excluded), least, most)
+
+
+def shortest_matches(term: Term, work: Work) -> Term:
+    """The texts of the term that do not start with a shorter one."""
+    return terms.EMPTY if term.nullable else lettered_meet([term], [terms.concat(term, ANY_CHAR, ANY_TEXT)], work)
+
+
+def lettered(term: Term, work: Work) -> Term:
+    """The term with each of its plain meets made a `lettered_meet`."""
+    judge = _Judge(work)
+    done: dict[Term, Term] = {}
+    for top in _bottom_up(term, lambda part: part.plain or part in done):
+        parts = [done.get(part, part) for part in _writing_parts(top)]
+        done[top] = judge.remade(top, parts) if top.kind is Kind.MEET else _rebuilt(top, parts)
+    return done.get(term, term)
+
+
+def _writing_parts(term: Term) -> Sequence[Term]:
+    """The parts whose texts can be in a reply."""
+    return term.parts[: term.numbers[0]] if term.kind is Kind.MEET else term.parts
+
+
+def _bottom_up(term: Term, is_done: Callable[[Term], bool]) -> Iterator[Term]:
+    """The term after its writing parts, and theirs. The caller makes each one done."""
+    pending = [term]
+    while pending:
+        if is_done(top := pending[-1]):
+            pending.pop()
+        elif missing := [part for part in _writing_parts(top) if not is_done(part)]:
+            pending += missing
+        else:
+            yield top
+
+
+def _rebuilt(term: Term, parts: list[Term]) -> Term:
+    """The term with these writing parts in place of its own."""
+    if tuple(parts) == _writing_parts(term):
+        return term
+    if term.kind is Kind.MEET:
+        return terms.meet(parts, *meeting(term)[1:])
+    if term.kind is Kind.REPEAT:
+        return terms.repeat(parts[0], *bounds(term)[1:])
+    return terms.concat(*parts) if term.kind is Kind.CONCAT else terms.union(*parts)
+
+
+@dataclass(frozen=True, slots=True)
+class _Reading:
+    marked: Term
+    """The term, with control tokens only in its markers."""
+    letters: Term
+    markers: frozenset[Marker] = frozenset()
+    hidden: float = 0
+    """The most by which a text of `marked` has more letters than symbols."""
+
+
+class _Judge:
+    def __init__(self, work: Work) -> None:
+        self.work = work
+        self.readings: dict[Term, _Reading] = {}
+
+    def remade(self, meet: Term, required: list[Term]) -> Term:
+        is_the_same = all(self.reading(part).letters is part for part in meet.parts[: len(required)])
+        return meet if is_the_same else self.meet(required, *meeting(meet)[1:])
+
+    def meet(self, required: list[Term], excluded: list[Term], least: int, most: int | None) -> Term:
+        is_counted = least > 1 or most is not None
+        if len(required) == 1 and not excluded and not is_counted:
+            return terms.meet(required, (), least)
+        readings = list(map(self.reading, required))
+        letters = terms.meet([reading.letters for reading in readings], excluded, least, most)
+        spine = next((reading for reading in readings if reading.markers), None)
+        if spine is None or letters is NOTHING:
+            return letters
+        conditions = [(reading.letters, True) for reading in readings if reading is not spine]
+        conditions += [(part, False) for part in excluded]
+        if is_counted and max(least, most or 0) <= MOST_EXACT_LENGTH:
+            conditions.append((terms.repeat(ANY_CHAR, least, most), True))
+            least, most, is_counted = 0, None, False
+        needs_tokens = any(kind is Kind.MARKUP for kind, _ in spine.markers)
+        try:
+            inside, outside = self._parts(spine, conditions)
+        except UnsupportedPattern:
+            if needs_tokens:
+                raise
+            return letters
+        if not is_counted:
+            return terms.meet(inside, outside, least)
+        if most is not None:
+            widest = max(len(marker) for _, marker in spine.markers)
+            most = int(max(most - spine.hidden, most // widest))
+        exact = terms.meet([letters, spine.marked]) if needs_tokens else letters
+        return terms.union(exact, terms.meet(inside, outside, least, most))
+
+    def _parts(self, spine: _Reading, conditions: list[tuple[Term, bool]]) -> tuple[list[Term], list[Term]]:
+        """What to require and what to exclude. A condition that can be met for good is excluded as its complement,
+        since the core then drops it."""
+        inside, outside = [spine.marked], []
+        for term, is_required in conditions:
+            machine = determinise(term, self.work, MOST_STATES, anywhere=sorted(spine.markers))
+            allowed = machine if is_required else machine.complement()
+            if allowed.traps(accepting=True):
+                outside.append(eliminate(allowed.complement(), self.work))
+            else:
+                inside.append(eliminate(allowed, self.work))
+        return inside, outside
+
+    def reading(self, term: Term) -> _Reading:
+        for top in _bottom_up(term, self.readings.__contains__):
+            parts = [self.readings[part] for part in _writing_parts(top)]
+            self.readings[top] = self._joined(top, parts) if parts else _leaf(top)
+        return self.readings[term]
+
+    def _joined(self, term: Term, parts: list[_Reading]) -> _Reading:
+        found = frozenset[Marker]().union(*[part.markers for part in parts])
+        self.work.spend((len(parts) + len(found)) // 4)
+        letters = _rebuilt(term, [part.letters for part in parts])
+        if not found:
+            return _Reading(letters, letters)
+        hidden = (sum if term.kind is Kind.CONCAT else max)([part.hidden for part in parts])
+        if term.kind is Kind.REPEAT:
+            hidden = hidden and hidden * (bounds(term)[2] or math.inf)
+        return _Reading(_rebuilt(term, [part.marked for part in parts]), letters, found, hidden)
+
+
+def _leaf(term: Term) -> _Reading:
+    if term is ANY_CONTROL:  # Its letters are not known.
+        return _Reading(NOTHING, NOTHING)
+    if term.kind not in (Kind.LITERAL, Kind.MARKUP):
+        return _Reading(term, term)
+    text, found = letters_of(term), markers(term).values()
+    letters, hidden = terms.text(text), sum(len(marker) - 1 for _, marker in found)
+    if term.kind is Kind.LITERAL:
+        row = [terms.literal(piece) if is_marker else terms.text(piece) for piece, is_marker in pieces(text)]
+        term = terms.concat(*row)
+    return _Reading(term, letters, frozenset(found), hidden)
