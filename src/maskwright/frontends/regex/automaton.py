@@ -16,12 +16,12 @@ from maskwright.frontends.regex.classes import character
 from maskwright.frontends.regex.elimination import Machine, eliminate, minimise
 from maskwright.frontends.regex.literals import SPELLINGS, Marker, marker_term, markers
 from maskwright.frontends.regex.tree import Branches, Chain, Look, Loop, Reach, Tree, UnsupportedPattern, bounds, ranges
-from maskwright.grammar.terms import ANY_CONTROL, ANY_TEXT, LAST_CODE_POINT, UNBOUNDED, Kind, Term
+from maskwright.grammar.terms import ANY_TEXT, EMPTY, LAST_CODE_POINT, UNBOUNDED, Kind, Term
 from maskwright.work import Work
 
 MAX_STATES = 2000
 
-Stack = int  # an index into `_Automaton.frames`
+Stack = int  # an index into `Automaton.frames`
 Pending = frozenset[tuple[bool, Any]]  # of (negated, State)
 State = Collection[tuple[Stack, Pending]]
 Context = tuple[State, ...]  # a state for each lookbehind
@@ -37,7 +37,7 @@ def automaton_term(tree: Tree, work: Work, *, first_match: bool = False) -> Term
     """The texts that the tree matches as a whole. With `first_match`, only those where a backtracking matcher that is
     free to stop early still takes the whole text."""
     if first_match:
-        _check_loops(tree)
+        check_loops(tree)
     return eliminate(determinise(tree, work, MAX_STATES, first_match=first_match), work)
 
 
@@ -46,7 +46,7 @@ def determinise(
 ) -> Machine:
     """The least automaton of the tree's letters, in which a marker leads where its letters do. The tree's own markers
     are read where they may start; or, in their place, those of `anywhere` in every state."""
-    automaton = _Automaton(tree, work, anywhere or ())
+    automaton = Automaton(tree, work, anywhere or ())
     own = [marker for found in automaton.markers.values() for marker in found.values()]
     read = list(dict.fromkeys(own if anywhere is None else anywhere))
     behind = tuple(automaton.start(ANY_TEXT, item) for item in automaton.behind)
@@ -72,17 +72,17 @@ def determinise(
     return minimise(Machine(moves, accepting, automaton.symbols, list(map(marker_term, read))), work)
 
 
-def _check_loops(tree: Tree) -> None:
+def check_loops(tree: Tree) -> None:
     """`re` leaves a loop after a round that took nothing, which changes the match that it finds first."""
     reach = Reach()
-    for part in _descendants(tree):
+    for part in descendants(tree):
         if isinstance(part, Loop) or (isinstance(part, Term) and part.kind is Kind.REPEAT):
             item, least, most = bounds(part)
             if (most is None or most > least + 1) and not reach.widths(item)[0]:
                 raise UnsupportedPattern("beside a lazy repeat, a repeated group must not match the empty text")
 
 
-def _descendants(tree: Tree) -> Iterator[Tree]:
+def descendants(tree: Tree) -> Iterator[Tree]:
     """The tree and all its parts, each once."""
     pending, seen = [tree], {tree}
     while pending:
@@ -92,7 +92,7 @@ def _descendants(tree: Tree) -> Iterator[Tree]:
         seen.update(parts)
 
 
-class _Automaton:
+class Automaton:
     def __init__(self, tree: Tree, work: Work, foreign_markers: Collection[Marker]) -> None:
         self.work = work
         self.frames: list[tuple[Tree, int, Stack]] = [(ANY_TEXT, 0, _DONE)]  # what to match, how far it got, the rest
@@ -102,11 +102,11 @@ class _Automaton:
         self.progresses: dict[tuple[tuple[State, ...], int], int] = {}
         self.starting_markers: dict[Place, set[Marker]] = defaultdict(set)  # Stepping from a place finds them.
         self.always: State = self.start(ANY_TEXT)
-        parts = list(_descendants(tree))
+        parts = list(descendants(tree))
         items = dict.fromkeys(part.item for part in parts if isinstance(part, Look) and part.behind)
         self.behind = {item: index for index, item in enumerate(items)}
         for item in items:
-            for part in _descendants(item):
+            for part in descendants(item):
                 work.spend()
                 if isinstance(part, Look) and not part.behind:
                     raise UnsupportedPattern("a lookbehind cannot hold a lookahead, $ or \\b; move it outside")
@@ -242,8 +242,6 @@ class _Automaton:
             if progress < least:
                 return [again]
             return [rest, again] if isinstance(tree, Loop) and tree.lazy else [again, rest]
-        if tree is ANY_CONTROL:  # Its letters are not known.
-            return []
         if isinstance(tree, Term) and tree.kind in SPELLINGS:
             head: Tree = self.letters[tree.numbers[progress]]
             length = len(tree.numbers)
@@ -251,7 +249,7 @@ class _Automaton:
             parts = tree.parts if isinstance(tree, Term) else tree.items
             if isinstance(tree, Branches) or (isinstance(tree, Term) and tree.kind is Kind.UNION):
                 return [self.push(part, 0, rest) for part in parts]
-            if not parts:
-                return [rest]
+            if not parts:  # the empty text, or control tokens whose letters are not known
+                return [rest] if tree is EMPTY else []
             head, length = parts[progress], len(parts)
         return [self.push(head, 0, rest if progress + 1 == length else self.push(tree, progress + 1, rest))]

@@ -12,7 +12,7 @@ from maskwright.frontends.regex.escapes import EscapeReader
 from maskwright.frontends.regex.tree import ranges, without
 from maskwright.frontends.regex.unicode import POSIX_CLASSES, Casing, Ranges, in_any_case
 from maskwright.grammar.terms import Term, chars
-from maskwright.work import too_deep
+from maskwright.work import Work, remembered, too_deep
 
 _SHORT_CLASS = re.compile(r"\[\^?(?:[^\\]|\\.)(?:[^\\\]]|\\.){0,200}\]", re.DOTALL)
 _POSIX = re.compile(rf"\[:(\^?)({'|'.join(POSIX_CLASSES)}):\]")
@@ -31,7 +31,18 @@ def character(point: int, casing: Casing | None = None) -> Term:
     return chars(in_any_case([(point, point)], casing))
 
 
-_known_classes: dict[tuple[str, Dialect, str], Term] = {}  # A few classes recur in most patterns.
+@remembered(1024)  # A few classes recur in most patterns.
+def _short_class(key: tuple[str, Dialect, str], work: Work) -> Term | None:
+    """The class of a source in a dialect under some flags, or None unless the source is just one flat class."""
+    source, dialect, flags = key
+    reader = ClassReader(source, work, dialect, flags)
+    try:
+        term = reader.flat_class()
+    except GrammarError as error:
+        if error.limit:
+            raise
+        return None
+    return term if reader.at == len(source) else None
 
 
 class ClassReader(EscapeReader):
@@ -54,17 +65,12 @@ class ClassReader(EscapeReader):
         if self.dialect.sets is Sets.MARKED and self._may_hold_marks and (marked := self._marked_set()):
             return marked
         source = _SHORT_CLASS.match(self.text, self.at)
-        if source and (known := _known_classes.get((source[0], self.dialect, self.flags))):
+        if source and (known := _short_class((source[0], self.dialect, self.flags), self.work)):
             self.at = source.end()
             return known
-        term = self._flat_class()
-        if source and source.end() == self.at and len(term.numbers) < 4096:
-            if len(_known_classes) >= 1024:
-                _known_classes.clear()
-            _known_classes[source[0], self.dialect, self.flags] = term
-        return term
+        return self.flat_class()
 
-    def _flat_class(self) -> Term:
+    def flat_class(self) -> Term:
         text, start, lenient = self.text, self.at, self.dialect.is_lenient
         negated = text.startswith("[^", start)
         first_member = self.at = start + 1 + negated

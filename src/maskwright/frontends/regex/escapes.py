@@ -13,7 +13,7 @@ from maskwright.frontends.regex.dialects import Dialect
 from maskwright.frontends.regex.tree import UnsupportedPattern
 from maskwright.frontends.regex.unicode import Casing, Ranges, in_any_case, property_class
 from maskwright.grammar.terms import LAST_CODE_POINT, Term, chars
-from maskwright.work import Work
+from maskwright.work import Work, remembered
 
 _FOREIGN_ESCAPES = "AaeGHhKNPpQRXZz"  # ECMA-262 reads these as letters, which their author cannot have meant.
 
@@ -29,8 +29,10 @@ def _shorthand(letter: str, table: Callable[[str], Ranges]) -> Term:
     return chars(table(letter.lower()), negated=letter.isupper())
 
 
-@lru_cache(maxsize=256)
-def _property(name: str, negated: bool, casing: Casing | None) -> Term | None:
+@remembered(256)
+def _property(key: tuple[str, bool, Casing | None], work: Work) -> Term | None:
+    name, negated, casing = key
+    work.spend(2000)  # a pass over Unicode
     if (members := property_class(name)) is None:
         return None
     return chars(in_any_case(members, casing), negated=negated)
@@ -42,7 +44,6 @@ class EscapeReader:
     def __init__(self, text: str, work: Work, dialect: Dialect, flags: str) -> None:
         self.text, self.work, self.dialect = text, work, dialect
         self.at, self.flags = 0, flags
-        self.properties: set[str] = set()
 
     def fail(self, reason: str, at: int, *, limit: str | None = None) -> NoReturn:
         raise GrammarError(reason, column=at + 1, limit=limit)
@@ -85,12 +86,9 @@ class EscapeReader:
         )
 
     def _named_class(self, name: str, negated: bool, start: int) -> Term:
-        if name not in self.properties:  # A new one costs a pass over Unicode.
-            self.properties.add(name)
-            self.work.spend(2000)
         negated ^= name.startswith("^") ^ ("!=" in name)
         casing = self.dialect.casing if "i" in self.flags else None
-        term = _property(name.removeprefix("^").replace("!=", "=").strip(), negated, casing)
+        term = _property((name.removeprefix("^").replace("!=", "=").strip(), negated, casing), self.work)
         return term or self.fail(f"{name[:80]!r} is not a Unicode property; try L, Nd or Script=Greek", start)
 
     def _hexadecimal(self, digits: re.Match[str], start: int) -> int:
