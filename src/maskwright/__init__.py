@@ -15,6 +15,7 @@ from maskwright.errors import (
 )
 from maskwright.frontends.choice import choice
 from maskwright.frontends.ebnf import ebnf
+from maskwright.frontends.kinds import compile
 from maskwright.frontends.lark import lark
 from maskwright.frontends.regex import regex
 from maskwright.frontends.schema import json_object, json_schema
@@ -49,6 +50,7 @@ __all__ = [
     "allocate_mask",
     "apply_mask",
     "choice",
+    "compile",
     "ebnf",
     "fill_masks",
     "json_object",

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 import maskwright as mw
-from maskwright.chat import plan
+from maskwright.chat import tool_compiler
 from maskwright.chat.cache import WeighedCache
 from tests.chat.families import (
     FAMILIES,
@@ -81,8 +81,10 @@ def test_calls_in_an_unknown_style_fall_back_to_the_generic_one():
 
 
 def test_repeated_tools_are_compiled_once(monkeypatch):
-    chat, compiled, compile_arguments = make_chat(PLAIN_TEMPLATE), [], plan.compile_arguments
-    monkeypatch.setattr(plan, "compile_arguments", lambda *a, **k: compiled.append(a) or compile_arguments(*a, **k))
+    chat, compiled, compile_arguments = make_chat(PLAIN_TEMPLATE), [], tool_compiler.compile_arguments
+    monkeypatch.setattr(
+        tool_compiler, "compile_arguments", lambda *a, **k: compiled.append(a) or compile_arguments(*a, **k)
+    )
     first = ask(chat, tools=TOOLS)
     again = ask(chat, tools=json.loads(json.dumps(TOOLS)), messages=[{"role": "user", "content": "More."}])
     other = ask(chat, tools=TOOLS[::-1], tool_choice="required")

@@ -31,6 +31,7 @@ def with_odd(name, schema, **fields):
         ({"type": "str"}, "/type", "type", "text"),
         ("string", "", "properties", "text"),
         ({"$ref": "#/$defs/gone"}, "/$ref", "$ref", [1]),
+        ({"$ref": "#/$defs/Limits.Cpu"}, "/$ref", "$ref", [1]),
         ({"type": "string", "pattern": "(a"}, "/pattern", "pattern", "7"),
         ({"type": "object", "required": True}, "/required", "required", {}),
         ({"type": "array", "items": {"minimum": "1"}}, "/items/minimum", "minimum", [0]),

@@ -9,14 +9,10 @@ from typing import Any
 
 from maskwright.chat import fields
 from maskwright.errors import RequestError
-from maskwright.frontends.ebnf import ebnf_node, is_ebnf
-from maskwright.frontends.lark import lark_node
-from maskwright.frontends.regex import regex_term
-from maskwright.frontends.schema import KeyOrder, Schema
-from maskwright.frontends.structural_tag import structural_tag_node
-from maskwright.grammar import Grammar
-from maskwright.grammar.nodes import Node, Terminal, Words
-from maskwright.work import Work
+from maskwright.frontends.ebnf import is_ebnf
+from maskwright.frontends.kinds import Part, compile_part
+from maskwright.frontends.schema import KeyOrder
+from maskwright.limits import Limits
 
 _KINDS: dict[str, tuple[type, ...]] = {
     "json": (dict, bool, str),
@@ -49,28 +45,19 @@ class Constraint:
     compact: bool = False
     close_objects: bool = False
 
-    def compile(self, work: Work) -> tuple[Node, Grammar]:
-        """The answer, to embed in a reply, and its grammar alone, which proves that there is an answer."""
+    def compile(self, limits: Limits) -> Part:
         if self.kind == "json":
-            schema = Schema(
+            return compile_part(
+                "json_schema",
                 self.spec,
-                work,
+                limits=limits,
                 key_order=self.key_order,
                 whitespace="compact" if self.compact else "flexible",
                 close_objects=self.close_objects,
             )
-            return schema.json(schema.root), schema.grammar()
-        node = self._node(work)
-        return node, Grammar(node, work=work)
-
-    def _node(self, work: Work) -> Node:
-        if self.kind == "regex":
-            return Terminal(regex_term(self.spec, work))
-        if self.kind == "choice":
-            return Words(list(dict.fromkeys(json.loads(self.spec))))
         if self.kind == "grammar":
-            return (ebnf_node if is_ebnf(self.spec) else lark_node)(self.spec, work)
-        return structural_tag_node(self.spec, work)
+            return compile_part("ebnf" if is_ebnf(self.spec) else "lark", self.spec, limits=limits)
+        return compile_part(self.kind, self.spec, limits=limits)
 
 
 def read_constraint(request: Mapping[str, Any]) -> Constraint | None:

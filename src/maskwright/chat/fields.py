@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from maskwright.errors import RequestError
+from maskwright.errors import GrammarError, LimitError, RequestError
 
 _KINDS = {str: "a string", bool: "true or false", int: "an integer", list: "a list", dict: "an object"}
 
@@ -59,3 +59,12 @@ def reading(request: Any) -> Iterator[None]:
         yield
     except RecursionError:
         raise RequestError("the request is nested too deeply; flatten it") from None
+
+
+@contextmanager
+def blaming(field: str) -> Iterator[None]:
+    """Makes a refused spec the fault of the field that holds it."""
+    try:
+        yield
+    except (GrammarError, LimitError) as error:
+        raise RequestError(str(error), field) from error

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 from maskwright.chat.calls import CompiledArguments, NoArguments
-from maskwright.errors import GrammarError
+from maskwright.errors import GrammarError, MaskwrightError
 from maskwright.grammar import Relaxed
 from maskwright.grammar.nodes import NO_MATCH
 
@@ -33,27 +33,34 @@ _SCHEMAS = (
 
 
 def compile_leniently(parameters: str, compile_text: Callable[[str], CompiledArguments]) -> CompiledArguments:
-    """The result's node is `NO_MATCH` if no arguments are valid."""
+    """The result's node is `NO_MATCH` if no arguments are valid. A refusal that no cut can mend is raised."""
     cuts: list[Relaxed] = []
     text = parameters
     while True:
         try:
-            compiled = compile_text(text)
-            break
+            return _noting(cuts, compile_text(text), parameters)
         except NoArguments as error:
-            reason = f"the tool cannot be called: {error.reason}"
-            cuts.append(Relaxed(error.pointer or "#", "parameters", reason))
-            compiled = CompiledArguments(NO_MATCH, (), None, 0)
-            break
+            cuts.append(Relaxed(error.pointer or "#", "parameters", f"the tool cannot be called: {error.reason}"))
+            return _noting(cuts, CompiledArguments(NO_MATCH, (), None, 0), parameters)
         except GrammarError as error:
+            if error.limit or len(cuts) == MOST_CUTS:
+                raise
             schema = json.loads(text)
-            if len(cuts) < MOST_CUTS and error.limit is None and (cut := _cut(schema, error)):
-                cuts.append(cut)
-                text = json.dumps(schema)
-                continue
-            cuts = [Relaxed("#", "parameters", f"any object is allowed, since {error}")]
-            compiled = compile_text("{}")
-            break
+            if (cut := _cut(schema, error)) is None:
+                raise
+            cuts.append(cut)
+            text = json.dumps(schema)
+
+
+def any_object(
+    parameters: str, cause: MaskwrightError, compile_text: Callable[[str], CompiledArguments]
+) -> CompiledArguments:
+    """What is left of a schema that is given up."""
+    given_up = Relaxed("#", "parameters", f"any object is allowed, since {cause}")
+    return _noting([given_up], compile_text("{}"), parameters)
+
+
+def _noting(cuts: list[Relaxed], compiled: CompiledArguments, parameters: str) -> CompiledArguments:
     return compiled._replace(relaxed=(*cuts, *compiled.relaxed), weight=max(compiled.weight, len(parameters)))
 
 

@@ -4,27 +4,24 @@ from __future__ import annotations
 
 import hashlib
 import pickle
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from operator import attrgetter
+from functools import cached_property
+from typing import NamedTuple
 
 from maskwright.chat.cache import WeighedCache
-from maskwright.chat.calls import CompiledArguments, compile_arguments
 from maskwright.chat.constraints import Constraint
 from maskwright.chat.dialect import Dialect
-from maskwright.chat.leniency import compile_leniently
+from maskwright.chat.fields import blaming
 from maskwright.chat.readings import Readings
-from maskwright.chat.reply import Reply
+from maskwright.chat.reply import ReplyGrammar
 from maskwright.chat.thinking import Block
-from maskwright.chat.tools import Tool, Tools
-from maskwright.errors import GrammarError, LimitError, RequestError
+from maskwright.chat.tool_compiler import ToolCompiler
+from maskwright.chat.tools import Tools
 from maskwright.frontends.structural_tag.markers import BLANKS, first_literal
 from maskwright.grammar import Grammar, Matcher, Relaxed
-from maskwright.grammar.nodes import NO_MATCH, Choice, Repeat, Sequence, Words
+from maskwright.grammar.nodes import Choice, Node, Repeat, Sequence, Words
 from maskwright.limits import Limits
-from maskwright.work import with_work
 
 CACHE_SHARE = 64
 """A `ChatFormat` keeps `Limits.cache_bytes` over this, as pickled, of whole replies, and as much of single tools."""
@@ -61,11 +58,36 @@ class Plan:
         return pickle.dumps(self, pickle.HIGHEST_PROTOCOL)
 
 
+class _Demands(NamedTuple):
+    """All that a plan depends on."""
+
+    tools: Tools
+    constraint: Constraint | None
+    block: Block
+    budgeted: bool
+    continues_text: bool
+
+    def key(self) -> str:
+        tools = self.tools  # Their descriptions are the prompt's concern alone.
+        wanted = tools.offered, tools.callable, tools.mode, tools.parallel, self[1:]
+        return hashlib.sha256(ascii(wanted).encode()).hexdigest()
+
+
+class _Answer(NamedTuple):
+    """A constrained answer, if there is one, and the markup for which its start could be taken."""
+
+    node: Node | None = None
+    alone: Grammar | None = None
+    like_blanks: bool = False
+    like_calls: bool = False
+    like_thinking: bool = False
+
+
 class Planner:
     def __init__(self, dialect: Dialect, limits: Limits) -> None:
         self._dialect, self._limits = dialect, limits
         self._plans: WeighedCache[Plan] = WeighedCache(limits.cache_bytes // CACHE_SHARE)
-        self._arguments: WeighedCache[CompiledArguments] = WeighedCache(limits.cache_bytes // CACHE_SHARE)
+        self._tools = ToolCompiler(dialect, limits, limits.cache_bytes // CACHE_SHARE)
 
     def plan(
         self,
@@ -78,83 +100,75 @@ class Planner:
     ) -> Plan:
         if tools.mode == "required":
             constraint = None
-        budgeted = budgeted and block is not Block.NONE
-        wanted = tools.offered, tools.callable, tools.mode, tools.parallel, constraint, block, budgeted, continues_text
-        key = hashlib.sha256(ascii(wanted).encode()).hexdigest()
-        return self.adopt(key, lambda: self._compile(key, tools, constraint, block, budgeted, continues_text))
+        demands = _Demands(tools, constraint, block, budgeted and block is not Block.NONE, continues_text)
+        key = demands.key()
+        return self.adopt(key, lambda: self._compile(key, demands))
 
     def adopt(self, key: str, make: Callable[[], Plan]) -> Plan:
         return self._plans.get(key, make, lambda plan: len(plan.packed))
 
-    def _compile(
-        self, key: str, tools: Tools, constraint: Constraint | None, block: Block, budgeted: bool, continues_text: bool
-    ) -> Plan:
-        style, thinking, limits = self._dialect.tool_style, self._dialect.thinking_style, self._limits
-        compiled = {tool: self._compile_tool(tool) for tool in tools.callable}
-        relaxed = tuple(
-            replace(item, pointer=f"#/tools/{tool.place}/function/parameters{item.pointer.removeprefix('#')}")
-            for tool, arguments in compiled.items()
-            for item in arguments.relaxed
-        )
-        compiled = {tool: arguments for tool, arguments in compiled.items() if arguments.node is not NO_MATCH}
-        if tools.mode == "required" and not compiled:
-            last, cause = tools.callable[-1], relaxed[-1]
-            where = cause.pointer.replace(f"/tools/{last.place}/function/parameters", "", 1)
-            raise RequestError(f"{where}: {cause.reason}", f"tools[{last.place}].function.parameters")
-        answer = alone = None
-        pauses, like_calls = True, False
-        if constraint is not None:
-            with _blaming(constraint.source):
-                answer, alone = with_work(limits, constraint.compile)
-                if compiled or block is not Block.NONE:
-                    pauses = not any(_begins_with_letters(alone, blank) for blank in BLANKS)
-                    like_calls = not pauses or any(self._begins(alone, trigger) for trigger in style.triggers)
-                if thinking and block is Block.OPTIONAL and self._begins(alone, thinking.begin):
-                    block = Block.NONE  # The constraint has its own say on that marker.
-
-        forced = tools.mode == "required"
-        free = constraint is None and not forced
-        arguments = {tool.name: each.node for tool, each in compiled.items()}
-        reply = Reply(style, thinking, block, tools.offered, arguments, tools.parallel, free, answer, pauses)
-        grammar = calls_only = switchable = None
-        if alone is not None and not compiled and block is Block.NONE:
-            grammar = alone
-        elif tools.offered or constraint or budgeted:
-            with _blaming(constraint.source if constraint else "tools"):
-                root = reply.root()
-                grammar = Grammar(root, limits=limits, relaxed=relaxed)
-                if like_calls and arguments:
-                    calls_only = Grammar(replace(reply, answer=None).root(), limits=limits)
-                if budgeted and block is not Block.NONE:
-                    closing = Sequence([Repeat(Words([SKIP])), Words([CLOSE_NOW]), reply.closed()])
-                    switchable = Grammar(Choice([Sequence([Words([THINK_ON]), root]), closing]), limits=limits)
+    def _compile(self, key: str, demands: _Demands) -> Plan:
+        tools = self._tools.compile(demands.tools)
+        forced = demands.tools.mode == "required"
+        with blaming(demands.constraint.source if demands.constraint else "tools"):
+            answer = self._answer(demands, may_call=bool(tools.arguments))
+            reply = ReplyGrammar(
+                style=self._dialect.tool_style,
+                thinking=self._dialect.thinking_style,
+                block=Block.NONE
+                if answer.like_thinking
+                else demands.block,  # The constraint has its say on the marker.
+                offered=demands.tools.offered,
+                arguments={name: each.node for name, each in tools.arguments.items()},
+                parallel=demands.tools.parallel,
+                free=answer.node is None and not forced,
+                answer=answer.node,
+                pauses=not answer.like_blanks,
+            )
+            grammar = self._grammar(reply, answer, tools.relaxed, demands.budgeted)
+            calls_only = Grammar(replace(reply, answer=None).root(), limits=self._limits) if answer.like_calls else None
+            switchable = None
+            if demands.budgeted and reply.block is not Block.NONE:
+                closing = Sequence([Repeat(Words([SKIP])), Words([CLOSE_NOW]), reply.closed()])
+                switchable = Grammar(
+                    Choice([Sequence([Words([THINK_ON]), reply.root()]), closing]), limits=self._limits
+                )
         return Plan(
             key=key,
             grammar=grammar,
-            relaxed=relaxed,
-            block=block,
-            pauses=pauses,
-            tools={tool.name: each.readings for tool, each in compiled.items()},
-            free=free,
+            relaxed=tools.relaxed,
+            block=reply.block,
+            pauses=reply.pauses,
+            tools={name: each.readings for name, each in tools.arguments.items()},
+            free=reply.free,
             forced=forced,
-            keeps_leading_space=continues_text and grammar is None,
+            keeps_leading_space=demands.continues_text and grammar is None,
             calls_only=calls_only,
             switchable=switchable,
         )
 
-    def _compile_tool(self, tool: Tool) -> CompiledArguments:
-        style, sealed = self._dialect.tool_style, self._dialect.seals_values
+    def _answer(self, demands: _Demands, *, may_call: bool) -> _Answer:
+        if demands.constraint is None:
+            return _Answer()
+        node, alone = demands.constraint.compile(self._limits)
+        if not may_call and demands.block is Block.NONE:
+            return _Answer(node, alone)
+        triggers, thinking = self._dialect.tool_style.triggers, self._dialect.thinking_style
+        like_blanks = any(_begins_with_letters(alone, blank) for blank in BLANKS)
+        # Blanks may come before a call.
+        like_calls = may_call and (like_blanks or any(self._begins(alone, trigger) for trigger in triggers))
+        like_thinking = thinking is not None and demands.block is Block.OPTIONAL and self._begins(alone, thinking.begin)
+        return _Answer(node, alone, like_blanks, like_calls, like_thinking)
 
-        def exactly(parameters: str) -> CompiledArguments:
-            build = partial(compile_arguments, parameters, style, strict=tool.strict, sealed=sealed)
-            return with_work(self._limits, build)
-
-        with _blaming(f"tools[{tool.place}].function.parameters"):
-            return self._arguments.get(
-                (tool.parameters, tool.strict),
-                lambda: exactly(tool.parameters) if tool.strict else compile_leniently(tool.parameters, exactly),
-                attrgetter("weight"),
-            )
+    def _grammar(
+        self, reply: ReplyGrammar, answer: _Answer, relaxed: tuple[Relaxed, ...], budgeted: bool
+    ) -> Grammar | None:
+        """None if the reply may be anything."""
+        if reply.free and not reply.offered and not budgeted:
+            return None
+        if answer.alone is not None and not reply.arguments and reply.block is Block.NONE:
+            return answer.alone
+        return Grammar(reply.root(), limits=self._limits, relaxed=relaxed)
 
     def _begins(self, grammar: Grammar, marker: str) -> bool:
         """Whether a text of the grammar can begin as the marker does."""
@@ -165,11 +179,3 @@ class Planner:
 def _begins_with_letters(grammar: Grammar, text: str) -> bool:
     mismatch = grammar.mismatch(text)
     return mismatch is None or mismatch.position == len(text)
-
-
-@contextmanager
-def _blaming(field: str) -> Iterator[None]:
-    try:
-        yield
-    except (GrammarError, LimitError) as error:
-        raise RequestError(str(error), field) from error

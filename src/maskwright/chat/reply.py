@@ -18,7 +18,7 @@ from maskwright.work import Work
 
 
 @dataclass(frozen=True)
-class Reply:
+class ReplyGrammar:
     style: ToolStyle
     thinking: ThinkingStyle | None
     block: Block

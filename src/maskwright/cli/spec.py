@@ -5,17 +5,12 @@ from __future__ import annotations
 import argparse
 import json
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from maskwright.errors import GrammarError, MaskwrightError
-from maskwright.frontends.choice import choice
-from maskwright.frontends.ebnf import ebnf, is_ebnf
-from maskwright.frontends.lark import lark
-from maskwright.frontends.regex import regex
-from maskwright.frontends.schema import json_object, json_schema
-from maskwright.frontends.structural_tag import structural_tag
+from maskwright.frontends import kinds
+from maskwright.frontends.ebnf import is_ebnf
 from maskwright.grammar import Grammar
 
 
@@ -23,9 +18,13 @@ class UsageError(MaskwrightError):
     """Options or input files that a command cannot use."""
 
 
-_SCHEMA_OPTIONS = ("key_order", "whitespace", "close_objects", "on_unsupported", "documents")
+_SPECS = ("schema", "json_object", "regex", "choice", "grammar", "structural_tag")
+_JSON_SPECS = ("schema", "structural_tag")
 _SPECS_OF_OPTION = {
-    **dict.fromkeys(_SCHEMA_OPTIONS, ("schema",)),
+    "key_order": ("schema",),
+    "close_objects": ("schema",),
+    "on_unsupported": ("schema",),
+    "documents": ("schema",),
     "whitespace": ("schema", "json_object"),
     "dialect": ("grammar",),
     "start": ("grammar",),
@@ -79,12 +78,13 @@ def compile_spec(arguments: argparse.Namespace) -> Grammar:
     for option, specs in _SPECS_OF_OPTION.items():
         if option in given and not any(spec in given for spec in specs):
             raise UsageError(f"{_flag(option)} has an effect only with {' or '.join(map(_flag, specs))}")
-    kind = next(name for name in _COMPILERS if name in given)
+    flag = next(name for name in _SPECS if name in given)
+    kind, spec, options = _read_spec(flag, given)
     try:
-        grammar = _COMPILERS[kind](given[kind], given)
+        grammar = kinds.compile(kind, spec, **options)
     except GrammarError as error:
-        is_file = kind in ("schema", "grammar", "structural_tag") and not _is_inline(given[kind])
-        raise UsageError(f"{given[kind] if is_file else _flag(kind)}: {error}") from error
+        is_file = flag == "grammar" or (flag in _JSON_SPECS and not _is_inline(given[flag]))
+        raise UsageError(f"{given[flag] if is_file else _flag(flag)}: {error}") from error
     for relaxed in grammar.relaxed:
         print(f"maskwright: not enforced: {relaxed.pointer}: {relaxed.reason}", file=sys.stderr)
     return grammar
@@ -98,17 +98,6 @@ def _is_inline(value: str) -> bool:
     return value.lstrip().startswith("{") or value in ("true", "false")
 
 
-def _json_text(value: str) -> str:
-    return value if _is_inline(value) else read_text(value)
-
-
-def _schema(value: str, given: dict[str, Any]) -> Grammar:
-    options = {name: given[name] for name in _SCHEMA_OPTIONS if name in given}
-    if "documents" in options:
-        options["documents"] = dict(map(_document, options["documents"]))
-    return json_schema(_json_text(value), **options)
-
-
 def _document(pair: str) -> tuple[str, Any]:
     uri, _, name = pair.rpartition("=")
     if not uri:
@@ -119,18 +108,21 @@ def _document(pair: str) -> tuple[str, Any]:
         raise UsageError(f"{name} is not JSON: {error}") from error
 
 
-def _grammar(name: str, given: dict[str, Any]) -> Grammar:
-    text, dialect = read_text(name), given.get("dialect", Path(name).suffix.lower().lstrip("."))
-    if dialect == "lark" or not (dialect in ("ebnf", "gbnf") or is_ebnf(text)):
-        return lark(text, start=given.get("start", "start"))
-    return ebnf(text, root=given.get("start", "root"))
+def _read_spec(flag: str, given: dict[str, Any]) -> tuple[str, Any, dict[str, Any]]:
+    """The kind, the spec and the options for `compile`."""
+    spec = given[flag]
+    options = {name: given[name] for name in _SPECS_OF_OPTION if name in given}
+    if flag == "grammar":
+        return _read_grammar(spec, **options)
+    if "documents" in options:
+        options["documents"] = dict(map(_document, options["documents"]))
+    if flag in _JSON_SPECS and not _is_inline(spec):
+        spec = read_text(spec)
+    return "json_schema" if flag == "schema" else flag, spec, options
 
 
-_COMPILERS: dict[str, Callable[[Any, dict[str, Any]], Grammar]] = {
-    "schema": _schema,
-    "json_object": lambda _, given: json_object(whitespace=given.get("whitespace", "flexible")),
-    "regex": lambda pattern, _: regex(pattern),
-    "choice": lambda texts, _: choice(texts),
-    "grammar": _grammar,
-    "structural_tag": lambda value, _: structural_tag(_json_text(value)),
-}
+def _read_grammar(name: str, dialect: str | None = None, start: str | None = None) -> tuple[str, str, dict[str, Any]]:
+    text, dialect = read_text(name), dialect or Path(name).suffix.lower().lstrip(".")
+    is_lark = dialect == "lark" or not (dialect in ("ebnf", "gbnf") or is_ebnf(text))
+    kind, option = ("lark", "start") if is_lark else ("ebnf", "root")
+    return kind, text, {} if start is None else {option: start}

@@ -1,0 +1,73 @@
+"""What a request may compile, and what its tools may cost one another."""
+
+import pytest
+
+import maskwright as mw
+from maskwright.chat import tool_compiler
+from tests.chat.families import PLAIN_TEMPLATE, ask, encode, make_chat, passes, shaped, tool, written
+from tests.test_work import NEEDS_SECOND_TRY, SECOND_TRY_LIMITS
+
+LIMITS = mw.Limits(expansion_work=4000)
+
+
+def record(name, keys, **more):
+    properties = {f"{name}_{key}": {"type": "integer", "minimum": key} for key in range(keys)}
+    return tool(name, {"properties": properties, "additionalProperties": False}, **more)
+
+
+def calls(chat, turn, name, arguments):
+    return passes(turn, encode(chat, written("generic", (name, arguments))))
+
+
+def test_a_schema_that_needs_the_second_try_is_taken_everywhere():
+    chat = make_chat(PLAIN_TEMPLATE, limits=SECOND_TRY_LIMITS)
+    tag = {"type": "json_schema", "json_schema": NEEDS_SECOND_TRY}
+    for turn in (ask(chat, response_format=shaped(NEEDS_SECOND_TRY)), ask(chat, structural_tag=tag)):
+        assert turn.grammar.matches('{"mode": 1}') and not turn.grammar.matches('{"mode": 0}')
+    for strict in (True, False):
+        turn = ask(chat, tools=[tool("f", NEEDS_SECOND_TRY, strict=strict)])
+        assert not turn.relaxed
+        assert calls(chat, turn, "f", {"mode": 1}) and not calls(chat, turn, "f", {"mode": 0})
+
+
+def test_an_odd_tool_leaves_the_others_their_whole_allowance():
+    chat = make_chat(PLAIN_TEMPLATE, limits=LIMITS)
+    turn = ask(chat, tools=[record("odd", 5000), record("large", 300), record("small", 2)])
+    assert [each.pointer for each in turn.relaxed] == ["#/tools/0/function/parameters"]
+    assert calls(chat, turn, "odd", {"any": 1})
+    assert calls(chat, turn, "large", {"large_9": 9}) and not calls(chat, turn, "large", {"large_9": 8})
+
+
+def test_many_odd_tools_take_little_more_than_two(monkeypatch):
+    allowances, compile_arguments = [], tool_compiler.compile_arguments
+
+    def spy(parameters, *, work, **options):
+        if parameters != "{}":
+            allowances.append(work.left)
+        return compile_arguments(parameters, work=work, **options)
+
+    chat = make_chat(PLAIN_TEMPLATE, limits=LIMITS)
+    monkeypatch.setattr(tool_compiler, "compile_arguments", spy)
+    turn = ask(chat, tools=[*(record(f"odd{n}", 2500) for n in range(7)), record("small", 2)])
+    assert allowances == [4000, 4000, 1000, 250, 62, 40, 40, 40]
+    assert len(turn.relaxed) == 7 and not calls(chat, turn, "small", {"any": 1})
+
+
+def test_too_many_tools_are_refused_whether_or_not_they_are_cached():
+    chat, tools = make_chat(PLAIN_TEMPLATE, limits=LIMITS), [record(f"t{n}", 20) for n in range(100)]
+
+    def refusal():
+        with pytest.raises(mw.RequestError, match=r"^tools: .*expansion_work=4000") as caught:
+            ask(chat, tools=tools)
+        return str(caught.value)
+
+    cold = refusal()
+    for start in range(0, 100, 10):
+        assert not ask(chat, tools=tools[start : start + 10]).relaxed
+    assert refusal() == cold
+
+
+def test_a_pattern_that_tools_share_is_paid_for_once():
+    pattern = "^" + "(a|b)c" * 50
+    tools = [tool(f"t{n}", {"properties": {f"k{n}": {"pattern": pattern}}}) for n in range(20)]
+    assert not ask(make_chat(PLAIN_TEMPLATE, limits=LIMITS), tools=tools).relaxed
