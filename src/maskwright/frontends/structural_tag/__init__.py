@@ -1,10 +1,12 @@
-"""xgrammar's structural tags: free text, markers and schemas, combined by a JSON description."""
+"""xgrammar's structural tags: free text, tokens, markers and schemas, combined by a JSON description."""
 
 from __future__ import annotations
 
 from typing import Any
 
 from maskwright.errors import GrammarError
+from maskwright.frontends.schema.schema import OnUnsupported
+from maskwright.frontends.structural_tag.fields import Compile
 from maskwright.frontends.structural_tag.reader import TagReader
 from maskwright.grammar import Grammar
 from maskwright.grammar.nodes import Node
@@ -14,19 +16,27 @@ from maskwright.work import Work, with_work
 __all__ = ["structural_tag", "structural_tag_node"]
 
 
-def structural_tag(spec: Any, *, limits: Limits = DEFAULT_LIMITS) -> Grammar:
+def structural_tag(
+    spec: Any, close_objects: bool = False, on_unsupported: OnUnsupported = "refuse", *, limits: Limits = DEFAULT_LIMITS
+) -> Grammar:
     """`spec` is a dict, its JSON text or xgrammar's own object: `{"type": "structural_tag", "format": ...}`, the older
-    `{"structures": ..., "triggers": ...}`, or a format alone. What cannot be enforced raises `GrammarError`."""
-    return with_work(limits, lambda work: _grammar(spec, work))
+    `{"structures": ..., "triggers": ...}`, or a format alone.
+
+    `close_objects`: in every schema, an object that lists properties and says nothing of others gets no others.
+    `on_unsupported`: `"relax"` drops a keyword or a field that cannot be enforced, and lists it in `Grammar.relaxed`.
+    """
+    return with_work(limits, lambda work: _grammar(spec, Compile(work, close_objects, on_unsupported)))
 
 
-def _grammar(spec: Any, work: Work) -> Grammar:
-    node = structural_tag_node(spec, work)
+def _grammar(spec: Any, compile: Compile) -> Grammar:
+    node = TagReader(compile).read(spec)
     try:
-        return Grammar(node, work=work)
+        return Grammar(node, work=compile.work, relaxed=compile.relaxed)
     except GrammarError as error:
         raise error.at(error.pointer or "#") from None
 
 
-def structural_tag_node(spec: Any, work: Work) -> Node:
-    return TagReader(work).read(spec)
+def structural_tag_node(
+    spec: Any, work: Work, *, close_objects: bool = False, on_unsupported: OnUnsupported = "refuse"
+) -> Node:
+    return TagReader(Compile(work, close_objects, on_unsupported)).read(spec)

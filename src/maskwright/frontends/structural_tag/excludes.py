@@ -1,39 +1,45 @@
-"""`excludes` on a schema. It is itself written as a schema, so that lengths, enums and counts of keys stay exact."""
+"""`excludes` on a schema: texts that no string or key may hold as it is written."""
 
 from __future__ import annotations
 
 import json
-from typing import Any
+import re
+from functools import lru_cache
 
-DOCUMENT = "tag-schema"
-"""The name by which the result of `excluding` refers to the tag's own schema."""
+from maskwright.frontends.dispatch import containing
+from maskwright.grammar import terms
+from maskwright.grammar.terms import Term
 
-_ESCAPES = {chr(code): json.dumps(chr(code))[2:-1] for code in range(0x20)}
-
-
-def is_excludable(text: str) -> bool:
-    """Whether JSON writes the text as it is, so that it means the same before and after escaping."""
-    return json.dumps(text, ensure_ascii=False)[1:-1] == text
+_ESCAPES = {character: json.dumps(character)[1:-1] for character in (*map(chr, range(0x20)), '"', "\\")}
+_WHOLE_CHARACTERS = re.compile(rf'(?:[^"\\\x00-\x1f]|{"|".join(map(re.escape, _ESCAPES.values()))})*')
 
 
-def excluding(texts: tuple[str, ...]) -> dict[str, Any]:
-    """The values of `DOCUMENT` in whose strings and keys, at any depth, none of the texts is written."""
-    holding = {"type": "string", "pattern": "|".join(_pattern(found) for text in texts for found in _sources(text))}
-    inside = {"$ref": "#/$defs/clean"}
-    clean = {"not": holding, "propertyNames": {"not": holding}, "additionalProperties": inside, "items": inside}
-    return {"allOf": [{"$ref": DOCUMENT}, inside], "$defs": {"clean": clean}}
+@lru_cache(maxsize=64)
+def strings_without(texts: tuple[str, ...], *, raw: bool, escaped: bool) -> Term:
+    """The strings that hold none of the texts if they are written `raw`, or `escaped` as in JSON, or either way."""
+    found = [terms.text(text) for text in texts if raw]
+    found += [source for text in texts if escaped for source in _sources(text)]
+    return terms.complement(containing(terms.union(*found)))
 
 
-def _sources(text: str) -> list[str]:
-    """The text, and what spells it only once escaped: a newline and `o` are written as `\\no`, which holds `no`."""
-    sources = [text]
-    for control, letters in _ESCAPES.items():
-        if text in letters:
-            sources.append(control)
-        endings = [letters[cut:] for cut in range(len(letters))]
-        sources += [control + text.removeprefix(ending) for ending in endings if text.startswith(ending)]
+def _sources(text: str) -> list[Term]:
+    """What spells the text once it is escaped: a newline and `o` are written as `\\no`, which holds `no`."""
+    sources = [_written_as(text)]
+    for character, escape in _ESCAPES.items():
+        if text in escape:
+            sources.append(terms.text(character))
+        for cut in range(1, len(escape)):
+            if text.startswith(escape[cut:]):
+                sources.append(terms.concat(terms.text(character), _written_as(text[len(escape) - cut :])))
     return sources
 
 
-def _pattern(text: str) -> str:
-    return "".join(f"\\u{{{ord(character):x}}}" for character in text)
+def _written_as(text: str) -> Term:
+    """The shortest strings whose escaped form starts with the text."""
+    whole = _WHOLE_CHARACTERS.match(text)
+    assert whole
+    decoded, rest = terms.text(json.loads(f'"{whole[0]}"')), text[whole.end() :]
+    if not rest:
+        return decoded
+    begun = "".join(character for character, escape in _ESCAPES.items() if escape.startswith(rest))
+    return terms.concat(decoded, terms.one_of(begun))

@@ -3,23 +3,46 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any, get_args
 
 from maskwright.errors import GrammarError
+from maskwright.frontends.schema.places import pointer
+from maskwright.frontends.schema.schema import OnUnsupported
+from maskwright.grammar import Relaxed
+from maskwright.work import Work
 
 _NEEDED: Any = object()
 _KINDS = {str: "a string", bool: "true or false", int: "an integer", list: "a list", dict: "an object"}
 
 
+@dataclass(frozen=True)
+class Compile:
+    """What all the parts of one tag share."""
+
+    work: Work
+    close_objects: bool
+    on_unsupported: OnUnsupported
+    relaxed: list[Relaxed] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if self.on_unsupported not in get_args(OnUnsupported):
+            raise GrammarError(f'on_unsupported must be "refuse" or "relax", not {self.on_unsupported!r}')
+
+
 class Fields:
-    def __init__(self, value: Any, pointer: str) -> None:
+    def __init__(self, value: Any, pointer: str, compile: Compile) -> None:
         if not isinstance(value, Mapping):
             raise GrammarError(f"must be an object, not {type(value).__name__}", pointer)
-        self.pointer = pointer
+        self.pointer, self.compile = pointer, compile
         self._left = {name: part for name, part in value.items() if part is not None}
 
     def __contains__(self, name: str) -> bool:
         return name in self._left
+
+    def peek(self, name: str) -> Any:
+        return self._left.get(name)
 
     def refuse(self, name: str, reason: str) -> GrammarError:
         return GrammarError(reason, f"{self.pointer}/{name}")
@@ -28,11 +51,18 @@ class Fields:
         value = self._left.pop(name, default)
         if value is _NEEDED:
             raise GrammarError(f'"{name}" is missing', self.pointer)
-        if value is default or type(value) in kinds or (dict in kinds and isinstance(value, Mapping)):
-            return value
-        if isinstance(value, Mapping) and value.get("type") == "token":
-            raise self.refuse(name, 'the format "token" is not supported; write the token\'s text as a string')
-        raise self.refuse(name, f"must be {' or '.join(_KINDS[kind] for kind in kinds)}")
+        return value if value is default else self.checked(name, value, *kinds)
+
+    def checked(self, name: str, value: Any, *kinds: type) -> Any:
+        """The value at `name`, which must be of one of JSON's kinds. As in JSON, 2.0 is an integer."""
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)
+        kind: type = dict if isinstance(value, Mapping) else list if isinstance(value, tuple) else type(value)
+        if kind not in kinds:
+            raise self.refuse(name, f"must be {' or '.join(_KINDS[kind] for kind in kinds)}")
+        if kind in (str, list):
+            self.compile.work.spend(len(value) // (256 if kind is str else 4))
+        return value
 
     def count(self, name: str, least: int = 0, default: Any = _NEEDED) -> Any:
         value = self.take(name, int, default=default)
@@ -40,25 +70,53 @@ class Fields:
             raise self.refuse(name, f"must be at least {least}")
         return value
 
+    def items(self, name: str, *, optional: bool = False) -> Iterator[tuple[str, Any]]:
+        """Each item of a list, with its name. A list that is not optional must hold some."""
+        values = self.take(name, list, default=[] if optional else _NEEDED)
+        if not (values or optional):
+            raise self.refuse(name, "must not be empty")
+        return ((f"{name}/{index}", value) for index, value in enumerate(values))
+
+    def text(self, name: str, value: Any) -> str:
+        if not (isinstance(value, str) and value):
+            raise self.refuse(name, "must be a string, and not empty")
+        return str(self.checked(name, value, str))
+
     def texts(self, name: str, *, optional: bool = False) -> tuple[str, ...]:
-        """A list of strings, none of them empty."""
-        values = self.take(name, list, default=[]) if optional else self.take(name, list)
-        for index, value in enumerate(values):
-            if not (isinstance(value, str) and value):
-                raise self.refuse(f"{name}/{index}", "must be a string, and not empty")
-        return tuple(dict.fromkeys(values))
+        return tuple(dict.fromkeys(self.text(*item) for item in self.items(name, optional=optional)))
+
+    def part(self, name: str, value: Any) -> Fields:
+        return Fields(value, f"{self.pointer}/{name}", self.compile)
 
     def child(self, name: str) -> Fields:
-        return Fields(self.take(name, dict), f"{self.pointer}/{name}")
+        return self.part(name, self.take(name, dict))
 
     def children(self, name: str) -> Iterator[Fields]:
-        values = self.take(name, list)
-        if not values:
-            raise self.refuse(name, "must not be empty")
-        return (Fields(value, f"{self.pointer}/{name}/{index}") for index, value in enumerate(values))
+        return (self.part(*item) for item in self.items(name))
+
+    def expect_type(self, kind: str) -> None:
+        if self.take("type", str, default=kind) != kind:
+            raise self.refuse("type", f'must be "{kind}"')
 
     def finish(self) -> None:
-        """Refuses any field that nobody took, since it might have constrained the reply."""
-        for name in self._left:
-            escaped = str(name).replace("~", "~0").replace("/", "~1")
-            raise self.refuse(escaped, f'the field "{name}" is not supported here; remove it')
+        """Refuses or relaxes any field that nobody took, since it might have constrained the reply."""
+        for name in map(str, self._left):
+            where, reason = pointer((self.pointer, name)), f'the field "{name}" is not supported here'
+            if self.compile.on_unsupported == "refuse":
+                raise GrammarError(f'{reason}; remove it, or pass on_unsupported="relax" to ignore it', where)
+            self.compile.work.spend()
+            self.compile.relaxed.append(Relaxed(where, name, reason))
+
+    @contextmanager
+    def inside(self, name: str) -> Iterator[list[Relaxed]]:
+        """Places within the tag what another front end refuses, and what it relaxes if that is added to the list."""
+
+        def placed(inner: str | None) -> str:
+            return f"{self.pointer}/{name}{(inner or '#').partition('#')[2]}"
+
+        relaxed: list[Relaxed] = []
+        try:
+            yield relaxed
+        except GrammarError as error:
+            raise error.at(placed(error.pointer), error.line, error.column) from None
+        self.compile.relaxed.extend(replace(dropped, pointer=placed(dropped.pointer)) for dropped in relaxed)

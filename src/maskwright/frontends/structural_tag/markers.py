@@ -12,6 +12,7 @@ from functools import lru_cache
 from string import ascii_letters, ascii_lowercase, digits
 from typing import NamedTuple
 
+from maskwright.frontends.schema.punctuation import MOST_BLANKS
 from maskwright.grammar import terms
 from maskwright.grammar.nodes import NO_TEXT, Node, Terminal
 from maskwright.grammar.terms import Term
@@ -29,7 +30,7 @@ class Run(NamedTuple):
 
 
 RUNS = {
-    GAP: Run(BLANKS, 0, 32),
+    GAP: Run(BLANKS, 0, MOST_BLANKS),
     PAUSE: Run(BLANKS, 0, 8),
     "$name": Run(ascii_letters + digits + "_-.:/@+", 1, 256),
     "$index": Run(digits, 1, 6),
@@ -54,15 +55,28 @@ def spell(marker: str, **values: str) -> str:
 
 
 @lru_cache(maxsize=1024)
-def marker_term(marker: str) -> Term:
-    return terms.concat(
-        *[
-            terms.markup(piece) if isinstance(piece, str) else terms.repeat(terms.one_of(piece[0]), *piece[1:])
-            for piece in pieces(marker)
-        ]
-    )
+def marker_term(marker: str, most_blanks: int = MOST_BLANKS) -> Term:
+    """`most_blanks` is the length of its longest gap."""
+
+    def run_term(run: Run) -> Term:
+        return terms.repeat(terms.one_of(run.characters), run.least, most_blanks if run is RUNS[GAP] else run.most)
+
+    parts = [terms.markup(piece) if isinstance(piece, str) else run_term(piece) for piece in pieces(marker)]
+    return terms.concat(*parts)
 
 
 @lru_cache(maxsize=1024)
-def marker_node(marker: str) -> Node:
-    return Terminal(marker_term(marker)) if marker else NO_TEXT
+def marker_node(marker: str, most_blanks: int = MOST_BLANKS) -> Node:
+    term = marker_term(marker, most_blanks)
+    return NO_TEXT if term is terms.EMPTY else Terminal(term)
+
+
+def literal_node(text: str) -> Node:
+    """A marker that has no notation."""
+    # Long texts stay out of the cache, which would otherwise keep them alive.
+    return (_short_literal(text) if len(text) < 200 else Terminal(terms.markup(text))) if text else NO_TEXT
+
+
+@lru_cache(maxsize=2048)
+def _short_literal(text: str) -> Node:
+    return Terminal(terms.markup(text))

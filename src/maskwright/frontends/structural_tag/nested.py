@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from maskwright.frontends.schema import Formula, ObjectPlan, Schema
 from maskwright.frontends.schema.places import refusal
-from maskwright.frontends.schema.shapes import ArrayShape
-from maskwright.frontends.structural_tag.markers import GAP, marker_node
-from maskwright.frontends.structural_tag.parameters import Parameters, ParameterStyle
-from maskwright.grammar.nodes import NO_TEXT, Choice, Members, Node, Repeat, Rule, Sequence, Words
+from maskwright.frontends.structural_tag.arrays import Arrays, ArrayStyle
+from maskwright.frontends.structural_tag.markers import GAP, marker_term
+from maskwright.frontends.structural_tag.parameters import SCALAR_TYPES, Parameters, ParameterStyle
+from maskwright.grammar import terms
+from maskwright.grammar.nodes import Choice, Members, Node, Rule, Sequence, Words
 from maskwright.work import Work
-
-_SCALARS = frozenset({"null", "boolean", "number"})
 
 
 @dataclass(frozen=True)
@@ -29,14 +29,31 @@ class NestedStyle:
 
 
 class NestedParameters(Parameters):
-    def __init__(self, schema: Schema, style: NestedStyle, work: Work, *, ordered: bool) -> None:
-        super().__init__(schema, style.flat, work, ordered=ordered, padded=style.flat.is_labelled)
+    def __init__(
+        self, schema: Schema, style: NestedStyle, work: Work, *, ordered: bool, relax: bool, most_blanks: int
+    ) -> None:
+        flat = style.flat
+        super().__init__(
+            schema, flat, work, ordered=ordered, padded=flat.is_labelled, relax=relax, most_blanks=most_blanks
+        )
         self._nested = style
         self._pending: list[tuple[Rule, Formula]] = []
+        before = marker_term(style.before_item, most_blanks)
+        name = terms.text(f"</{style.item_name}>" if style.item_name else "")
+        items = ArrayStyle(before, before, marker_term(flat.string_label), flat.end, name)
+        self._arrays = Arrays(schema, items, lambda item: self._named(self._value(item), style.item_name), work)
 
     def members(self, formula: Formula) -> Node:
+        return self._filled(super().members(formula))
+
+    def bare_value(self, formula: Formula, ends: Iterable[str]) -> Node:
+        ways = self._bare_ways(formula, self._schema.types(formula) - {"array"}, ends)
+        for shape in self._schema.shapes(formula).arrays:
+            ways.append(Sequence([self._arrays.items(shape), self._marker(GAP)]))
+        return self._filled(Choice(ways))
+
+    def _filled(self, root: Node) -> Node:
         """Values are rules that are filled in from a list, so a schema may refer to itself."""
-        root = super().members(formula)
         while self._pending:
             rule, value = self._pending.pop()
             rule.body = Choice(self._ways(value))
@@ -58,33 +75,15 @@ class NestedParameters(Parameters):
         return self._values[formula]
 
     def _ways(self, formula: Formula) -> list[Node]:
-        types, style, end = self._schema.types(formula), self._nested, marker_node(GAP + self._style.end)
+        types, style, end = self._schema.types(formula), self._nested, self._marker(GAP + self._style.end)
         ways = [self._string(self._schema.raw_string(formula))] if "string" in types else []
-        if scalars := types & _SCALARS:
+        if scalars := types & SCALAR_TYPES:
             ways.append(self._closed(self._style.other_label, self.other(formula, scalars), self._padded))
         if "object" in types:
-            ways.append(Sequence([marker_node(style.object_label), Parameters.members(self, formula), end]))
-        for shape in formula.shapes.arrays if formula.shapes else ():
-            ways.append(Sequence([marker_node(style.array_label), self._items(shape, formula), end]))
+            ways.append(Sequence([self._marker(style.object_label), Parameters.members(self, formula), end]))
+        for shape in self._schema.shapes(formula).arrays:
+            ways.append(Sequence([self._marker(style.array_label), self._arrays.items(shape), end]))
         return ways
-
-    def _items(self, shape: ArrayShape, formula: Formula) -> Node:
-        if shape.contains or shape.unique or shape.repeating:
-            raise refusal(formula.place, "contains and uniqueItems are not supported in this style; remove them")
-        if shape.most is not None and shape.most < shape.least:
-            return Choice([])
-        prefix = shape.prefix[: shape.most]
-        more = None if shape.most is None else shape.most - len(prefix)
-        items: Node = Repeat(self._item(shape.rest), max(shape.least - len(prefix), 0), more)
-        for index in reversed(range(len(prefix))):
-            items = Sequence([self._item(prefix[index]), items])
-            if index >= shape.least:
-                items = Choice([items, NO_TEXT])
-        return items
-
-    def _item(self, formula: Formula) -> Node:
-        value, style = self._value(formula), self._nested
-        return Sequence([marker_node(style.before_item), self._named(value, style.item_name)])
 
     def _named(self, value: Node, name: str) -> Node:
         return Sequence([value, Words([f"</{name}>"])]) if self._nested.item_name else value

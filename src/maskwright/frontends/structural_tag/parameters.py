@@ -5,19 +5,29 @@ A string is raw text up to the closing marker. Any other value is JSON.
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
 from maskwright.errors import GrammarError
 from maskwright.frontends.schema import ExtraPlan, Formula, ObjectPlan, Schema
+from maskwright.frontends.schema.punctuation import MOST_BLANKS
 from maskwright.frontends.structural_tag.markers import GAP, first_literal, marker_node, pieces
-from maskwright.frontends.structural_tag.raw_text import INSIDE_JSON_STRING, ending_at, may_hold, narrowed
+from maskwright.frontends.structural_tag.raw_text import (
+    INSIDE_JSON_STRING,
+    ending_at,
+    listed_texts,
+    may_hold,
+    narrowed,
+    without,
+)
 from maskwright.grammar import Grammar, Relaxed, language, terms
 from maskwright.grammar.nodes import NO_MATCH, PLENTY, Choice, Extra, Members, Node, Sequence, Terminal, Words
-from maskwright.grammar.terms import ANY_TEXT, Kind, Term
+from maskwright.grammar.terms import ANY_TEXT, Term
 from maskwright.work import Work
 
-OTHER_TYPES = frozenset({"null", "boolean", "number", "array", "object"})
+SCALAR_TYPES = frozenset({"null", "boolean", "number"})
+OTHER_TYPES = SCALAR_TYPES | {"array", "object"}
 PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
 
 _NOT_IN_KEYS = "".join(map(chr, range(0x20))) + '<>"'
@@ -58,7 +68,8 @@ class Parameters:
 
     With `padded`, as in structural tags, blanks may surround a value wherever they cannot be taken for part of it.
     `sealed` says that `style.end` will hold a control token, so that no text can be taken for it. With `relax`, a key
-    that the style cannot write is forbidden and listed in `relaxed`; otherwise it refuses the schema."""
+    that the style cannot write is forbidden and listed in `relaxed`; otherwise it refuses the schema.
+    `most_blanks` is the longest gap in the markup."""
 
     def __init__(
         self,
@@ -70,15 +81,21 @@ class Parameters:
         padded: bool = False,
         sealed: bool = False,
         relax: bool = False,
+        most_blanks: int = MOST_BLANKS,
     ) -> None:
         self._schema, self._style, self._work = schema, style, work
         self._ordered, self._padded, self._sealed, self._relax = ordered, padded, sealed, relax
+        self._most_blanks = most_blanks
         self.relaxed: dict[str, Relaxed] = {}
         self._values: dict[Formula, Node] = {}
 
     def members(self, formula: Formula) -> Node:
         """The objects of a formula."""
         return Choice([self._members(plan) for plan in self._schema.objects(formula)])
+
+    def bare_value(self, formula: Formula, ends: Iterable[str]) -> Node:
+        """The values of a formula that allows no object, without markup. A string holds none of the `ends`."""
+        return Choice(self._bare_ways(formula, self._schema.types(formula), ends))
 
     def other(self, formula: Formula, types: frozenset[str]) -> Node:
         """The values of these types, none of them "string", without any markup."""
@@ -88,6 +105,19 @@ class Parameters:
             return Choice([node, Words([word for word, usual in PYTHON_WORDS.items() if literals.matches(usual)])])
         return node
 
+    def _marker(self, marker: str) -> Node:
+        return marker_node(marker, self._most_blanks)
+
+    def _bare_ways(self, formula: Formula, types: frozenset[str], ends: Iterable[str]) -> list[Node]:
+        ways = [self.other(formula, types & OTHER_TYPES)] if types & OTHER_TYPES else []
+        if "string" in types:
+            term = self._schema.raw_string(formula)
+            for end in (self._style.end, *ends):
+                self._work.spend(len(term.parts) + len(end))
+                term = without(term, end)
+            ways.append(Terminal(term))
+        return ways
+
     def _members(self, plan: ObjectPlan) -> Members:
         stop = first_literal(self._style.after_key)
         for key in plan.keys:
@@ -96,32 +126,19 @@ class Parameters:
                 if not self._relax:
                     raise GrammarError(f"{reason}; rename it", "#")
                 self.relaxed[key] = Relaxed("#", "properties", reason)
-        before, members = marker_node(self._style.before_key), zip(plan.keys, plan.values, strict=True)
+        before, members = self._marker(self._style.before_key), zip(plan.keys, plan.values, strict=True)
         return Members(
             plan.keys,
             [NO_MATCH if key in self.relaxed else self._value(value) for key, value in members],
             plan.required,
             first=before,
             separator=before,
-            infix=marker_node(self._style.after_key),
-            extras=[self._extra(extra, plan.keys, stop) for extra in plan.extras],
+            infix=self._marker(self._style.after_key),
+            extras=[raw_extra(extra, plan.keys, stop[0], self._value, self._work) for extra in plan.extras],
             ordered=self._ordered,
             least=plan.least,
             most=plan.most,
         )
-
-    def _extra(self, extra: ExtraPlan, declared: list[str], stop: str) -> Extra:
-        # The keys that a schema does not name are kept to one line, and clear of the markup round them.
-        key, capacity, banned = extra.key, extra.capacity, _NOT_IN_KEYS + stop[0]
-        if key is ANY_TEXT:
-            key = _free_keys(banned)
-        elif may_hold(key, banned):
-            key = narrowed(key, [_free_keys(banned)])
-            if (capacity := language.count(key, PLENTY, self._work)) < PLENTY:
-                capacity -= sum(language.contains(key, name, self._work) for name in declared)
-            if extra.required and capacity < PLENTY:
-                raise GrammarError("this schema needs a key that cannot be written as a parameter; declare it", "#")
-        return Extra(Terminal(key), self._value(extra.value) if capacity else NO_MATCH, capacity, extra.required)
 
     def _value(self, formula: Formula) -> Node:
         if formula not in self._values:
@@ -136,19 +153,31 @@ class Parameters:
         return self._values[formula]
 
     def _string(self, term: Term) -> Node:
-        style = self._style
-        listed = term.parts if term.kind is Kind.UNION else (term,)
-        if all(part.kind is Kind.TEXT for part in listed):
-            texts = ["".join(map(chr, part.numbers)) for part in listed]
-            # An enum is particular to its grammar. One whose texts stay clear of the markup needs no token sets.
-            if not any(text[0] in "[{" or set(text) & set(style.end.strip()[0] + style.end[0]) for text in texts):
-                return self._closed(style.string_label, Words(texts), self._padded and not style.is_labelled)
+        style, texts = self._style, listed_texts(term)
+        initials = {style.end[0], style.end.strip()[0]}
+        # An enum is particular to its grammar. One whose texts stay clear of the markup needs no token sets.
+        if texts is not None and not any(text[0] in "[{" or initials & set(text) for text in texts):
+            return self._closed(style.string_label, Words(texts), self._padded and not style.is_labelled)
         return _raw_string(term, style, self._padded, self._sealed)
 
     def _closed(self, label: str, value: Node, padded: bool) -> Node:
         gap = GAP if padded else ""
-        closed = [value, marker_node(gap + self._style.end)]
-        return Sequence([marker_node(label + gap), *closed] if label + gap else closed)
+        closed = [value, self._marker(gap + self._style.end)]
+        return Sequence([self._marker(label + gap), *closed] if label + gap else closed)
+
+
+def raw_extra(extra: ExtraPlan, declared: list[str], stops: str, write: Callable[[Formula], Node], work: Work) -> Extra:
+    """The keys that a schema does not name are kept to one line, and clear of markup and of the characters `stops`."""
+    key, capacity, banned = extra.key, extra.capacity, _NOT_IN_KEYS + stops
+    if key is ANY_TEXT:
+        key = _free_keys(banned)
+    elif may_hold(key, banned):
+        key = narrowed(key, [_free_keys(banned)])
+        if (capacity := language.count(key, PLENTY, work)) < PLENTY:
+            capacity -= sum(language.contains(key, name, work) for name in declared)
+        if extra.required and capacity < PLENTY:
+            raise GrammarError("this schema needs a key that cannot be written in this style; declare it", "#")
+    return Extra(Terminal(key), write(extra.value) if capacity else NO_MATCH, capacity, extra.required)
 
 
 @lru_cache(maxsize=16)

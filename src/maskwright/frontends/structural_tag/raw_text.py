@@ -14,6 +14,9 @@ from maskwright.grammar import terms
 from maskwright.grammar.terms import ANY_CHAR, ANY_TEXT, UNBOUNDED, Kind, Term
 from maskwright.work import Work
 
+_LONGEST_SPELLED_OUT = 100
+"""Each character of a marker that `_without` spells out nests its term two deeper."""
+
 _QUOTE, _ESCAPE = terms.text('"'), terms.text("\\")
 _QUOTED = terms.repeat(terms.union(terms.one_of('"\\', negated=True), terms.concat(_ESCAPE, ANY_CHAR)))
 
@@ -46,6 +49,14 @@ def may_hold(term: Term, characters: str) -> bool:
     return False
 
 
+def listed_texts(term: Term) -> list[str] | None:
+    """The texts of a term that only lists some, as that of an enum does."""
+    parts = term.parts if term.kind is Kind.UNION else (term,)
+    if any(part.kind is not Kind.TEXT for part in parts):
+        return None
+    return ["".join(map(chr, part.numbers)) for part in parts]
+
+
 def narrowed(term: Term, required: Iterable[Term] = (), excluded: Iterable[Term] = ()) -> Term:
     """One meet, not one inside another, with the term's lengths as its own."""
     inside, outside, least, most = [term], [], 0, UNBOUNDED
@@ -60,16 +71,20 @@ def narrowed(term: Term, required: Iterable[Term] = (), excluded: Iterable[Term]
 
 def ending_at(term: Term, end: str) -> Term:
     """The term's texts after which `end` first occurs. Blanks round `end` aside, they do not hold its letters."""
-    marker = end.strip()
     if endings := overlaps([end], [end], Work())[end]:
         term = narrowed(term, excluded=ending_in(endings))
+    return without(term, end.strip())
+
+
+def without(term: Term, marker: str) -> Term:
+    """The term's texts that do not hold the marker's letters."""
     return narrowed(term, [_without(marker)]) if may_hold(term, marker[0]) else term
 
 
 @lru_cache(maxsize=64)
 def _without(marker: str) -> Term:
     first, rest = marker[0], marker[1:]
-    if first in rest:
+    if first in rest or len(rest) > _LONGEST_SPELLED_OUT:
         return terms.complement(containing(terms.text(marker)))
     # Every `first` starts the marker anew, and what follows it must leave the marker before its end.
     others = terms.repeat(terms.one_of(first, negated=True))

@@ -1,4 +1,4 @@
-"""The values of `style` in a structural tag's `json_schema`, other than plain JSON."""
+"""The values of `style` in a structural tag's `json_schema` that write an object as tagged parameters."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ GLM_PARAMETERS = ParameterStyle("~<arg_key>", "</arg_key>~<arg_value>", "</arg_v
 
 _MINIMAX = "]<]minimax[>["
 
-SCHEMA_STYLES: dict[str, ParameterStyle | NestedStyle] = {
+XML_STYLES: dict[str, ParameterStyle | NestedStyle] = {
     "qwen_xml": ParameterStyle("~\n<parameter=", ">", "</parameter>", python_words=True),
     "minimax_xml": ParameterStyle('~\n<parameter name="', '">', "</parameter>"),
     "deepseek_xml": dsml_parameters("｜DSML｜parameter"),
