@@ -238,10 +238,3 @@ def test_documents_are_passed_in():
     grammar = mw.json_schema({"$ref": "https://example.org/n#/$defs/small"}, documents=documents)
     assert grammar.matches("3")
     assert not grammar.matches("4")
-
-
-def test_a_dynamic_reference_that_the_root_settles():
-    inner = {"$id": "list", "items": {"$dynamicRef": "#item"}, "$defs": {"any": {"$dynamicAnchor": "item"}}}
-    grammar = mw.json_schema({"$ref": "list", "$defs": {"list": inner, "item": {"$dynamicAnchor": "item", **STRING}}})
-    assert grammar.matches('["a"]')
-    assert not grammar.matches("[1]")

@@ -102,7 +102,7 @@ class Applicators:
     def _keyword(self, shapes: Shapes, source: Source, keyword: str, annotated: bool) -> Shapes:
         read = self._assertions
         if keyword in dialects.REFERENCE_KEYWORDS:
-            target = self._sources.target(keyword, source.schema, source.place, source.resource)
+            target = self._sources.target(keyword, source.schema, source.place, source.resource, source.scope)
             return self._and(shapes, target, annotated)
         if keyword in ("anyOf", "oneOf"):
             return (self._any_of if keyword == "anyOf" else self._one_of)(
@@ -155,7 +155,7 @@ class Applicators:
             keys = [key, *values.names(needs, (place, key))] if is_list else [key]
             having = Shapes(objects=(ObjectShape(dict.fromkeys(keys, ANY), frozenset(keys)),))
             if not is_list:
-                having = self._and(having, self._sources.formula(needs, (place, key), source.resource), annotated)
+                having = self._and(having, self._sources.part(source, needs, (place, key)), annotated)
             either = replace(EVERYTHING, objects=(ObjectShape({key: NONE}), *having.objects), relaxed=having.relaxed)
             shapes = algebra.intersect(shapes, either, self._formulas)
         return shapes

@@ -58,13 +58,13 @@ class Assertions:
         return shapes
 
     def subschema(self, source: Source, keyword: str) -> Formula:
-        return self._sources.formula(source.schema.get(keyword, True), (source.place, keyword), source.resource)
+        return self._sources.part(source, source.schema.get(keyword, True), (source.place, keyword))
 
     def subschemas(self, source: Source, keyword: str) -> list[Formula]:
         place = (source.place, keyword)
         parts = values.listed(source.schema[keyword], place)
         self._formulas.work.spend(len(parts))
-        return [self._sources.formula(part, (place, index), source.resource) for index, part in enumerate(parts)]
+        return [self._sources.part(source, part, (place, index)) for index, part in enumerate(parts)]
 
     def _numbers(self, schema: dict[str, Any], place: Place, shapes: Shapes) -> None:
         parts = []
@@ -154,10 +154,15 @@ class Assertions:
         properties: dict[str, Formula] = {}
         listed: dict[str, Any] = {}
         if "properties" in keywords:
-            inside, formula, resource = (place, "properties"), self._sources.formula, source.resource
+            inside, formula, resource, scope = (
+                (place, "properties"),
+                self._sources.formula,
+                source.resource,
+                source.scope,
+            )
             listed = values.mapping(schema["properties"], inside)
             formulas.work.spend(len(listed))
-            properties = {key: formula(part, (inside, key), resource) for key, part in listed.items()}
+            properties = {key: formula(part, (inside, key), resource, scope) for key, part in listed.items()}
 
         rules = self._pattern_rules(source, shapes) if "patternProperties" in keywords else []
         evaluated = [strings_of(StringShape(values=tuple(listed))), *(rule.keys for rule in rules)] if annotated else []
@@ -198,7 +203,7 @@ class Assertions:
         for pattern, part in values.mapping(source.schema["patternProperties"], place).items():
             if condition := self._pattern("patternProperties", pattern, (place, pattern), shapes):
                 keys = self._key_patterns.setdefault(pattern, strings_of(StringShape((condition,)), (place, pattern)))
-                rules.append(Property(keys, self._sources.formula(part, (place, pattern), source.resource)))
+                rules.append(Property(keys, self._sources.part(source, part, (place, pattern))))
         return rules
 
 

@@ -15,7 +15,8 @@ OBJECT_KEYWORDS = frozenset(
     | {"required", "minProperties", "maxProperties"}
 )
 DEPENDENCY_KEYWORDS = ("dependencies", "dependentRequired", "dependentSchemas")
-REFERENCE_KEYWORDS = frozenset({"$ref", "$dynamicRef", "$recursiveRef"})
+DYNAMIC_KEYWORDS = frozenset({"$dynamicRef", "$recursiveRef"})
+REFERENCE_KEYWORDS = DYNAMIC_KEYWORDS | {"$ref"}
 APPLICATORS = REFERENCE_KEYWORDS.union(
     DEPENDENCY_KEYWORDS, {"allOf", "anyOf", "oneOf", "not", "if", "unevaluatedProperties", "unevaluatedItems"}
 )

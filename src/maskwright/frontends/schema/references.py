@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 
-from maskwright.frontends.schema.dialects import Dialect, dialect_of
+from maskwright.frontends.schema.dialects import DYNAMIC_KEYWORDS, Dialect, dialect_of
 from maskwright.frontends.schema.places import Place, Unsupported, refusal
 from maskwright.work import Work
 
@@ -72,12 +72,25 @@ class Target(NamedTuple):
     resource: Resource
 
 
+class Scope(NamedTuple):
+    """What the way to a subschema adds to its meaning."""
+
+    anchors: frozenset[tuple[str, int]] = frozenset()
+    """Each dynamic anchor that the way has met, with the `id` of the schema of the first resource that had it. Anchors
+    that stand for one subschema on every way are left out, so nearly every schema has only this empty scope."""
+
+
+OUTERMOST = Scope()
+_RECURSIVE_ANCHOR = "#"
+"""The name under which `$recursiveAnchor` is kept among the dynamic anchors."""
+
+
 class References:
     def __init__(self, schema: Any, documents: Mapping[str, Any], work: Work) -> None:
         self.root = Resource.of_document(schema, "", dialect_of(schema, "#"))
         self._documents, self._work = documents, work
 
-    def resolve(self, keyword: str, reference: str, resource: Resource, place: Place) -> Target:
+    def resolve(self, keyword: str, reference: str, resource: Resource, scope: Scope, place: Place) -> Target:
         address, _, fragment = reference.partition("#")
         try:
             found = self._resource(_join(resource.uri, address)) if address else resource
@@ -88,7 +101,20 @@ class References:
             raise refusal(place, f"{reference!r} or an id on the way to it is not a URI: {error}") from None
         if target is None:
             raise refusal(place, f"{reference!r} points to nothing; define it or correct the reference")
-        return target if keyword == "$ref" else self._outermost(keyword, fragment, target)
+        if keyword == "$ref":
+            return target
+        return self._outermost(unquote(fragment) if keyword == "$dynamicRef" else _RECURSIVE_ANCHOR, target, scope)
+
+    def entered(self, resource: Resource, scope: Scope) -> Scope:
+        """The scope once the way has gone into a resource."""
+        if resource.schema is self.root.schema or resource.dialect.keywords.isdisjoint(DYNAMIC_KEYWORDS):
+            return scope
+        contested = self._contested.get(id(resource.schema))
+        if not contested:
+            return scope
+        self._work.spend(1 + (len(contested) + len(scope.anchors)) // 8)
+        anchors = dict.fromkeys(contested, id(resource.schema)) | dict(scope.anchors)
+        return scope._replace(anchors=frozenset(anchors.items()))
 
     def _resource(self, uri: str) -> Resource:
         if uri not in self._index[0]:
@@ -110,16 +136,37 @@ class References:
             place = (place, step)
         return Target(schema, place, resource)
 
-    def _outermost(self, keyword: str, fragment: str, target: Target) -> Target:
-        """A dynamic reference, where its target does not depend on the way that validation takes to it."""
-        anchor, mark = ("$dynamicAnchor", fragment) if keyword == "$dynamicRef" else ("$recursiveAnchor", True)
-        if not isinstance(target.schema, dict) or target.schema.get(anchor) != mark:
+    def _outermost(self, name: str, target: Target, scope: Scope) -> Target:
+        """A dynamic reference that leads to a dynamic anchor goes on to the first one of that name on the way."""
+        anchors = self._dynamic_anchors.get(name, {})
+        if not any(anchor.schema is target.schema for anchor in anchors.values()):
             return target
-        rivals = [other for other in self._subschemas if other.schema.get(anchor) == mark]
-        outermost = [other for other in rivals if other.resource.schema is self.root.schema]
-        if len(rivals) > 1 and not outermost:
-            raise Unsupported(f"the target of this {keyword} depends on the path to it; use $ref")
-        return outermost[0] if outermost else target
+        for resource in (id(self.root.schema), dict(scope.anchors).get(name)):
+            if resource in anchors:
+                return anchors[resource]
+        return target
+
+    @cached_property
+    def _dynamic_anchors(self) -> dict[str, dict[int, Target]]:
+        """By name, and by the `id` of their resource's schema."""
+        anchors: dict[str, dict[int, Target]] = {}
+        for target in self._subschemas:
+            schema, _, resource = target
+            is_recursive = schema.get("$recursiveAnchor") is True and schema is resource.schema
+            for name in (schema.get("$dynamicAnchor"), _RECURSIVE_ANCHOR if is_recursive else None):
+                if isinstance(name, str):
+                    anchors.setdefault(name, {}).setdefault(id(resource.schema), target)
+        return anchors
+
+    @cached_property
+    def _contested(self) -> dict[int, list[str]]:
+        """For each resource, its dynamic anchors that another has too. The root's come first on every way."""
+        contested: dict[int, list[str]] = {}
+        for name, anchors in self._dynamic_anchors.items():
+            if len(anchors) > 1 and id(self.root.schema) not in anchors:
+                for resource in anchors:
+                    contested.setdefault(resource, []).append(name)
+        return contested
 
     @cached_property
     def _roots(self) -> list[Resource]:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from maskwright.frontends.schema.numbers import ANY_NUMBER, NumberShape
 from maskwright.frontends.schema.places import Place
-from maskwright.frontends.schema.references import Resource
+from maskwright.frontends.schema.references import OUTERMOST, Resource, Scope
 from maskwright.frontends.schema.strings import ANY_STRING, StringShape
 
 NULL, TRUE, FALSE = 1, 2, 4
@@ -33,6 +33,7 @@ class Source(Formula):
     schema: Any = None
     keywords: Collection[str] = ()
     resource: Resource = None  # type: ignore[assignment]
+    scope: Scope = OUTERMOST
     annotated: Shapes | None = None
     """Its shapes with what they evaluate, for `unevaluatedProperties` and `unevaluatedItems`."""
 

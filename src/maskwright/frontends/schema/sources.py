@@ -1,4 +1,4 @@
-"""Gives each subschema its one formula. A bare reference has its target's, and a bare type a shared one."""
+"""Gives each subschema one formula in each scope. A bare reference has its target's, and a bare type a shared one."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any
 from maskwright.frontends.schema.formulas import Formulas
 from maskwright.frontends.schema.numbers import INTEGER
 from maskwright.frontends.schema.places import Place, Unsupported, refusal
-from maskwright.frontends.schema.references import References, Resource
+from maskwright.frontends.schema.references import OUTERMOST, References, Resource, Scope
 from maskwright.frontends.schema.shapes import ANY, EVERYTHING, NONE, TYPES, Formula, Shapes, Source
 
 TYPE_SHAPES = {name: EVERYTHING.of_types([name]) for name in TYPES} | {"integer": Shapes(numbers=(INTEGER,))}
@@ -20,11 +20,11 @@ class Sources:
     def __init__(self, schema: Any, documents: Mapping[str, Any], formulas: Formulas) -> None:
         self._formulas = formulas
         self._references = References(schema, documents, formulas.work)
-        self._known: dict[int, Formula] = {}
-        self._targets: dict[tuple[str, int], Formula] = {}
-        self.root = self.formula(schema, "#", self._references.root)
+        self._known: dict[tuple[int, Scope], Formula] = {}
+        self._targets: dict[tuple[str, int, Scope], Formula] = {}
+        self.root = self.formula(schema, "#", self._references.root, OUTERMOST)
 
-    def formula(self, schema: Any, place: Place, resource: Resource, hops: int = 0) -> Formula:
+    def formula(self, schema: Any, place: Place, resource: Resource, scope: Scope, hops: int = 0) -> Formula:
         if not isinstance(schema, dict):
             if isinstance(schema, bool):
                 return ANY if schema else NONE
@@ -37,29 +37,41 @@ class Sources:
             name = schema.get("type")
             if type(name) is str and name in _TYPE_FORMULAS:
                 return _TYPE_FORMULAS[name]
-        known = self._known.get(id(schema))
+        if dialect.id_keyword in schema:
+            resource = resource.enter(schema, place)
+            scope = self._references.entered(resource, scope)
+        key = id(schema), scope
+        known = self._known.get(key)
         if known is None:
-            if dialect.id_keyword in schema:
-                resource = resource.enter(schema, place)
             if "$ref" in keywords and (dialect.ref_stands_alone or len(keywords) == 1):
-                known = self.target("$ref", schema, place, resource, hops + 1)
+                known = self.target("$ref", schema, place, resource, scope, hops + 1)
             else:
-                known = Source(place, None, schema, keywords, resource)
-            self._known[id(schema)] = known
+                known = Source(place, None, schema, keywords, resource, scope)
+            self._known[key] = known
         return known
 
-    def target(self, keyword: str, schema: dict[str, Any], place: Place, resource: Resource, hops: int = 0) -> Formula:
+    def part(self, source: Source, schema: Any, place: Place) -> Formula:
+        """The formula of a subschema that stands in `source`."""
+        return self.formula(schema, place, source.resource, source.scope)
+
+    def target(
+        self, keyword: str, schema: dict[str, Any], place: Place, resource: Resource, scope: Scope, hops: int = 0
+    ) -> Formula:
         reference, place = schema[keyword], (place, keyword)
         if not isinstance(reference, str):
             raise refusal(place, "must be a string")
-        key = keyword + reference, id(resource.schema)
+        key = keyword + reference, id(resource.schema), scope
         if key not in self._targets:
             if hops > (most := self._formulas.work.limits.nesting):
                 reason = f"references go round in a circle, or on for more than Limits.nesting={most}"
                 raise refusal(place, reason, limit="nesting")
             try:
-                found = self._references.resolve(keyword, reference, resource, place)
-                self._targets[key] = self.formula(*found, hops)
+                found = self._references.resolve(keyword, reference, resource, scope, place)
+                if isinstance(
+                    found.schema, dict
+                ):  # The resources that a reference only points through are not entered.
+                    scope = self._references.entered(found.resource.enter(found.schema, found.place), scope)
+                self._targets[key] = self.formula(*found, scope, hops)
             except Unsupported as error:
                 self._formulas.unsupported(place, str(error))
                 return Formula(place, replace(EVERYTHING, relaxed=True))
