@@ -85,3 +85,58 @@ def test_strings_are_held_to_a_term_at_every_depth():
     assert grammar.matches('{"a": [{"ab": "ba"}], "b": "b"}')
     others = ['{"a": [{"c": 1}]}', '{"a": ["c"]}', '{"b": "c"}', '{"b": ["c"]}', '{"c": 1}', '{"ab": 1}']
     assert not any(map(grammar.matches, others))
+
+
+@pytest.mark.parametrize(
+    ("name", "least", "greatest"),
+    [
+        ("int8", -128, 127),
+        ("uint16", 0, 65535),
+        ("int32", -2147483648, 2147483647),
+        ("int64", -9223372036854775808, 9223372036854775807),
+        ("uint", 0, 18446744073709551615),
+        ("uint128", 0, 2**128 - 1),
+        ("double-int", -9007199254740991, 9007199254740991),
+    ],
+)
+@pytest.mark.parametrize("typed", [{}, {"type": "number"}, {"type": ["integer", "null"]}])
+def test_an_integer_format_bounds_numbers(name, least, greatest, typed):
+    grammar = mw.json_schema(typed | {"format": name})
+    values = [least - 1, least, 1.5, greatest, greatest + 1]
+    assert [value for value in values if grammar.matches(str(value))] == [least, greatest]
+
+
+BYTE = {"type": "integer", "format": "uint8"}
+BYTE_REFERENCE = {"$ref": "#/$defs/byte"}
+
+
+def with_keys(**properties):
+    return {"type": "object", "properties": properties, "required": list(properties)}
+
+
+@pytest.mark.parametrize(
+    ("schema", "accepted", "rejected"),
+    [
+        ({"allOf": [BYTE, {"format": "int8"}], "multipleOf": 2}, [0, 126], [-2, 128, 1]),
+        (BYTE | {"enum": [1, 256]}, [1], [256]),
+        (BYTE | {"not": {"const": 7}}, [6, 255], [7, 256]),
+        ({"items": BYTE, "uniqueItems": True}, [[0, 255]], [[256], [1, 1]]),
+        ({"type": "string", "format": "int64"}, ["many"], [1]),
+        ({"anyOf": [BYTE, {"type": "integer", "minimum": 300}]}, [255, 300], [256]),
+        ({"oneOf": [BYTE, {"minimum": 200}]}, [199, 300.5], [-1, 200, 300]),
+        ({"not": BYTE}, [1.5], [1, 300]),
+        ({"not": {"not": {"items": BYTE}}}, [[300]], [[1.5]]),
+        ({"if": BYTE, "then": {"minimum": 5}, "else": False}, [300], [4, -1]),
+        ({"if": with_keys(a=BYTE_REFERENCE), "then": with_keys(b=BYTE_REFERENCE)}, [{"a": 300, "b": 1}], [{"a": 300}]),
+        ({"if": {"minimum": 1}, "then": BYTE}, [255, -1], [256]),
+        ({"oneOf": [with_keys(a={}, b={}), with_keys(a=BYTE, b=BYTE)]}, [{"a": 300, "b": ""}], [{"a": 300, "b": 1}]),
+    ],
+)
+def test_an_integer_format_narrows_what_is_valid_and_never_what_is_negated(schema, accepted, rejected):
+    grammar = mw.json_schema(schema | {"$defs": {"byte": dict(BYTE)}})
+    assert [value for value in accepted + rejected if grammar.matches(json.dumps(value))] == accepted
+
+
+def test_an_integer_format_that_leaves_no_value_is_refused_with_its_place():
+    with pytest.raises(mw.GrammarError, match="#/properties/a: no value"):
+        mw.json_schema(with_keys(a=BYTE | {"minimum": 256}))

@@ -109,7 +109,7 @@ class Applicators:
                 shapes, read.subschemas(source, keyword), annotated
             )
         if keyword == "not":
-            return self._without(shapes, read.subschema(source, keyword))
+            return self._without(shapes, read.condition(source, keyword))
         if keyword != "if":
             return self._dependencies(shapes, source, keyword, annotated) if shapes.objects else shapes
         if not annotated and "then" not in source.schema and "else" not in source.schema:
@@ -125,7 +125,8 @@ class Applicators:
         return combined
 
     def _if(self, shapes: Shapes, source: Source, annotated: bool) -> Shapes:
-        condition, then, otherwise = (self._assertions.subschema(source, keyword) for keyword in ("if", "then", "else"))
+        condition = self._assertions.condition(source, "if")
+        then, otherwise = (self._assertions.subschema(source, keyword) for keyword in ("then", "else"))
         holding = self._and(self._and(shapes, condition, annotated), then, annotated)
         failing = self._without(self._and(shapes, otherwise, annotated), condition)
         return algebra.unite([holding, failing], annotated=annotated)

@@ -48,6 +48,8 @@ class Assertions:
             self._strings(schema, place, shapes)
         if shapes.numbers and not dialects.NUMBER_KEYWORDS.isdisjoint(keywords):
             self._numbers(schema, place, shapes)
+        if "format" in keywords and not source.scope.is_condition and (width := numbers.width_of(schema)):
+            shapes.numbers = tuple([shape._replace(width=width) for shape in shapes.numbers])
         if "enum" in keywords:
             constants = values.listed(schema["enum"], (place, "enum"))
             self._formulas.work.spend(len(constants) // 2)
@@ -59,6 +61,11 @@ class Assertions:
 
     def subschema(self, source: Source, keyword: str) -> Formula:
         return self._sources.part(source, source.schema.get(keyword, True), (source.place, keyword))
+
+    def condition(self, source: Source, keyword: str) -> Formula:
+        """A subschema that values are only tested against."""
+        scope = source.scope._replace(is_condition=True)
+        return self._sources.formula(source.schema[keyword], (source.place, keyword), source.resource, scope)
 
     def subschemas(self, source: Source, keyword: str) -> list[Formula]:
         place = (source.place, keyword)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 from itertools import pairwise
 from math import gcd, lcm
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 Exact = int | Fraction
 
@@ -29,6 +29,8 @@ class NumberShape(NamedTuple):
     """Written without a point. Unless there are `values`, the step is then whole."""
     values: tuple[Exact, ...] | None = None
     """If given, only `integer` counts beside them."""
+    width: tuple[int, int] | None = None
+    """The least and the greatest value of an integer format. It is a policy: it takes nothing from the set."""
 
     def admits(self, value: Exact) -> bool:
         if self.low and (value <= self.low.value if self.low.is_open else value < self.low.value):
@@ -67,6 +69,18 @@ class NumberShape(NamedTuple):
 ANY_NUMBER = NumberShape()
 INTEGER = NumberShape(step=1, integer=True)
 
+_BITS = (8, 16, 32, 64, 128)
+WIDTHS = {f"int{bits}": (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) for bits in _BITS}
+"""The integer formats of OpenAPI's registry, and those that schemars writes."""
+WIDTHS |= {f"uint{bits}": (0, 2**bits - 1) for bits in _BITS}
+WIDTHS |= {"int": WIDTHS["int64"], "uint": WIDTHS["uint64"]}
+WIDTHS |= {"double-int": (1 - 2**53, 2**53 - 1), "sf-integer": (1 - 10**15, 10**15 - 1)}
+
+
+def width_of(schema: dict[str, Any]) -> tuple[int, int] | None:
+    name = schema.get("format")
+    return WIDTHS.get(name) if isinstance(name, str) else None
+
 
 def _common_multiple(a: Exact | None, b: Exact | None) -> Exact | None:
     if not a or not b:
@@ -85,7 +99,18 @@ def intersect(a: NumberShape, b: NumberShape) -> NumberShape | None:
         low = max(a.low, b.low) if a.low and b.low else a.low or b.low
         high = min(a.high.flipped(), b.high.flipped()).flipped() if a.high and b.high else a.high or b.high
         both = NumberShape(low, high, _common_multiple(a.step, b.step), a.avoided | b.avoided, integer)
+    if a.width or b.width:
+        lows, highs = zip(*filter(None, (a.width, b.width)), strict=True)
+        both = both._replace(width=(max(lows), min(highs)))
     return None if both.is_empty() else both
+
+
+def within_width(shape: NumberShape) -> NumberShape | None:
+    """The values that the shape's integer format can hold."""
+    if shape.width is None:
+        return shape
+    least, greatest = shape.width
+    return intersect(shape._replace(width=None), INTEGER._replace(low=Bound(least), high=Bound(greatest)))
 
 
 def subtract(a: NumberShape, b: NumberShape) -> list[NumberShape]:

@@ -97,7 +97,7 @@ def subtract(a: ObjectShape, b: ObjectShape, formulas: Formulas, fold: bool = Fa
             formulas.work.spend(cost)
             cases.append({key: Demand(breaking, True)})
             pieces.append(with_key(a, key, breaking, required=True))
-            kept = formulas.both(value, allowed)
+            kept = formulas.both(value, _without_widths(allowed))
             a = with_key(a, key, NONE if formulas.is_empty(kept) else kept)
     if fold and len(cases) > 1:
         declared = {key: value_of(whole, key, formulas) for case in cases for key in case}
@@ -121,6 +121,15 @@ def subtract(a: ObjectShape, b: ObjectShape, formulas: Formulas, fold: bool = Fa
     if b.most is not None:
         outside.append(ObjectShape(least=b.most + 1))
     return pieces + [piece for other in outside if (piece := intersect(a, other, formulas))]
+
+
+def _without_widths(formula: Formula) -> Formula:
+    """For a part of what is subtracted, whose integer format must not narrow what is left."""
+    shapes = formula.shapes
+    if shapes is None or not any(number.width for number in shapes.numbers):
+        return formula
+    plain = tuple([number._replace(width=None) for number in shapes.numbers])
+    return Formula(formula.place, replace(shapes, numbers=plain))
 
 
 def _of_case(case: Case) -> ObjectShape:

@@ -7,14 +7,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import attrgetter
 
 from maskwright.frontends.schema import algebra
 from maskwright.frontends.schema.formulas import Formulas, strings_of
+from maskwright.frontends.schema.numbers import within_width
 from maskwright.frontends.schema.plans import ObjectPlan, plans
 from maskwright.frontends.schema.punctuation import Layout
 from maskwright.frontends.schema.shapes import EVERYTHING, NONE, Formula, ObjectShape, Property, Shapes
 from maskwright.frontends.schema.strings import Condition, StringShape
 from maskwright.grammar.terms import Term
+
+_WIDTH = attrgetter("width")
 
 
 class Policies:
@@ -31,9 +35,11 @@ class Policies:
     def shapes(self, formula: Formula) -> Shapes:
         """The values of a formula that may be written."""
         shapes = formula.shapes or self.formulas.shapes(formula)
-        if not self.narrows_strings:
+        has_widths = shapes.numbers and any(map(_WIDTH, shapes.numbers))
+        if not has_widths and not self.narrows_strings:
             return shapes
         if formula not in self._narrowed:
+            shapes = replace(shapes, numbers=tuple(filter(None, map(within_width, shapes.numbers))))
             self._narrowed[formula] = algebra.intersect(shapes, self._allowed, self.formulas)
         return self._narrowed[formula]
 

@@ -77,7 +77,9 @@ class Scope(NamedTuple):
 
     anchors: frozenset[tuple[str, int]] = frozenset()
     """Each dynamic anchor that the way has met, with the `id` of the schema of the first resource that had it. Anchors
-    that stand for one subschema on every way are left out, so nearly every schema has only this empty scope."""
+    that stand for one subschema on every way are left out, so in nearly every schema there are none."""
+    is_condition: bool = False
+    """Whether it lies under `not` or `if`, where an integer format is an annotation."""
 
 
 OUTERMOST = Scope()
@@ -150,7 +152,7 @@ class References:
     def _dynamic_anchors(self) -> dict[str, dict[int, Target]]:
         """By name, and by the `id` of their resource's schema."""
         anchors: dict[str, dict[int, Target]] = {}
-        for target in self._subschemas:
+        for target in self.subschemas:
             schema, _, resource = target
             is_recursive = schema.get("$recursiveAnchor") is True and schema is resource.schema
             for name in (schema.get("$dynamicAnchor"), _RECURSIVE_ANCHOR if is_recursive else None):
@@ -176,7 +178,8 @@ class References:
         return roots
 
     @cached_property
-    def _subschemas(self) -> list[Target]:
+    def subschemas(self) -> list[Target]:
+        """Every object that may be one, in all documents."""
         return [target for root in self._roots for target in self._crawl(root)]
 
     def _crawl(self, root: Resource) -> Iterator[Target]:
@@ -204,7 +207,7 @@ class References:
         anchors: dict[tuple[int, str], Target] = {}
         for root in self._roots:
             resources.setdefault((root.parent or root).uri, root)
-        for target in self._subschemas:
+        for target in self.subschemas:
             schema, _, resource = target
             if resource.schema is schema:
                 resources.setdefault(resource.uri, resource)

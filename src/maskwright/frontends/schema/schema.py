@@ -137,7 +137,7 @@ class Schema:
         formulas = [self.root]
         for formula in formulas:
             shapes = formula.shapes
-            if shapes and self._formulas.is_empty(formula):
+            if shapes and (self._formulas.is_empty(formula) or not self.types(formula)):
                 return formula.place
             if shapes and len(shapes.objects) == 1 and shapes.types() == {"object"} and len(formulas) < 1000:
                 formulas += [shapes.objects[0].properties[key] for key in sorted(shapes.objects[0].required)]

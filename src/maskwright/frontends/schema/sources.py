@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from maskwright.frontends.schema.formulas import Formulas
-from maskwright.frontends.schema.numbers import INTEGER
+from maskwright.frontends.schema.numbers import INTEGER, width_of
 from maskwright.frontends.schema.places import Place, Unsupported, refusal
 from maskwright.frontends.schema.references import OUTERMOST, References, Resource, Scope
 from maskwright.frontends.schema.shapes import ANY, EVERYTHING, NONE, TYPES, Formula, Shapes, Source
@@ -60,6 +61,8 @@ class Sources:
         reference, place = schema[keyword], (place, keyword)
         if not isinstance(reference, str):
             raise refusal(place, "must be a string")
+        if scope.is_condition and not self._has_integer_formats:  # The target's own formula will do.
+            scope = scope._replace(is_condition=False)
         key = keyword + reference, id(resource.schema), scope
         if key not in self._targets:
             if hops > (most := self._formulas.work.limits.nesting):
@@ -76,3 +79,7 @@ class Sources:
                 self._formulas.unsupported(place, str(error))
                 return Formula(place, replace(EVERYTHING, relaxed=True))
         return self._targets[key]
+
+    @cached_property
+    def _has_integer_formats(self) -> bool:
+        return any(width_of(target.schema) for target in self._references.subschemas)
