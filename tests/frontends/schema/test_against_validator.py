@@ -78,3 +78,15 @@ def test_random_number_ranges(seed):
     with decimal.localcontext() as context:
         context.prec = 1000
         assert all(is_valid(random_reply(grammar, rng, spare=8)) for _ in range(10))
+
+
+@pytest.mark.parametrize("step", [None, 1e-5, 2.5e-7, 3e-9])
+@pytest.mark.parametrize("avoided", [[1], [2e-5], [1, 3e-6], [7e-9, 0.5], [1234567891e-14]])
+@pytest.mark.parametrize("bounds", [{}, {"exclusiveMinimum": -6e-6, "maximum": 4.5e-5}])
+def test_small_numbers_keep_their_exponents_beside_avoided_steps(step, avoided, bounds):
+    others = [{"type": "integer"} if other == 1 else {"multipleOf": other} for other in avoided]
+    schema = {"type": "number", "not": {"anyOf": others}} | bounds | ({"multipleOf": step} if step else {})
+    grammar, is_valid = mw.json_schema(schema), Judge(schema)
+    texts = [json.dumps(float(f"{digits}e-{places}")) for digits in range(-63, 64, 3) for places in range(4, 11)]
+    texts = [text for text in ["5e-05", "1e-05", "1.234567891e-05", *texts] if "e" in text]
+    assert [text for text in texts if grammar.matches(text) != is_valid(text)] == []

@@ -22,6 +22,8 @@ MOST_DIGITS = 64
 """Before the point, and after it. A bound that needs more raises the first."""
 
 _MANTISSA_PLACES = 20
+_FIRST_PLAIN_EXPONENT = -4
+"""`json.dumps` writes `0.0001`, but `1e-05`."""
 _LARGEST, _SMALLEST = int(Decimal(repr(sys.float_info.max))), Fraction(5, 10**324)
 _DIGIT, _NONZERO = terms.chars([(48, 57)]), terms.chars([(49, 57)])
 _MINUS, _POINT, _ZERO, _E = text("-"), text("."), text("0"), terms.one_of("eE")
@@ -36,6 +38,15 @@ def spellings(value: Exact, *, integer: bool) -> list[str]:
     digits = str(abs(value) * 10**places).zfill(places + 1)
     plain = f"{'-' * (value < 0)}{digits[:-places]}.{digits[-places:]}"
     return [repr(float(value)), plain] if -1 < value < 1 and _exact(float(value)) == value else [plain]
+
+
+def numeral_cost(shape: NumberShape) -> int:
+    """The steps that `numeral_term` is charged. Its bounds become many digits, and each small exponent is a term."""
+    if shape.integer:
+        return 10
+    least = min([step for step in (shape.step, *shape.avoided) if step], default=1)
+    exponents = max(_FIRST_PLAIN_EXPONENT - _split(least)[1], 0) if shape.avoided else 0
+    return 100 + 25 * exponents * len(shape.avoided)
 
 
 @lru_cache(maxsize=1024)
@@ -95,19 +106,22 @@ def _magnitudes(shape: NumberShape, *, with_zero: bool) -> Term:
     if shape.step:
         bounded, (modulus, _) = shape._replace(low=low, high=high), _scaled(shape.step)
         avoided = sorted({modulus * Fraction(other, shape.step).numerator for other in shape.avoided})
+        small = _small_multiples(bounded, shape.step)
         if 1 not in shape.avoided and math.lcm(*avoided) <= terms.MAX_MODULUS:  # Far quicker than a meet.
-            return union(*_multiples(bounded, shape.step, avoided))
-        return _avoiding(union(*_multiples(bounded, shape.step)), shape, high)
+            return union(_multiples(bounded, shape.step, avoided), *small)
+        return union(_avoiding(_multiples(bounded, shape.step), shape, high), *small)
     first, last = _inward(low, math.inf), _inward(shape.high, -math.inf) if shape.high else _LARGEST
     unit = 10**MOST_DIGITS
     numerals = decimal(
         math.ceil(first * unit), math.floor(min(last, cap.value) * unit), scale=MOST_DIGITS, places=(0, MOST_DIGITS)
     )
     if max(low.value, shape.high.value if shape.high else 0) > 2**53:  # Whole numerals are read exactly.
-        numerals = union(numerals, *_multiples(INTEGER._replace(low=low, high=high), 1))
+        numerals = union(numerals, _multiples(INTEGER._replace(low=low, high=high), 1))
+    ways = [_avoiding(numerals, shape, high)]
     if shape.avoided:  # Below every avoided step, any exponent will do.
+        ways += _small_numbers(max(first, min(shape.avoided)), last, shape.avoided)
         last = min(last, _inward(Bound(min(shape.avoided), is_open=True), -math.inf))
-    return union(_avoiding(numerals, shape, high), _scientific(max(first, _SMALLEST), last))
+    return union(*ways, _scientific(max(first, _SMALLEST), last))
 
 
 def _scaled(step: Exact) -> tuple[int, int]:
@@ -118,16 +132,46 @@ def _scaled(step: Exact) -> tuple[int, int]:
     return modulus, scale
 
 
-def _multiples(shape: NumberShape, step: Exact, avoided: Sequence[int] = ()) -> Iterator[Term]:
+def _multiples(shape: NumberShape, step: Exact, avoided: Sequence[int] = ()) -> Term:
     modulus, scale = _scaled(step)
-    first, last = (count * modulus for count in shape.multiples(step) if count is not None)
+    first, last = _scaled_bounds(shape, step)
     most_places = 0 if shape.integer else max(scale, MOST_DIGITS)
-    yield decimal(first, last, modulus=modulus, scale=scale, places=(0, most_places), avoided=avoided)
-    for exponent in range(-scale, -4) if not shape.avoided else ():  # as `json.dumps` writes small numbers
+    return decimal(first, last, modulus=modulus, scale=scale, places=(0, most_places), avoided=avoided)
+
+
+def _scaled_bounds(shape: NumberShape, step: Exact) -> list[int]:
+    """The first and the last multiple in a bounded shape, without their points."""
+    modulus, _ = _scaled(step)
+    return [count * modulus for count in shape.multiples(step) if count is not None]
+
+
+def _small_multiples(shape: NumberShape, step: Exact) -> Iterator[Term]:
+    """Those that `json.dumps` writes with an exponent, in that form."""
+    modulus, scale = _scaled(step)
+    first, last = _scaled_bounds(shape, step)
+    for exponent in range(-scale, _FIRST_PLAIN_EXPONENT):
         places = scale + exponent
         least, most = max(first, 10**places), min(last, 10 ** (places + 1) - 1)
         mantissa = decimal(least, most, modulus=modulus, scale=places, places=(0, places))
-        yield concat(mantissa, _exponents(exponent, exponent))
+        yield _with_exponent(mantissa, exponent, shape.avoided)
+
+
+def _small_numbers(first: Exact, last: Exact, avoided: frozenset[Exact]) -> Iterator[Term]:
+    """The same, for numbers from `first`, which is above zero, to `last` that need be no multiples."""
+    unit = 10**_MANTISSA_PLACES
+    for exponent in range(_split(first)[1], _FIRST_PLAIN_EXPONENT):
+        factor = unit * 10**-exponent
+        least, most = max(math.ceil(first * factor), unit), min(math.floor(last * factor), 10 * unit - 1)
+        yield _with_exponent(
+            decimal(least, most, scale=_MANTISSA_PLACES, places=(0, _MANTISSA_PLACES)), exponent, avoided
+        )
+
+
+def _with_exponent(mantissa: Term, exponent: int, avoided: frozenset[Exact]) -> Term:
+    """For a negative exponent, and mantissas below 10."""
+    steps = [step * 10**-exponent for step in sorted(avoided)]
+    excluded = [_with_point(0, 10 ** (_places(step) + 1), step) for step in steps if step < 10]
+    return concat(terms.meet([mantissa], excluded), _exponents(exponent, exponent))
 
 
 def _with_point(first: int, last: int, step: Exact) -> Term:
@@ -168,16 +212,18 @@ def _exponents(low: int, high: int) -> Term:
     return concat(_E, union(negative, concat(optional(text("+")), padding, decimal(max(low, 0), high))))
 
 
+def _split(value: Exact) -> tuple[Fraction, int]:
+    """The mantissa, in units of its last place, and the exponent."""
+    exponent = len(str(value.numerator)) - len(str(value.denominator))
+    mantissa = value * Fraction(10) ** (_MANTISSA_PLACES - exponent)
+    return (mantissa * 10, exponent - 1) if mantissa < 10**_MANTISSA_PLACES else (mantissa, exponent)
+
+
 def _scientific(low: Exact, high: Exact) -> Term:
     """`d.ddde±n` for the numbers from `low`, which is above zero, to `high`."""
     if high < low:
         return terms.NOTHING
     unit = 10**_MANTISSA_PLACES
-
-    def split(value: Exact) -> tuple[Fraction, int]:
-        exponent = len(str(value.numerator)) - len(str(value.denominator))
-        mantissa = value * Fraction(10) ** (_MANTISSA_PLACES - exponent)
-        return (mantissa * 10, exponent - 1) if mantissa < unit else (mantissa, exponent)
 
     def part(least: Exact, most: Exact, first: int, last: int) -> Term:
         if last < first:
@@ -185,7 +231,7 @@ def _scientific(low: Exact, high: Exact) -> Term:
         mantissa = decimal(math.ceil(least), math.floor(most), scale=_MANTISSA_PLACES, places=(0, _MANTISSA_PLACES))
         return concat(mantissa, _exponents(first, last))
 
-    (least, first), (most, last), top = split(low), split(high), 10 * unit - 1
+    (least, first), (most, last), top = _split(low), _split(high), 10 * unit - 1
     if first == last:
         return part(least, most, first, first)
     return union(part(least, top, first, first), part(unit, top, first + 1, last - 1), part(unit, most, last, last))

@@ -10,6 +10,7 @@ from math import prod
 
 from maskwright.errors import GrammarError
 from maskwright.frontends.schema.numbers import NumberShape, least_of
+from maskwright.frontends.schema.numerals import numeral_cost
 from maskwright.frontends.schema.places import Place, Unsupported, placed, refusal
 from maskwright.frontends.schema.plans import ObjectPlan
 from maskwright.frontends.schema.policies import Policies
@@ -85,7 +86,7 @@ class Writer:
         for number in shapes.numbers:
             if number.values is None and number not in self._ranges:
                 self._ranges.add(number)
-                self._formulas.work.spend(10 if number.integer else 100)  # Its bounds become many digits.
+                self._formulas.work.spend(numeral_cost(number))
         return scalar_nodes(shapes, self._formulas.work)
 
     def _object(self, plan: ObjectPlan, depth: int) -> Node:
