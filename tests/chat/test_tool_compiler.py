@@ -4,6 +4,8 @@ import pytest
 
 import maskwright as mw
 from maskwright.chat import tool_compiler
+from maskwright.frontends.regex import ecma_term
+from maskwright.work import Work
 from tests.chat.families import PLAIN_TEMPLATE, ask, encode, make_chat, passes, shaped, tool, written
 from tests.test_work import NEEDS_SECOND_TRY, SECOND_TRY_LIMITS
 
@@ -68,6 +70,10 @@ def test_too_many_tools_are_refused_whether_or_not_they_are_cached():
 
 
 def test_a_pattern_that_tools_share_is_paid_for_once():
-    pattern = "^" + "(a|b)c" * 50
-    tools = [tool(f"t{n}", {"properties": {f"k{n}": {"pattern": pattern}}}) for n in range(20)]
-    assert not ask(make_chat(PLAIN_TEMPLATE, limits=LIMITS), tools=tools).relaxed
+    pattern, work = r"^[ab]*a[ab]{4}(?<=a.{3}b)\b.*$", Work()
+    ecma_term(pattern, work)
+    cost = work.limits.expansion_work - work.left
+    chat = make_chat(PLAIN_TEMPLATE, limits=mw.Limits(expansion_work=5 * cost))
+    assert not ask(
+        chat, tools=[tool(f"t{n}", {"properties": {f"k{n}": {"pattern": pattern}}}) for n in range(9)]
+    ).relaxed

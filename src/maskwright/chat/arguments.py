@@ -5,13 +5,13 @@ from __future__ import annotations
 from maskwright import _core
 from maskwright.chat.dialect import Dialect
 from maskwright.chat.readings import Reading, Readings, as_other, as_string
-from maskwright.chat.scanner import Scanner, Step, Write
+from maskwright.chat.scanner import Scan, Scanner, Write
 from maskwright.frontends.structural_tag.markers import first_literal
 from maskwright.frontends.structural_tag.parameters import ParameterStyle
 from maskwright.grammar.language import BYTES
 
 
-def read_arguments(scanner: Scanner, dialect: Dialect, readings: Readings | None, emit: Write) -> Step[bool]:
+def read_arguments(scanner: Scanner, dialect: Dialect, readings: Readings | None, emit: Write) -> Scan[bool]:
     """Reads the arguments and the call's tail. False if they break off."""
     style, tail = dialect.tool_style.parameters, dialect.pattern(*dialect.tool_style.tails)
     if style is None:
@@ -27,7 +27,7 @@ def read_arguments(scanner: Scanner, dialect: Dialect, readings: Readings | None
     return True
 
 
-def _json_object(scanner: Scanner, dialect: Dialect, write: Write) -> Step[bool]:
+def _json_object(scanner: Scanner, dialect: Dialect, write: Write) -> Scan[bool]:
     if (yield from scanner.next_character()) != "{":
         return False
     depth = 0
@@ -42,7 +42,7 @@ def _json_object(scanner: Scanner, dialect: Dialect, write: Write) -> Step[bool]
     return False
 
 
-def _parameter(scanner: Scanner, dialect: Dialect, style: ParameterStyle, members: _Members) -> Step[bool]:
+def _parameter(scanner: Scanner, dialect: Dialect, style: ParameterStyle, members: _Members) -> Scan[bool]:
     pattern = dialect.pattern
     pieces: list[str] = []
     yield from scanner.until(pattern(first_literal(style.after_key)), pieces.append)

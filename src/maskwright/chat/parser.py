@@ -11,7 +11,7 @@ from maskwright.chat.arguments import read_arguments
 from maskwright.chat.deltas import Arguments, CallStart, Content, Delta, Reasoning
 from maskwright.chat.dialect import Dialect
 from maskwright.chat.plan import Plan
-from maskwright.chat.scanner import Scanner, Step
+from maskwright.chat.scanner import Scan, Scanner
 from maskwright.chat.thinking import Block
 from maskwright.frontends.structural_tag.markers import BLANKS, PAUSE
 from maskwright.grammar import Matcher
@@ -35,7 +35,7 @@ class ReplyParser:
         self._has_content = False
         self._deltas: list[Delta] = []
         self._scanner = Scanner()
-        self._steps = self._reply()
+        self._scan = self._reply()
         self._advance("")
 
     @property
@@ -71,11 +71,11 @@ class ReplyParser:
 
     def _advance(self, text: str) -> list[Delta]:
         self._scanner.text += text
-        next(self._steps, None)
+        next(self._scan, None)
         deltas, self._deltas = self._deltas, []
         return deltas
 
-    def _reply(self) -> Step[None]:
+    def _reply(self) -> Scan[None]:
         yield from self._thinking()
         if self._plan.tools and (yield from self._may_call()):
             mixed = self._plan.free and not self._dialect.tool_style.whole_reply
@@ -85,7 +85,7 @@ class ReplyParser:
             self.phase = "content"
             yield from self._scanner.rest(self._content)
 
-    def _thinking(self) -> Step[None]:
+    def _thinking(self) -> Scan[None]:
         style, scanner, pattern = self._dialect.thinking_style, self._scanner, self._dialect.pattern
         if style is None or self._plan.block is Block.NONE:
             return
@@ -100,7 +100,7 @@ class ReplyParser:
         self.phase = "content"
         yield from scanner.take(pattern(style.end + pause))
 
-    def _may_call(self) -> Step[bool]:
+    def _may_call(self) -> Scan[bool]:
         if self._plan.calls_only is None:
             return True
         # The answer's own grammar may allow what looks like a call, so only a whole valid call counts as one.
@@ -108,7 +108,7 @@ class ReplyParser:
             yield
         return self._as_calls is not None
 
-    def _calls_alone(self) -> Step[None]:
+    def _calls_alone(self) -> Scan[None]:
         scanner, pattern = self._scanner, self._dialect.pattern
         opened = pattern(*[PAUSE + trigger for trigger in self._dialect.tool_style.triggers])
         if self._plan.forced or (yield from scanner.sees(opened)):
@@ -117,7 +117,7 @@ class ReplyParser:
             if (yield from self._calls()):
                 yield from scanner.take(pattern(PAUSE))
 
-    def _text_with_calls(self) -> Step[None]:
+    def _text_with_calls(self) -> Scan[None]:
         scanner, triggers = self._scanner, self._dialect.pattern(*self._dialect.tool_style.triggers)
         while True:
             self.phase = "content"
@@ -129,7 +129,7 @@ class ReplyParser:
             if not (yield from self._calls()):
                 return None
 
-    def _calls(self) -> Step[bool]:
+    def _calls(self) -> Scan[bool]:
         """Reads from the opening marker to the closing one. False if the markup breaks off."""
         style, scanner, pattern = self._dialect.tool_style, self._scanner, self._dialect.pattern
         found = yield from scanner.sees(pattern(*[opening + style.head for opening in style.openings]))

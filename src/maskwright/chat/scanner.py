@@ -1,4 +1,4 @@
-"""Reads text that is still arriving. Each step is a generator that yields when it needs more."""
+"""Reads text that is still arriving. Each scan is a generator that yields when it needs more."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import TypeVar
 from maskwright.frontends.structural_tag.markers import RUNS, Run
 
 Result = TypeVar("Result")
-Step = Generator[None, None, Result]
+Scan = Generator[None, None, Result]
 Write = Callable[[str], object]
 
 _INSIDE_QUOTES = re.compile(r'(?:[^"\\]+|\\.)*', re.DOTALL)
@@ -44,7 +44,7 @@ class Scanner:
         """What has come and is not yet consumed."""
         self.ended = False
 
-    def sees(self, pattern: Pattern) -> Step[re.Match[str] | None]:
+    def sees(self, pattern: Pattern) -> Scan[re.Match[str] | None]:
         """Whether the pattern comes next. Consumes nothing."""
         while True:
             found = pattern.whole.match(self.text)
@@ -52,19 +52,19 @@ class Scanner:
                 return found
             yield
 
-    def take(self, pattern: Pattern) -> Step[bool]:
+    def take(self, pattern: Pattern) -> Scan[bool]:
         """Consumes the pattern if it comes next."""
         if found := (yield from self.sees(pattern)):
             self.text = self.text[found.end() :]
         return found is not None
 
-    def next_character(self) -> Step[str]:
+    def next_character(self) -> Scan[str]:
         """Consumes nothing. Empty at the end."""
         while not self.text and not self.ended:
             yield
         return self.text[:1]
 
-    def until(self, pattern: Pattern, write: Write) -> Step[str]:
+    def until(self, pattern: Pattern, write: Write) -> Scan[str]:
         """Writes the text before the next of some literal markers, and returns that marker without consuming it.
         Returns nothing if the text ends first, leaving what could have been the marker's start."""
         while not (found := pattern.whole.search(self.text)):
@@ -76,7 +76,7 @@ class Scanner:
         self.move(found.start(), write)
         return found[0]
 
-    def quoted(self, write: Write) -> Step[None]:
+    def quoted(self, write: Write) -> Scan[None]:
         """Writes the JSON string that comes next."""
         self.move(1, write)
         while True:
@@ -86,7 +86,7 @@ class Scanner:
                 return self.move(1, write)
             yield
 
-    def rest(self, write: Write) -> Step[None]:
+    def rest(self, write: Write) -> Scan[None]:
         while (yield from self.next_character()):
             self.move(len(self.text), write)
 

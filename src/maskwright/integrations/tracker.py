@@ -34,9 +34,11 @@ class _Row:
 
 
 @dataclass(frozen=True)
-class Step:
+class StepRows:
+    """The constrained rows of one step of decoding."""
+
     rows: list[int]
-    """The constrained rows of the batch."""
+    """Their places in the batch."""
     mask: Mask
     """A row for each of `rows`. A row that has ended allows only stop tokens."""
     ended: list[bool]
@@ -108,7 +110,7 @@ class Tracker:
         """Makes the next call's tokens the prompts, whatever they are."""
         self._generations.clear()
 
-    def step(self, tokens: ArrayLike) -> Step:
+    def step(self, tokens: ArrayLike) -> StepRows:
         """`tokens` has a row per row of the batch: the prompt, then the reply so far."""
         try:
             generation = self._find(np.array(tokens, dtype=np.int64, ndmin=2))
@@ -129,7 +131,7 @@ class Tracker:
         generations.append(_Generation(tokens, self._starts))
         return generations[-1]
 
-    def _fill(self, generation: _Generation) -> Step:
+    def _fill(self, generation: _Generation) -> StepRows:
         ended = generation.ended()
         if len(self._mask) != len(ended):
             self._mask = allocate_mask(len(ended), self.vocabulary.size)
@@ -140,7 +142,7 @@ class Tracker:
             self._mask[ended] = 0
             for token in self.vocabulary.stop_ids:
                 self._mask.view(np.uint32)[ended, token // 32] |= np.uint32(1 << token % 32)
-        return Step(list(generation.rows), self._mask, ended)
+        return StepRows(list(generation.rows), self._mask, ended)
 
     def rivals(self, row: int) -> tuple[int, bytes]:
         """A key that the beams of one prompt share."""

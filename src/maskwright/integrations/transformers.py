@@ -7,7 +7,7 @@ from typing import Any
 
 from maskwright.errors import DeadEndError
 from maskwright.extras import needs_extra
-from maskwright.integrations.tracker import Constraint, Step, Tracker
+from maskwright.integrations.tracker import Constraint, StepRows, Tracker
 from maskwright.masks import apply_mask
 from maskwright.vocabulary import Vocabulary
 
@@ -54,7 +54,7 @@ class GrammarProcessor(LogitsProcessor):
             self._settle_empty_rows(step, empty, scores)
         return scores
 
-    def _settle_empty_rows(self, step: Step, empty: list[bool], scores: torch.Tensor) -> None:
+    def _settle_empty_rows(self, step: StepRows, empty: list[bool], scores: torch.Tensor) -> None:
         """Other processors can forbid all that the grammar allows. A beam may die of that, but not a whole prompt."""
         going = [row for row, ended in zip(step.rows, step.ended, strict=True) if not ended]
         alive = {self._tracker.rivals(row) for row in going if not empty[row]}

@@ -139,22 +139,22 @@ class _Exchange(Response):
             if (data := "".join(texts).encode()) or is_last:
                 await send({"type": "http.response.body", "body": data, "more_body": not is_last})
 
-        async with self._service.answer(exchange.request) as (reply, events):
+        async with self._service.answer(exchange.request) as (generation, events):
             if not exchange.request.stream:
                 async for _ in events:
                     pass
                 self._status = 200
-                await _json(exchange.whole(reply))(scope, receive, send)
+                await _json(exchange.whole(generation))(scope, receive, send)
                 return
 
             await send({"type": "http.response.start", "status": 200, "headers": _STREAM_HEADERS})
             try:
-                await write(exchange.opening(reply))
+                await write(exchange.opening(generation))
                 async for event in events:
-                    await write(exchange.spell(reply, event))
-                ending, self._status = list(exchange.closing(reply)), 200
+                    await write(exchange.spell(generation, event))
+                ending, self._status = list(exchange.closing(generation)), 200
             except Exception as error:
-                ending = list(exchange.failure(reply, self._fault(error)))
+                ending = list(exchange.failure(generation, self._fault(error)))
             await write(ending, is_last=True)
 
     def _fault(self, error: Exception) -> Fault:

@@ -1,4 +1,4 @@
-"""The one stream of events that every protocol translates from, and the reply that those events build."""
+"""The one stream of events that every protocol translates from, and the replies that those events build."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ class Part:
 
     kind: Kind
     index: int
-    """Its place among the choice's parts."""
+    """Its place among the reply's parts."""
     id: str = ""
     name: str = ""
     pieces: list[str] = field(default_factory=list)
@@ -42,7 +42,7 @@ class Score(NamedTuple):
 
 
 @dataclass
-class Choice:
+class Reply:
     index: int
     parts: list[Part] = field(default_factory=list)
     tokens: list[int] = field(default_factory=list)
@@ -60,27 +60,29 @@ class Choice:
 
 
 @dataclass
-class Reply:
+class Generation:
+    """All the replies to one request."""
+
     model: str
     prompt_tokens: int
-    choices: list[Choice]
+    replies: list[Reply]
     relaxed: tuple[Relaxed, ...] = ()
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
     created: int = field(default_factory=lambda: int(time.time()))
 
     @property
     def completion_tokens(self) -> int:
-        return sum(len(choice.tokens) for choice in self.choices)
+        return sum(len(reply.tokens) for reply in self.replies)
 
     @property
     def reasoning_tokens(self) -> int:
-        return sum(choice.reasoning_tokens for choice in self.choices)
+        return sum(reply.reasoning_tokens for reply in self.replies)
 
     def report(self, index: int = 0) -> dict[str, Any]:
-        """The `maskwright` field of a finished choice."""
-        choice = self.choices[index]
-        report: dict[str, Any] = {"token_sha": token_sha(choice.tokens)}
-        if choice.steered:
+        """The `maskwright` field of a finished reply."""
+        reply = self.replies[index]
+        report: dict[str, Any] = {"token_sha": token_sha(reply.tokens)}
+        if reply.steered:
             report["steered"] = True
         if self.relaxed:
             report["relaxed"] = [asdict(keyword) for keyword in self.relaxed]
@@ -93,15 +95,15 @@ def token_sha(tokens: list[int]) -> str:
 
 @dataclass(frozen=True)
 class Opened:
-    """A part begins. A choice has one part open at a time."""
+    """A part begins. A reply has one part open at a time."""
 
-    choice: Choice
+    reply: Reply
     part: Part
 
 
 @dataclass(frozen=True)
 class Delta:
-    choice: Choice
+    reply: Reply
     part: Part
     text: str
     scores: list[Score]
@@ -110,7 +112,7 @@ class Delta:
 
 @dataclass(frozen=True)
 class Closed:
-    choice: Choice
+    reply: Reply
     part: Part
 
 
@@ -118,13 +120,13 @@ class Closed:
 class Scored:
     """A token's log probability. It comes before any text of that token."""
 
-    choice: Choice
+    reply: Reply
     score: Score
 
 
 @dataclass(frozen=True)
 class Finished:
-    choice: Choice
+    reply: Reply
 
 
 Event = Opened | Delta | Closed | Scored | Finished

@@ -21,7 +21,7 @@ from maskwright.server.app import create_app
 from maskwright.server.decoding.checkpoint import Checkpoint
 from maskwright.server.decoding.columns import Columns
 from maskwright.server.decoding.engine import Engine
-from maskwright.server.decoding.lanes import Lanes, Outcome, Plan, local_masker
+from maskwright.server.decoding.lanes import Lanes, Outcome, Turnover, local_masker
 from maskwright.server.decoding.ranks import Ranks, check_ranks, is_launched
 from maskwright.server.decoding.runner import Runner
 from maskwright.server.decoding.sampling import Sampling
@@ -65,7 +65,7 @@ class Server:
 
             runner = _start_model(checkpoint)
             self.model = runner.model
-            step: Callable[[Plan], dict[int, Outcome]]
+            step: Callable[[Turnover], dict[int, Outcome]]
             if ranks:
                 ranks.attach(runner, chat)
                 step = ranks.lead

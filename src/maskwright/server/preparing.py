@@ -43,10 +43,10 @@ class Preparer:
         self._workers = [_Worker(make_chat) for _ in range(settings.compile_workers)]
         # Last in, first out: a client that comes back finds the worker that has its grammar.
         self._idle: queue.LifoQueue[_Worker] = queue.LifoQueue()
-        self._threads = ThreadPoolExecutor(len(self._workers), "prepare")
+        self._pool = ThreadPoolExecutor(len(self._workers), "prepare")
         for worker in self._workers:
             self._idle.put(worker)
-        self._starts = [self._threads.submit(worker.start) for worker in self._workers]
+        self._starts = [self._pool.submit(worker.start) for worker in self._workers]
 
     def wait_until_ready(self) -> None:
         for start in self._starts:
@@ -57,12 +57,12 @@ class Preparer:
         packed = pickle.dumps(request)
         if len(packed) <= _SMALL_BYTES and request.keys().isdisjoint((*CONSTRAINTS, "tools")):
             return await asyncio.to_thread(_prepare, self._chat, request)
-        return await asyncio.wrap_future(self._threads.submit(self._in_worker, packed))
+        return await asyncio.wrap_future(self._pool.submit(self._in_worker, packed))
 
     def close(self) -> None:
         for worker in self._workers:
             worker.close()
-        self._threads.shutdown(cancel_futures=True)
+        self._pool.shutdown(cancel_futures=True)
 
     def _in_worker(self, packed: bytes) -> Turn:
         worker = self._idle.get()

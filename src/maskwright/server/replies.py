@@ -1,4 +1,4 @@
-"""Reads one choice's tokens into events."""
+"""Reads one reply's tokens into events."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from maskwright import chat
 from maskwright.server.decoding.lanes import Drawn
-from maskwright.server.events import Choice, Closed, Delta, Event, Finished, Kind, Opened, Part, Score, Scored
+from maskwright.server.events import Closed, Delta, Event, Finished, Kind, Opened, Part, Reply, Score, Scored
 from maskwright.vocabulary import Vocabulary
 
 
@@ -38,31 +38,31 @@ class StopStrings:
         return held
 
 
-class ChoiceReader:
-    """Fills in a `Choice`, and yields an event for each change to it."""
+class ReplyReader:
+    """Fills in a `Reply`, and yields an event for each change to it."""
 
     def __init__(
-        self, choice: Choice, parser: chat.ReplyParser, vocabulary: Vocabulary, stops: Sequence[str], max_tokens: int
+        self, reply: Reply, parser: chat.ReplyParser, vocabulary: Vocabulary, stops: Sequence[str], max_tokens: int
     ) -> None:
-        self.choice = choice
+        self.reply = reply
         self._parser, self._vocabulary, self._max_tokens = parser, vocabulary, max_tokens
         self._stops = StopStrings(stops)
         self._open: Part | None = None
         self._scores: list[Score] = []
 
     def feed(self, drawn: Drawn) -> Iterator[Event]:
-        """`choice.end` is set once the reply is over."""
-        choice, spell = self.choice, self._vocabulary.token_bytes
-        choice.tokens.append(drawn.token)
-        choice.steered |= drawn.steered
+        """`reply.end` is set once the reply is over."""
+        reply, spell = self.reply, self._vocabulary.token_bytes
+        reply.tokens.append(drawn.token)
+        reply.steered |= drawn.steered
         has_stopped = drawn.token in self._vocabulary.stop_ids
-        is_last = has_stopped or len(choice.tokens) == self._max_tokens
+        is_last = has_stopped or len(reply.tokens) == self._max_tokens
         if drawn.logprobs and not has_stopped:
             top = tuple(Score(spell(token), logprob) for token, logprob in drawn.logprobs.top)
             score = Score(spell(drawn.token), drawn.logprobs.chosen, top)
-            choice.scores.append(score)
+            reply.scores.append(score)
             self._scores.append(score)
-            yield Scored(choice, score)
+            yield Scored(reply, score)
 
         for delta in self._parser.feed(drawn.token) + (self._parser.finish() if is_last else []):
             yield from self._read(delta)
@@ -88,26 +88,26 @@ class ChoiceReader:
             return
         if self._open is None or self._open.kind != kind:
             yield from self._begin(kind)
-        part, scores, self._scores = self.choice.parts[-1], self._scores, []
+        part, scores, self._scores = self.reply.parts[-1], self._scores, []
         part.pieces.append(text)
         part.scores += scores
-        yield Delta(self.choice, part, text, scores)
+        yield Delta(self.reply, part, text, scores)
 
     def _begin(self, kind: Kind, call_id: str = "", name: str = "") -> Iterator[Event]:
         if self._open:
-            yield Closed(self.choice, self._open)
-        self._open = Part(kind, len(self.choice.parts), call_id, name)
-        self.choice.parts.append(self._open)
-        yield Opened(self.choice, self._open)
+            yield Closed(self.reply, self._open)
+        self._open = Part(kind, len(self.reply.parts), call_id, name)
+        self.reply.parts.append(self._open)
+        yield Opened(self.reply, self._open)
 
     def _finish(self, *, is_cut_short: bool) -> Iterator[Event]:
-        choice = self.choice
+        reply = self.reply
         yield from self._write("text", self._stops.release())
-        if not is_cut_short and all(part.kind == "reasoning" for part in choice.parts):
+        if not is_cut_short and all(part.kind == "reasoning" for part in reply.parts):
             yield from self._begin("text")  # An empty answer is still an answer.
         if self._open:
             self._open.is_cut_short = is_cut_short
-            yield Closed(choice, self._open)
-        choice.end = "length" if is_cut_short else "tool_calls" if choice.of_kind("call") else "stop"
-        choice.stop_string, choice.reasoning_tokens = self._stops.found, self._parser.reasoning_tokens
-        yield Finished(choice)
+            yield Closed(reply, self._open)
+        reply.end = "length" if is_cut_short else "tool_calls" if reply.of_kind("call") else "stop"
+        reply.stop_string, reply.reasoning_tokens = self._stops.found, self._parser.reasoning_tokens
+        yield Finished(reply)

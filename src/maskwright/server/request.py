@@ -19,7 +19,7 @@ class Request:
     max_tokens: int | None = None
     grammar_budget: bool | None = None
     stop: tuple[str, ...] = ()
-    choices: int = 1
+    reply_count: int = 1
     stream: bool = False
 
     names: dict[str, str] = field(default_factory=dict)

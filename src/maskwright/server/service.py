@@ -16,11 +16,11 @@ from maskwright.server.decoding.engine import Engine
 from maskwright.server.decoding.lanes import Job, Outcome, make_matchers
 from maskwright.server.decoding.runner import Prompt
 from maskwright.server.decoding.sampling import Sampling
-from maskwright.server.events import Choice, Event, Reply
+from maskwright.server.events import Event, Generation, Reply
 from maskwright.server.faults import Fault
 from maskwright.server.metrics import Metrics
 from maskwright.server.preparing import Preparer
-from maskwright.server.replies import ChoiceReader
+from maskwright.server.replies import ReplyReader
 from maskwright.server.request import Request
 from maskwright.server.settings import Settings
 from maskwright.server.vision import Vision, take_images
@@ -52,11 +52,11 @@ class Service:
             raise Fault(404, f"there is no model {name!r}; this server has {served!r}", "model", "model_not_found")
 
     @asynccontextmanager
-    async def answer(self, request: Request) -> AsyncIterator[tuple[Reply, AsyncIterator[Event]]]:
+    async def answer(self, request: Request) -> AsyncIterator[tuple[Generation, AsyncIterator[Event]]]:
         """Entering raises `Fault` for whatever can be known before the first token. Leaving frees the lanes."""
         self.check_model(request.model)
         began = time.monotonic()
-        with self._admission(request.choices):
+        with self._admission(request.reply_count):
             try:
                 with self.metrics.preparation.time():
                     turn, jobs = await self._prepare(request)
@@ -66,29 +66,29 @@ class Service:
                     fault.status, fault.reason, fault.field and request.name_of(fault.field), fault.code
                 ) from None
 
-            choices = [Choice(index) for index in range(request.choices)]
+            replies = [Reply(index) for index in range(request.reply_count)]
             relaxed = tuple(replace(each, pointer=request.pointer_of(each.pointer)) for each in turn.relaxed)
-            reply = Reply(self.settings.served_name, len(jobs[0].prompt.ids), choices, relaxed)
-            self.metrics.prompt_tokens.inc(reply.prompt_tokens)
+            generation = Generation(self.settings.served_name, len(jobs[0].prompt.ids), replies, relaxed)
+            self.metrics.prompt_tokens.inc(generation.prompt_tokens)
             readers = [
-                ChoiceReader(choice, turn.parser(), self._vocabulary, request.stop, job.max_tokens)
-                for choice, job in zip(choices, jobs, strict=True)
+                ReplyReader(reply, turn.parser(), self._vocabulary, request.stop, job.max_tokens)
+                for reply, job in zip(replies, jobs, strict=True)
             ]
             async with aclosing(self._decode(jobs, readers, began)) as events:
-                yield reply, events
+                yield generation, events
 
     @contextmanager
-    def _admission(self, choices: int) -> Iterator[None]:
+    def _admission(self, replies: int) -> Iterator[None]:
         room = self.settings.parallel + self.settings.queue
-        if choices > room:
+        if replies > room:
             raise Fault(400, f"this server has room for {room} replies at a time", "n")
-        if self._admitted + choices > room:
+        if self._admitted + replies > room:
             raise Fault(429, "every lane is taken and the queue is full; try again shortly", code="queue_full")
-        self._admitted += choices
+        self._admitted += replies
         try:
             yield
         finally:
-            self._admitted -= choices
+            self._admitted -= replies
 
     async def _prepare(self, request: Request) -> tuple[Turn, list[Job]]:
         urls: dict[str, Any] = {}
@@ -113,17 +113,17 @@ class Service:
         is_budgeted = self.settings.grammar_budget if request.grammar_budget is None else request.grammar_budget
 
         sampling, jobs = replace(self._sampling, **request.sampling), []
-        for index in range(request.choices):
+        for index in range(request.reply_count):
             try:
                 matchers = make_matchers(turn, max_tokens if is_budgeted else None)
             except BudgetError as error:
                 field, cause = ("messages", "the context leaves") if max_tokens == room else ("max_tokens", "there are")
                 reason = f"a complete reply needs up to {error.needed} tokens, and {cause} only {max_tokens}"
                 raise Fault(400, reason, field) from None
-            jobs.append(Job(prompt, sampling.for_choice(index), max_tokens, matchers, turn))
+            jobs.append(Job(prompt, sampling.for_reply(index), max_tokens, matchers, turn))
         return jobs
 
-    async def _decode(self, jobs: list[Job], readers: list[ChoiceReader], began: float) -> AsyncGenerator[Event]:
+    async def _decode(self, jobs: list[Job], readers: list[ReplyReader], began: float) -> AsyncGenerator[Event]:
         loop = asyncio.get_running_loop()
         outcomes: asyncio.Queue[tuple[int, Outcome]] = asyncio.Queue()
 
@@ -141,12 +141,12 @@ class Service:
                 if isinstance(outcome, Fault):
                     raise Fault(*outcome.args)
                 reader = readers[index]
-                if not reader.choice.tokens:
+                if not reader.reply.tokens:
                     self.metrics.first_token.observe(time.monotonic() - began)
                 self.metrics.generated_tokens.inc()
                 for event in reader.feed(outcome):
                     yield event
-                if reader.choice.end:
+                if reader.reply.end:
                     self.engine.cancel(open_keys.pop(index))
         finally:
             for key in open_keys.values():

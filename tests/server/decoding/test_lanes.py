@@ -2,7 +2,7 @@ import pytest
 
 import maskwright as mw
 from maskwright.server.decoding.columns import Columns
-from maskwright.server.decoding.lanes import Drawn, Job, Lanes, Plan, local_masker
+from maskwright.server.decoding.lanes import Drawn, Job, Lanes, Turnover, local_masker
 from maskwright.server.decoding.runner import Prompt, Runner
 from maskwright.server.decoding.sampling import Sampling
 
@@ -18,20 +18,23 @@ def job(length, matcher=None):
 
 
 def test_a_long_prompt_holds_up_neither_a_reply_nor_a_short_prompt(lanes):
-    lanes.step(Plan(join={0: job(3)}))
-    steps = [lanes.step(Plan(join={1: job(40), 2: job(5)}))] + [lanes.step(Plan()) for _ in range(4)]
+    lanes.step(Turnover(join={0: job(3)}))
+    steps = [lanes.step(Turnover(join={1: job(40), 2: job(5)}))] + [lanes.step(Turnover()) for _ in range(4)]
     assert [sorted(outcomes) for outcomes in steps] == [[0], [0, 2], [0, 2], [0, 2], [0, 1, 2]]
 
 
 def test_a_lane_may_leave_in_the_middle_of_its_prompt(lanes):
-    assert lanes.step(Plan(join={0: job(20)})) == {}
-    assert [sorted(lanes.step(plan)) for plan in (Plan(leave=[0], join={1: job(2)}), Plan())] == [[1], [1]]
+    assert lanes.step(Turnover(join={0: job(20)})) == {}
+    assert [sorted(lanes.step(turnover)) for turnover in (Turnover(leave=[0], join={1: job(2)}), Turnover())] == [
+        [1],
+        [1],
+    ]
 
 
 def test_a_row_that_allows_no_token_fails_alone(lanes):
     without_b = mw.Vocabulary([b"a", b"c", b""], stop_ids=[2], size=384)
     stuck, healthy = (mw.Matcher(mw.regex(text), without_b) for text in ("ab", "cccc"))
-    first = lanes.step(Plan(join={0: job(3, stuck), 1: job(4, healthy)}))
-    second = lanes.step(Plan())
+    first = lanes.step(Turnover(join={0: job(3, stuck), 1: job(4, healthy)}))
+    second = lanes.step(Turnover())
     assert (first[0].token, second[0].status) == (0, 400)
-    assert first[1] == second[1] == lanes.step(Plan(leave=[0]))[1] == Drawn(1, None, False)
+    assert first[1] == second[1] == lanes.step(Turnover(leave=[0]))[1] == Drawn(1, None, False)

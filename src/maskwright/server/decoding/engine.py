@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
-from maskwright.server.decoding.lanes import Drawn, Job, Outcome, Plan
+from maskwright.server.decoding.lanes import Drawn, Job, Outcome, Turnover
 from maskwright.server.faults import Fault
 
 logger = logging.getLogger(__name__)
@@ -26,7 +26,7 @@ class Engine:
 
     def __init__(
         self,
-        step: Callable[[Plan], dict[int, Outcome]],
+        step: Callable[[Turnover], dict[int, Outcome]],
         lanes: int,
         stop_ids: Collection[int],
         on_failure: Callable[[], None],
@@ -89,22 +89,22 @@ class Engine:
 
     def _run(self) -> None:
         try:
-            while plan := self._next_plan():
-                self._deliver(self._step(plan))
+            while turnover := self._next_turnover():
+                self._deliver(self._step(turnover))
         except Exception:
             logger.exception("Decoding failed")
             self.fail("decoding failed")
 
-    def _next_plan(self) -> Plan | None:
+    def _next_turnover(self) -> Turnover | None:
         with self._changed:
             self._changed.wait_for(lambda: self._running or self._waiting or self._leaving or self._is_closed)
             if self._is_closed or self.failure:
                 return None
-            plan, self._leaving = Plan(leave=self._leaving), []
+            turnover, self._leaving = Turnover(leave=self._leaving), []
             for key in list(itertools.islice(self._waiting, self._lanes - len(self._running))):
                 self._running[key] = self._waiting.pop(key)
-                plan.join[key] = self._running[key].job
-            return plan
+                turnover.join[key] = self._running[key].job
+            return turnover
 
     def _deliver(self, outcomes: dict[int, Outcome]) -> None:
         with self._changed:

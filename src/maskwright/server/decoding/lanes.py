@@ -45,8 +45,8 @@ def make_matchers(turn: Turn, budget: int | None) -> tuple[Matcher | None, ...]:
 
 
 @dataclass
-class Plan:
-    """What changes before a step. A lane whose outcome was a fault must leave."""
+class Turnover:
+    """The lanes that leave and join before a step. A lane whose outcome was a fault must leave."""
 
     leave: list[int] = field(default_factory=list)
     join: dict[int, Job] = field(default_factory=dict)
@@ -76,13 +76,13 @@ class Lanes:
         self._tokens: dict[int, int] = {}
 
     @torch.inference_mode()
-    def step(self, plan: Plan) -> dict[int, Outcome]:
+    def step(self, turnover: Turnover) -> dict[int, Outcome]:
         """An outcome for each lane that is past its prompt."""
-        self._runner.drop(plan.leave)
-        for key in plan.leave:
+        self._runner.drop(turnover.leave)
+        for key in turnover.leave:
             self._lanes.pop(key, None)
             self._reading.pop(key, None)
-        for key, job in plan.join.items():
+        for key, job in turnover.join.items():
             sampler = Sampler(job.sampling, job.prompt.ids, self._columns, self._runner.device)
             self._lanes[key] = _Lane(sampler, job.matchers)
             self._reading[key] = self._runner.read(key, job.prompt)

@@ -1,7 +1,7 @@
-"""Tensor parallelism: several processes that carry out the same plans, each on its share of the model.
+"""Tensor parallelism: several processes that take the same steps, each on its share of the model.
 
-Rank 0 serves. Before each step it sends the plan, and from there all ranks make the same collective calls. A thread on
-each rank keeps in touch with the others apart from that, as a collective on a GPU need not notice a dead peer.
+Rank 0 serves. Before each step it sends the turnover, and from there all ranks make the same collective calls. A thread
+on each rank keeps in touch with the others apart from that, as a collective on a GPU need not notice a dead peer.
 """
 
 from __future__ import annotations
@@ -26,7 +26,7 @@ from maskwright.grammar import Matcher
 from maskwright.masks import Shard
 from maskwright.masks.distributed import ReplicatedMasks, ScatteredMasks
 from maskwright.server.decoding.columns import Columns
-from maskwright.server.decoding.lanes import Job, Lanes, Outcome, Plan, make_matchers
+from maskwright.server.decoding.lanes import Job, Lanes, Outcome, Turnover, make_matchers
 from maskwright.server.decoding.runner import Runner
 from maskwright.server.settings import Settings, StartError
 
@@ -71,8 +71,8 @@ class Ranks:
             torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
         backend = "nccl" if device.type == "cuda" else "gloo"
         distributed.init_process_group(backend, meeting_place, rank=rank, world_size=self._size)
-        # The other ranks wait for a plan for as long as the server is idle.
-        self._plans = distributed.new_group(backend="gloo", timeout=timedelta(days=3650))
+        # The other ranks wait for a turnover for as long as the server is idle.
+        self._turnovers = distributed.new_group(backend="gloo", timeout=timedelta(days=3650))
         self._pulses = distributed.new_group(backend="gloo", timeout=_SILENCE)
         self._is_closing = False
         self._watch = threading.Thread(target=self._keep_in_touch, name="ranks", daemon=True)
@@ -80,25 +80,25 @@ class Ranks:
 
     def attach(self, runner: Runner, chat: ChatFormat) -> None:
         widths: list[Any] = [None] * self._size
-        distributed.all_gather_object(widths, runner.width, self._plans)
+        distributed.all_gather_object(widths, runner.width, self._turnovers)
         columns = Columns(widths, self._rank)
         masks = ReplicatedMasks if self._replicates else ScatteredMasks
         self._masks = masks(chat.vocabulary.size, Shard(columns.offset, columns.width))
         self._lanes, self._chat = Lanes(runner, columns, self._mask), chat
 
-    def lead(self, plan: Plan) -> dict[int, Outcome]:
+    def lead(self, turnover: Turnover) -> dict[int, Outcome]:
         """Rank 0's step."""
         jobs = {
             key: replace(job, matchers=(None,) * len(job.matchers), turn=job.turn if self._replicates else None)
-            for key, job in plan.join.items()
+            for key, job in turnover.join.items()
         }
-        self._broadcast(replace(plan, join=jobs))
-        return self._lanes.step(plan)
+        self._broadcast(replace(turnover, join=jobs))
+        return self._lanes.step(turnover)
 
     def follow(self) -> None:
         """Another rank's whole life."""
-        while plan := self._broadcast(None):
-            self._lanes.step(replace(plan, join={key: self._replica(job) for key, job in plan.join.items()}))
+        while turnover := self._broadcast(None):
+            self._lanes.step(replace(turnover, join={key: self._replica(job) for key, job in turnover.join.items()}))
         self._leave()
 
     def dismiss(self) -> None:
@@ -115,9 +115,9 @@ class Ranks:
                 os.environ.setdefault("NCCL_SOCKET_IFNAME", name)
         torch.set_num_threads(max(1, torch.get_num_threads() // self._size))
 
-    def _broadcast(self, plan: Plan | None) -> Plan | None:
-        box = [plan]
-        distributed.broadcast_object_list(box, 0, self._plans)
+    def _broadcast(self, turnover: Turnover | None) -> Turnover | None:
+        box = [turnover]
+        distributed.broadcast_object_list(box, 0, self._turnovers)
         return box[0]
 
     def _replica(self, job: Job) -> Job:

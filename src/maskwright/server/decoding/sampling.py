@@ -37,7 +37,7 @@ class Sampling:
         names = ("temperature", "top_p", "top_k", "min_p", "repetition_penalty")
         return cls(**{name: value for name in names if (value := getattr(generation_config, name, None)) is not None})
 
-    def for_choice(self, index: int) -> Sampling:
+    def for_reply(self, index: int) -> Sampling:
         """With a seed of its own, which all ranks then share."""
         return replace(self, seed=secrets.randbits(64) if self.seed is None else self.seed + index)
 

@@ -1,4 +1,4 @@
-"""Each protocol reads its request body into a `Request`, and spells a `Reply` and its events for its clients."""
+"""Each protocol reads its request body into a `Request`, and spells a `Generation` and its events for its clients."""
 
 from maskwright.server.protocols.chat import ChatCompletions
 from maskwright.server.protocols.completions import Completions

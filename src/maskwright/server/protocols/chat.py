@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 from maskwright.errors import RequestError
-from maskwright.server.events import Choice, Delta, Event, Finished, Opened, Part, Reply, Score, Scored
+from maskwright.server.events import Delta, Event, Finished, Generation, Opened, Part, Reply, Score, Scored
 from maskwright.server.protocols.choices import Choices, ChoicesBody
 from maskwright.server.protocols.fields import Alternatives, Effort, checked
 from maskwright.server.protocols.protocol import Json
@@ -38,33 +38,33 @@ class ChatCompletions(Choices):
         passed = ("messages", "tools", "tool_choice", "parallel_tool_calls", "reasoning_effort")
         chat = {name: getattr(fields, name) for name in passed}
         logprobs = fields.top_logprobs if fields.logprobs else None
-        self.request = fields.request(body, chat, logprobs=logprobs, choices=fields.n)
+        self.request = fields.request(body, chat, logprobs=logprobs, reply_count=fields.n)
 
-    def content(self, choice: Choice) -> Json:
-        calls = [_call(part, part.text) for part in choice.of_kind("call")]
-        message: Json = {"role": "assistant", "content": choice.text() or (None if calls else "")}
-        if reasoning := choice.text("reasoning"):
+    def content(self, reply: Reply) -> Json:
+        calls = [_call(part, part.text) for part in reply.of_kind("call")]
+        message: Json = {"role": "assistant", "content": reply.text() or (None if calls else "")}
+        if reasoning := reply.text("reasoning"):
             message["reasoning_content"] = reasoning
         if calls:
             message["tool_calls"] = calls
-        return {"message": message, "logprobs": _logprobs(choice.scores) if choice.scores else None}
+        return {"message": message, "logprobs": _logprobs(reply.scores) if reply.scores else None}
 
-    def opening(self, reply: Reply) -> Iterator[str]:
-        for choice in reply.choices:
-            yield self.chunk(reply, choice, {"delta": {"role": "assistant"}})
+    def opening(self, generation: Generation) -> Iterator[str]:
+        for reply in generation.replies:
+            yield self.chunk(generation, reply, {"delta": {"role": "assistant"}})
 
     def change(self, event: Event) -> Json | None:
         match event:
-            case Opened(choice, Part(kind="call") as part):
-                return _call_change(choice, part, _call(part, ""))
-            case Delta(choice, Part(kind="call") as part, text):
-                return _call_change(choice, part, {"function": {"arguments": text}})
+            case Opened(reply, Part(kind="call") as part):
+                return _call_change(reply, part, _call(part, ""))
+            case Delta(reply, Part(kind="call") as part, text):
+                return _call_change(reply, part, {"function": {"arguments": text}})
             case Delta(_, part, text):
                 return {"delta": {"content" if part.kind == "text" else "reasoning_content": text}}
             case Scored(_, score):
                 return {"delta": {}, "logprobs": _logprobs([score])}
-            case Finished(choice):
-                is_empty = not choice.text() and not choice.of_kind("call")
+            case Finished(reply):
+                is_empty = not reply.text() and not reply.of_kind("call")
                 return {"delta": {"content": ""} if is_empty else {}}
         return None
 
@@ -73,8 +73,8 @@ def _call(part: Part, arguments: str) -> Json:
     return {"id": part.id, "type": "function", "function": {"name": part.name, "arguments": arguments}}
 
 
-def _call_change(choice: Choice, part: Part, change: Json) -> Json:
-    index = sum(earlier.kind == "call" for earlier in choice.parts[: part.index])
+def _call_change(reply: Reply, part: Part, change: Json) -> Json:
+    index = sum(earlier.kind == "call" for earlier in reply.parts[: part.index])
     return {"delta": {"tool_calls": [{"index": index} | change]}}
 
 

@@ -1,4 +1,4 @@
-"""What OpenAI's two completion protocols share: a list of choices, whole or in chunks."""
+"""What OpenAI's two completion protocols share: a list of `choices`, one for each reply, whole or in chunks."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
-from maskwright.server.events import Choice, Event, Finished, Reply
+from maskwright.server.events import Event, Finished, Generation, Reply
 from maskwright.server.protocols.fields import Body
 from maskwright.server.protocols.protocol import Json, Protocol, server_sent
 
@@ -27,49 +27,58 @@ class Choices(Protocol):
     fields: ChoicesBody
 
     @abstractmethod
-    def content(self, choice: Choice) -> Json:
-        """A whole choice, but for its index and its end."""
+    def content(self, reply: Reply) -> Json:
+        """A whole reply, but for its index and its end."""
 
     @abstractmethod
     def change(self, event: Event) -> Json | None:
         """The same for a chunk, or None if the event needs none."""
 
-    def whole(self, reply: Reply) -> Json:
+    def whole(self, generation: Generation) -> Json:
         choices = [
-            _numbered(choice, self.content(choice), choice.end)
-            | (reply.report(choice.index) if len(reply.choices) > 1 else {})
-            for choice in reply.choices
+            _numbered(reply, self.content(reply), reply.end)
+            | (generation.report(reply.index) if len(generation.replies) > 1 else {})
+            for reply in generation.replies
         ]
-        return self._envelope(reply, self.whole_object, choices) | _usage(reply) | reply.report()
+        return self._envelope(generation, self.whole_object, choices) | _usage(generation) | generation.report()
 
-    def spell(self, reply: Reply, event: Event) -> Iterator[str]:
+    def spell(self, generation: Generation, event: Event) -> Iterator[str]:
         if (change := self.change(event)) is not None:
-            yield self.chunk(reply, event.choice, change, is_last=isinstance(event, Finished))
+            yield self.chunk(generation, event.reply, change, is_last=isinstance(event, Finished))
 
-    def closing(self, reply: Reply) -> Iterator[str]:
+    def closing(self, generation: Generation) -> Iterator[str]:
         if self.fields.stream_options.include_usage:
-            yield server_sent(self._envelope(reply, self.chunk_object, []) | _usage(reply) | reply.report())
+            yield server_sent(
+                self._envelope(generation, self.chunk_object, []) | _usage(generation) | generation.report()
+            )
         yield "data: [DONE]\n\n"
 
-    def chunk(self, reply: Reply, choice: Choice, change: Json, *, is_last: bool = False) -> str:
-        chunk = self._envelope(reply, self.chunk_object, [_numbered(choice, change, choice.end if is_last else None)])
-        return server_sent(chunk | reply.report(choice.index) if is_last else chunk)
+    def chunk(self, generation: Generation, reply: Reply, change: Json, *, is_last: bool = False) -> str:
+        chunk = self._envelope(
+            generation, self.chunk_object, [_numbered(reply, change, reply.end if is_last else None)]
+        )
+        return server_sent(chunk | generation.report(reply.index) if is_last else chunk)
 
-    def _envelope(self, reply: Reply, kind: str, choices: list[Json]) -> Json:
-        identity = {"id": self.id_prefix + reply.id, "object": kind, "created": reply.created, "model": reply.model}
+    def _envelope(self, generation: Generation, kind: str, choices: list[Json]) -> Json:
+        identity = {
+            "id": self.id_prefix + generation.id,
+            "object": kind,
+            "created": generation.created,
+            "model": generation.model,
+        }
         return identity | {"choices": choices}
 
 
-def _numbered(choice: Choice, content: Json, end: str | None) -> Json:
-    return {"index": choice.index, "logprobs": None} | content | {"finish_reason": end}
+def _numbered(reply: Reply, content: Json, end: str | None) -> Json:
+    return {"index": reply.index, "logprobs": None} | content | {"finish_reason": end}
 
 
-def _usage(reply: Reply) -> Json:
+def _usage(generation: Generation) -> Json:
     return {
         "usage": {
-            "prompt_tokens": reply.prompt_tokens,
-            "completion_tokens": reply.completion_tokens,
-            "total_tokens": reply.prompt_tokens + reply.completion_tokens,
-            "completion_tokens_details": {"reasoning_tokens": reply.reasoning_tokens},
+            "prompt_tokens": generation.prompt_tokens,
+            "completion_tokens": generation.completion_tokens,
+            "total_tokens": generation.prompt_tokens + generation.completion_tokens,
+            "completion_tokens_details": {"reasoning_tokens": generation.reasoning_tokens},
         }
     }

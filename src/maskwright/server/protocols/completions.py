@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 from maskwright.errors import RequestError
-from maskwright.server.events import Choice, Delta, Event, Finished, Reply, Score, Scored
+from maskwright.server.events import Delta, Event, Finished, Generation, Reply, Score, Scored
 from maskwright.server.protocols.choices import Choices, ChoicesBody
 from maskwright.server.protocols.fields import Alternatives, Many, checked
 from maskwright.server.protocols.protocol import Json
@@ -35,33 +35,35 @@ class Completions(Choices):
                 raise RequestError("this server takes one prompt a request; send each in its own", "prompt")
             prompt = prompt[0]
         names = {"messages": "prompt"}
-        self.request = fields.request(body, {}, prompt=prompt, logprobs=fields.logprobs, choices=fields.n, names=names)
+        self.request = fields.request(
+            body, {}, prompt=prompt, logprobs=fields.logprobs, reply_count=fields.n, names=names
+        )
         self._offsets: Counter[int] = Counter()
         self._decoders: dict[int, codecs.IncrementalDecoder] = defaultdict(
             lambda: codecs.getincrementaldecoder("utf-8")("replace")
         )
 
-    def content(self, choice: Choice) -> Json:
-        return {"text": choice.text(), "logprobs": self._logprobs(choice, choice.scores) if choice.scores else None}
+    def content(self, reply: Reply) -> Json:
+        return {"text": reply.text(), "logprobs": self._logprobs(reply, reply.scores) if reply.scores else None}
 
-    def opening(self, reply: Reply) -> Iterator[str]:
+    def opening(self, generation: Generation) -> Iterator[str]:
         return iter(())
 
     def change(self, event: Event) -> Json | None:
         match event:
             case Delta(_, _, text):
                 return {"text": text}
-            case Scored(choice, score):
-                return {"text": "", "logprobs": self._logprobs(choice, [score])}
+            case Scored(reply, score):
+                return {"text": "", "logprobs": self._logprobs(reply, [score])}
             case Finished():
                 return {"text": ""}
         return None
 
-    def _logprobs(self, choice: Choice, scores: list[Score]) -> Json:
+    def _logprobs(self, reply: Reply, scores: list[Score]) -> Json:
         offsets = []
         for score in scores:
-            offsets.append(self._offsets[choice.index])
-            self._offsets[choice.index] += len(self._decoders[choice.index].decode(score.token))
+            offsets.append(self._offsets[reply.index])
+            self._offsets[reply.index] += len(self._decoders[reply.index].decode(score.token))
         return {
             "tokens": [score.text for score in scores],
             "token_logprobs": [score.logprob for score in scores],

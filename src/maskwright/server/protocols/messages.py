@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from maskwright.errors import RequestError
-from maskwright.server.events import Closed, Delta, Event, Opened, Part, Reply
+from maskwright.server.events import Closed, Delta, Event, Generation, Opened, Part
 from maskwright.server.faults import Fault
 from maskwright.server.protocols.fields import checked
 from maskwright.server.protocols.messages_request import MessagesBody
@@ -29,13 +29,13 @@ class Messages(Protocol):
             raise RequestError(reason, "thread")
         self.request = checked(MessagesBody, body).translate(body)
 
-    def whole(self, reply: Reply) -> Json:
-        return _message(reply) | reply.report()
+    def whole(self, generation: Generation) -> Json:
+        return _message(generation) | generation.report()
 
-    def opening(self, reply: Reply) -> Iterator[str]:
-        yield _event("message_start", message=_message(reply))
+    def opening(self, generation: Generation) -> Iterator[str]:
+        yield _event("message_start", message=_message(generation))
 
-    def spell(self, reply: Reply, event: Event) -> Iterator[str]:
+    def spell(self, generation: Generation, event: Event) -> Iterator[str]:
         match event:
             case Opened(_, part):
                 yield _event("content_block_start", index=part.index, content_block=_block(part, ""))
@@ -45,11 +45,11 @@ class Messages(Protocol):
             case Closed(_, part):
                 yield _event("content_block_stop", index=part.index)
 
-    def closing(self, reply: Reply) -> Iterator[str]:
-        yield _event("message_delta", delta=_end(reply), usage=_usage(reply), **reply.report())
-        yield _event("message_stop", **reply.report())
+    def closing(self, generation: Generation) -> Iterator[str]:
+        yield _event("message_delta", delta=_end(generation), usage=_usage(generation), **generation.report())
+        yield _event("message_stop", **generation.report())
 
-    def failure(self, reply: Reply, fault: Fault) -> Iterator[str]:
+    def failure(self, generation: Generation, fault: Fault) -> Iterator[str]:
         yield server_sent(self.error(fault), "error")
 
     @staticmethod
@@ -62,10 +62,10 @@ def _event(kind: str, **fields: Any) -> str:
     return server_sent({"type": kind} | fields, kind)
 
 
-def _message(reply: Reply) -> Json:
-    content = [_block(part, part.text) for part in reply.choices[0].parts]
-    identity = {"id": f"msg_{reply.id}", "type": "message", "role": "assistant", "model": reply.model}
-    return identity | {"content": content, "usage": _usage(reply)} | _end(reply)
+def _message(generation: Generation) -> Json:
+    content = [_block(part, part.text) for part in generation.replies[0].parts]
+    identity = {"id": f"msg_{generation.id}", "type": "message", "role": "assistant", "model": generation.model}
+    return identity | {"content": content, "usage": _usage(generation)} | _end(generation)
 
 
 def _block(part: Part, text: str) -> Json:
@@ -80,11 +80,11 @@ def _block(part: Part, text: str) -> Json:
     return {"type": "tool_use", "id": part.id, "name": part.name, "input": arguments}
 
 
-def _end(reply: Reply) -> Json:
-    choice = reply.choices[0]
-    reason = "stop_sequence" if choice.stop_string else _STOP_REASONS[choice.end]
-    return {"stop_reason": reason, "stop_sequence": choice.stop_string}
+def _end(generation: Generation) -> Json:
+    reply = generation.replies[0]
+    reason = "stop_sequence" if reply.stop_string else _STOP_REASONS[reply.end]
+    return {"stop_reason": reason, "stop_sequence": reply.stop_string}
 
 
-def _usage(reply: Reply) -> Json:
-    return {"input_tokens": reply.prompt_tokens, "output_tokens": reply.completion_tokens}
+def _usage(generation: Generation) -> Json:
+    return {"input_tokens": generation.prompt_tokens, "output_tokens": generation.completion_tokens}

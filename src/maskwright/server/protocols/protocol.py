@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any
 
-from maskwright.server.events import Event, Reply
+from maskwright.server.events import Event, Generation
 from maskwright.server.faults import Fault
 from maskwright.server.request import Request
 
@@ -24,18 +24,18 @@ class Protocol(ABC):
         """Raises `RequestError` for a body that cannot be served."""
 
     @abstractmethod
-    def whole(self, reply: Reply) -> Json: ...
+    def whole(self, generation: Generation) -> Json: ...
 
     @abstractmethod
-    def opening(self, reply: Reply) -> Iterator[str]: ...
+    def opening(self, generation: Generation) -> Iterator[str]: ...
 
     @abstractmethod
-    def spell(self, reply: Reply, event: Event) -> Iterator[str]: ...
+    def spell(self, generation: Generation, event: Event) -> Iterator[str]: ...
 
     @abstractmethod
-    def closing(self, reply: Reply) -> Iterator[str]: ...
+    def closing(self, generation: Generation) -> Iterator[str]: ...
 
-    def failure(self, reply: Reply, fault: Fault) -> Iterator[str]:
+    def failure(self, generation: Generation, fault: Fault) -> Iterator[str]:
         """Ends a stream in place of `closing`."""
         yield server_sent(self.error(fault))
 

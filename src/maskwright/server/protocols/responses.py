@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from maskwright.errors import RequestError
-from maskwright.server.events import Closed, Delta, Event, Opened, Part, Reply, Score
+from maskwright.server.events import Closed, Delta, Event, Generation, Opened, Part, Score
 from maskwright.server.faults import Fault
 from maskwright.server.protocols.chat import token_logprobs
 from maskwright.server.protocols.fields import checked
@@ -39,43 +39,43 @@ class Responses(Protocol):
         self._echo = {name: default if body.get(name) is None else body[name] for name, default in _ECHOED.items()}
         self._sequence = itertools.count()
 
-    def whole(self, reply: Reply) -> Json:
-        choice = reply.choices[0]
-        is_cut_short = choice.end == "length"
-        return self._response(reply, "incomplete" if is_cut_short else "completed") | {
+    def whole(self, generation: Generation) -> Json:
+        reply = generation.replies[0]
+        is_cut_short = reply.end == "length"
+        return self._response(generation, "incomplete" if is_cut_short else "completed") | {
             "incomplete_details": {"reason": "max_output_tokens"} if is_cut_short else None,
-            "output": [_item(reply, part, is_done=True) for part in choice.parts],
+            "output": [_item(generation, part, is_done=True) for part in reply.parts],
             "usage": {
-                "input_tokens": reply.prompt_tokens,
+                "input_tokens": generation.prompt_tokens,
                 "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
-                "output_tokens": reply.completion_tokens,
-                "output_tokens_details": {"reasoning_tokens": reply.reasoning_tokens},
-                "total_tokens": reply.prompt_tokens + reply.completion_tokens,
+                "output_tokens": generation.completion_tokens,
+                "output_tokens_details": {"reasoning_tokens": generation.reasoning_tokens},
+                "total_tokens": generation.prompt_tokens + generation.completion_tokens,
             },
-            **reply.report(),
+            **generation.report(),
         }
 
-    def opening(self, reply: Reply) -> Iterator[str]:
+    def opening(self, generation: Generation) -> Iterator[str]:
         for name in ("created", "in_progress"):
-            yield self._event(name, response=self._response(reply, "in_progress"))
+            yield self._event(name, response=self._response(generation, "in_progress"))
 
-    def spell(self, reply: Reply, event: Event) -> Iterator[str]:
+    def spell(self, generation: Generation, event: Event) -> Iterator[str]:
         if not isinstance(event, Opened | Delta | Closed):
             return
         part = event.part
         name, is_call = _STREAM_NAMES[part.kind], part.kind == "call"
-        place = {"item_id": _item_id(reply, part), "output_index": part.index} | (
+        place = {"item_id": _item_id(generation, part), "output_index": part.index} | (
             {} if is_call else {"content_index": 0}
         )
         if isinstance(event, Opened):
-            yield self._event("output_item.added", output_index=part.index, item=_item(reply, part, is_done=False))
+            yield self._event("output_item.added", output_index=part.index, item=_item(generation, part, is_done=False))
             if not is_call:
                 yield self._event("content_part.added", **place, part=_content(part, "", []))
         elif isinstance(event, Delta):
             logprobs = {"logprobs": [token_logprobs(score) for score in event.scores]} if part.kind == "text" else {}
             yield self._event(f"{name}.delta", **place, delta=event.text, **logprobs)
         else:
-            item = _item(reply, part, is_done=True)
+            item = _item(generation, part, is_done=True)
             if is_call:
                 yield self._event(f"{name}.done", **place, name=part.name, arguments=part.text)
             else:
@@ -84,20 +84,20 @@ class Responses(Protocol):
                 yield self._event("content_part.done", **place, part=content)
             yield self._event("output_item.done", output_index=part.index, item=item)
 
-    def closing(self, reply: Reply) -> Iterator[str]:
-        response = self.whole(reply)
-        yield self._event(response["status"], response=response, **reply.report())
+    def closing(self, generation: Generation) -> Iterator[str]:
+        response = self.whole(generation)
+        yield self._event(response["status"], response=response, **generation.report())
 
-    def failure(self, reply: Reply, fault: Fault) -> Iterator[str]:
+    def failure(self, generation: Generation, fault: Fault) -> Iterator[str]:
         error = {"code": "server_error" if fault.status >= 500 else "invalid_prompt", "message": str(fault)}
-        yield self._event("failed", response=self._response(reply, "failed") | {"error": error})
+        yield self._event("failed", response=self._response(generation, "failed") | {"error": error})
 
-    def _response(self, reply: Reply, status: str) -> Json:
+    def _response(self, generation: Generation, status: str) -> Json:
         return self._echo | {
-            "id": f"resp_{reply.id}",
+            "id": f"resp_{generation.id}",
             "object": "response",
-            "created_at": reply.created,
-            "model": reply.model,
+            "created_at": generation.created,
+            "model": generation.model,
             "status": status,
             "error": None,
             "incomplete_details": None,
@@ -110,13 +110,13 @@ class Responses(Protocol):
         return server_sent({"type": kind, "sequence_number": next(self._sequence)} | fields, kind)
 
 
-def _item_id(reply: Reply, part: Part) -> str:
-    return f"{_ID_PREFIXES[part.kind]}_{reply.id}{part.index}"
+def _item_id(generation: Generation, part: Part) -> str:
+    return f"{_ID_PREFIXES[part.kind]}_{generation.id}{part.index}"
 
 
-def _item(reply: Reply, part: Part, *, is_done: bool) -> Json:
+def _item(generation: Generation, part: Part, *, is_done: bool) -> Json:
     status = ("incomplete" if part.is_cut_short else "completed") if is_done else "in_progress"
-    item = {"id": _item_id(reply, part), "status": status}
+    item = {"id": _item_id(generation, part), "status": status}
     if part.kind == "call":
         return item | {
             "type": "function_call",
