@@ -88,3 +88,14 @@ def test_bad_arguments():
         Tracker(grammar, VOCABULARY, 3)
     with pytest.raises(ValueError, match="2 grammars do not fit a batch of 3"):
         Tracker([grammar, grammar], VOCABULARY, None).step([[X]] * 3)
+
+
+def test_a_limit_ends_one_generation_and_spares_the_next(tracker, monkeypatch):
+    def accept(matcher, token):
+        raise mw.LimitError("out of fuel", "threads")
+
+    follow(tracker, [X], [A])
+    with monkeypatch.context() as patch, pytest.raises(mw.LimitError):
+        patch.setattr(mw.Matcher, "accept", accept)
+        masks(tracker, [X, A, B])
+    assert follow(tracker, [X, A, B], [A, B]) == [C]

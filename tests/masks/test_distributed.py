@@ -69,6 +69,15 @@ def run_rank(rank, folder, backend):
         with pytest.raises(mw.MaskwrightError) as caught:
             step.apply(logits)
         seen[name] = [type(caught.value).__name__, list(caught.value.rows), int(logits[2].isfinite().sum())]
+
+    error = mw.LimitError("out of fuel", "threads")
+    given = {
+        "sent error": send([error, healthy]),
+        "error on one": replicated.fill([error if rank else healthy, healthy]),
+        "only row": replicated.fill([healthy if rank else error]),
+    }
+    for name, step in given.items():
+        seen[name] = [step.rows, [[row, str(error), error.limit] for row, error in step.errors.items()]]
     (folder / f"{rank}.json").write_text(json.dumps(seen))
     dist.destroy_process_group()
 
@@ -111,6 +120,18 @@ def test_the_plan_arrives_with_only_the_ranks_words_of_the_constrained_rows(rank
 def test_a_failed_row_fails_on_every_rank_and_spares_the_others(ranks):
     assert [seen["failed"] for seen in ranks] == [["DeadEndError", [1], 0], ["DeadEndError", [1], 1]]
     assert [seen["failed on one"] for seen in ranks] == [["LimitError", [1], 0], ["DeadEndError", [1], 1]]
+
+
+def test_an_error_in_a_matchers_place_fails_that_row_on_every_rank(ranks):
+    def failed(message):
+        return [[0, message, "threads"]]
+
+    assert [seen["sent error"] for seen in ranks] == [[[1], failed("out of fuel")]] * 2
+    assert [seen["error on one"] for seen in ranks] == [
+        [[1], failed("on rank 1: out of fuel")],
+        [[1], failed("out of fuel")],
+    ]
+    assert [seen["only row"] for seen in ranks] == [[[], failed("out of fuel")], [[], failed("on rank 0: out of fuel")]]
 
 
 if __name__ == "__main__":

@@ -76,13 +76,13 @@ def in_thread(model, **settings):
 
 
 @contextmanager
-def as_command(model, *options, env=None):
+def as_command(model, *options, env=None, command=COMMAND):
     """Yields a client, whose `process` is the command and whose `log()` is what that has printed."""
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "log")
         with log.open("w") as output:
-            command = [*COMMAND, str(model), "--port", "0", *map(str, options)]
-            process = subprocess.Popen(command, stdout=output, stderr=output, env=env)
+            words = [*command, str(model), "--port", "0", *map(str, options)]
+            process = subprocess.Popen(words, stdout=output, stderr=output, env=env)
 
         def address():
             assert process.poll() is None, log.read_text()

@@ -4,6 +4,8 @@ With `ScatteredMasks` only the group's first rank has matchers, and it sends the
 `ReplicatedMasks` every rank has the same matchers, and accepts the same tokens. Both give each rank a `StepMasks`.
 Masks are always filled over the whole vocabulary, so a rank whose own columns are all forbidden is no dead end.
 
+A row whose matcher could not be made, or could not accept its token, is given as that error; see `failures`.
+
 Every method but `StepMasks.apply` is a collective: all ranks of the group must make the matching call.
 """
 
@@ -13,10 +15,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from maskwright._core import Matcher, fill_masks
+from maskwright._core import fill_masks
 from maskwright.errors import LimitError, MaskwrightError
 from maskwright.extras import needs_extra
 from maskwright.masks.apply import apply_mask
+from maskwright.masks.failures import Row, set_apart
 from maskwright.masks.layout import Mask, allocate_mask
 from maskwright.masks.shards import Shard
 
@@ -60,19 +63,20 @@ class _Masks:
         self._device = torch.device("cuda", torch.cuda.current_device()) if only_cuda else torch.device("cpu")
         self._mask = allocate_mask(0, size)
 
-    def _fill(self, matchers: Sequence[Matcher | None]) -> tuple[list[int], Mask, dict[int, MaskwrightError]]:
+    def _fill(self, matchers: Sequence[Row]) -> tuple[list[int], Mask, dict[int, MaskwrightError]]:
         """The constrained rows that did not fail, a whole mask with a row for each, and the others' errors."""
-        rows = [row for row, matcher in enumerate(matchers) if matcher is not None]
+        healthy, errors = set_apart(matchers)
+        rows = [row for row, matcher in enumerate(healthy) if matcher is not None]
         if len(self._mask) < len(rows):
             self._mask = allocate_mask(len(matchers), self.size)
         mask = self._mask[: len(rows)]
         try:
             if rows:
-                fill_masks([matchers[row] for row in rows], mask)
+                fill_masks([healthy[row] for row in rows], mask)
         except MaskwrightError as error:
-            errors = {rows[place]: cause for place, cause in error.rows.items()}  # type: ignore[attr-defined]
+            errors |= {rows[place]: cause for place, cause in error.rows.items()}  # type: ignore[attr-defined]
             return *_without(errors, rows, mask), errors
-        return rows, mask, {}
+        return rows, mask, errors
 
 
 def _without(failed: Mapping[int, MaskwrightError], rows: list[int], mask: Mask) -> tuple[list[int], Mask]:
@@ -90,7 +94,7 @@ class ScatteredMasks(_Masks):
         self._first = 0 if group is None else dist.get_global_rank(group, 0)
         self._word_count = max(each.word_count for each in self._shards)  # a scatter's parts have one shape
 
-    def send(self, matchers: Sequence[Matcher | None], plan: Any = None) -> StepMasks:
+    def send(self, matchers: Sequence[Row], plan: Any = None) -> StepMasks:
         """Row `i` follows `matchers[i]`, and sends no bits if that is None. `plan` is anything that pickles."""
         rows, mask, errors = self._fill(matchers)
         return self._send(rows, mask, errors, plan)
@@ -125,15 +129,25 @@ class ScatteredMasks(_Masks):
 class ReplicatedMasks(_Masks):
     """Every rank calls `fill` once a step, with its own replicas of the same matchers. No bits are sent."""
 
-    def fill(self, matchers: Sequence[Matcher | None], *, agree: bool = True) -> StepMasks:
-        """Whether a row passes a limit can depend on what a rank has cached. So the ranks exchange one flag a row,
+    def fill(self, matchers: Sequence[Row], *, agree: bool = True) -> StepMasks:
+        """Whether a row passes a limit can depend on what a rank has cached. So the ranks exchange a flag,
         and a row that fails on one fails on all. Without `agree`, nothing at all is exchanged."""
         rows, mask, errors = self._fill(matchers)
-        if agree and (rows or errors):
-            flags = [row in errors for row in range(len(matchers))]
-            failed = torch.tensor(flags, dtype=torch.int32, device=self._device)
+        if agree and (rows or errors):  # Every rank has the same constrained rows, failed or not.
+            failed = torch.tensor([bool(errors)], dtype=torch.int32, device=self._device)
             dist.all_reduce(failed, dist.ReduceOp.MAX, self._group)
-            if elsewhere := [row for row, flag in enumerate(failed.tolist()) if flag and row not in errors]:
-                errors |= {row: LimitError(f"row {row} passed a limit on another rank") for row in elsewhere}
+            if failed.item():
+                errors = self._all_errors(errors)
                 rows, mask = _without(errors, rows, mask)
         return StepMasks(self.shard, rows, self.shard.words(mask), errors)
+
+    def _all_errors(self, own: dict[int, MaskwrightError]) -> dict[int, MaskwrightError]:
+        """This rank's errors, and one for each row that failed only elsewhere."""
+        causes: list[Any] = [None] * dist.get_world_size(self._group)
+        mine = {row: (str(error), getattr(error, "limit", None)) for row, error in own.items()}
+        dist.all_gather_object(causes, mine, self._group)
+        errors = dict(own)
+        for rank, rows in enumerate(causes):
+            for row, (message, limit) in rows.items():
+                errors.setdefault(row, LimitError(f"on rank {rank}: {message}", limit))
+        return errors

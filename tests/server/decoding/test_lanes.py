@@ -5,6 +5,7 @@ from maskwright.server.decoding.columns import Columns
 from maskwright.server.decoding.lanes import Drawn, Job, Lanes, Turnover, local_masker
 from maskwright.server.decoding.runner import Prompt, Runner
 from maskwright.server.decoding.sampling import Sampling
+from tests.server.decoding.failing_rank import Tiring
 
 
 @pytest.fixture
@@ -38,3 +39,13 @@ def test_a_row_that_allows_no_token_fails_alone(lanes):
     second = lanes.step(Turnover())
     assert (first[0].token, second[0].status) == (0, 400)
     assert first[1] == second[1] == lanes.step(Turnover(leave=[0]))[1] == Drawn(1, None, False)
+
+
+def test_a_matcher_that_cannot_accept_fails_its_lane_at_the_next_step(lanes):
+    letters = mw.Vocabulary([b"a", b"c", b""], stop_ids=[2], size=384)
+    tiring, healthy = Tiring(mw.regex("a{9}"), letters), mw.Matcher(mw.regex("c{9}"), letters)
+    steps = [lanes.step(Turnover(join={0: job(3, tiring), 1: job(4, healthy)}))]
+    steps += [lanes.step(turnover) for turnover in (Turnover(), Turnover(), Turnover(leave=[0]))]
+    assert [outcomes[0].token for outcomes in steps[:2]] == [0, 0]
+    assert (steps[2][0].status, steps[2][0].reason) == (400, "accept is out of fuel")
+    assert [outcomes[1].token for outcomes in steps] == [1] * 4

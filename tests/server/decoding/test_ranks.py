@@ -5,16 +5,19 @@ import re
 import signal
 import socket
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
 
 from tests.server.bodies import LENGTHY, NAMED, OK, TOOLS, ask, shaped
-from tests.server.running import COMMAND, as_command, wait_until
+from tests.server.decoding import failing_rank
+from tests.server.running import as_command, wait_until
 
 pytestmark = pytest.mark.skipif(torch.accelerator.is_available(), reason="transformers would put the ranks on the GPU")
 
+COMMAND = [sys.executable, failing_rank.__file__, "serve"]
 OPTIONS = ["--name", "tiny", "--parallel", "6", "--tensor-parallel", "2", "--compile-workers", "1"]
 MIXED = [
     ask(response_format=shaped(OK), max_tokens=40, grammar_budget=True),
@@ -37,9 +40,22 @@ def assert_same_as_one_rank(two, one):
     assert logprobs[0] == pytest.approx(logprobs[1], abs=1e-3)
 
 
+def assert_failures_are_contained(two, one, ranks):
+    failing = {text: (rank, call) for text, (rank, call) in failing_rank.FAILURES.items() if rank in ranks}
+    with ThreadPoolExecutor(2 * len(failing)) as pool:
+        refusals = {
+            pool.submit(two.refusal, ask(guided_choice=[text], grammar_budget=budgeted, max_tokens=40)): cause
+            for text, cause in failing.items()
+            for budgeted in (False, True)
+        }
+        assert_same_as_one_rank(two, one)
+    for refusal, (rank, call) in refusals.items():
+        assert refusal.result()["message"] == "on rank 1: " * rank + f"{call} is out of fuel"
+
+
 def test_rank_0_sends_the_bits_and_outlives_no_other_rank(deepseek_folder, deepseek):
-    with as_command(deepseek_folder, *OPTIONS) as client, ThreadPoolExecutor(2) as pool:
-        assert_same_as_one_rank(client, deepseek)
+    with as_command(deepseek_folder, *OPTIONS, command=COMMAND) as client, ThreadPoolExecutor(2) as pool:
+        assert_failures_are_contained(client, deepseek, ranks=[0])
 
         whole, streamed = (
             pool.submit(client.refusal, ask(**LENGTHY), status=503),
@@ -63,9 +79,9 @@ def test_replicas_under_a_launcher(deepseek_folder, deepseek):
     options = [*OPTIONS, "--rank-masks", "replicate"]
     with subprocess.Popen([*COMMAND, deepseek_folder, *options], env=second) as follower:
         try:
-            with as_command(deepseek_folder, *options, env=first) as client:
+            with as_command(deepseek_folder, *options, env=first, command=COMMAND) as client:
                 follower.terminate()  # A launcher signals every rank, and only rank 0 may act on it.
-                assert_same_as_one_rank(client, deepseek)
+                assert_failures_are_contained(client, deepseek, ranks=[0, 1])
             assert (client.process.returncode, follower.wait(60)) == (0, 0)
         finally:
             follower.kill()

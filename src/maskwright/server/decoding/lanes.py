@@ -14,6 +14,7 @@ from maskwright.errors import MaskwrightError
 from maskwright.grammar import Matcher
 from maskwright.masks import apply_mask
 from maskwright.masks.buffer import MaskBuffer
+from maskwright.masks.failures import Row, set_apart
 from maskwright.server.decoding.columns import Columns
 from maskwright.server.decoding.runner import Prompt, Runner
 from maskwright.server.decoding.sampling import Logprobs, Sampler, Sampling, elect
@@ -21,7 +22,7 @@ from maskwright.server.faults import Fault
 
 logger = logging.getLogger(__name__)
 
-Masker = Callable[[torch.Tensor, Sequence[Matcher | None]], Mapping[int, MaskwrightError]]
+Masker = Callable[[torch.Tensor, Sequence[Row]], Mapping[int, MaskwrightError]]
 """Masks each row of logits in place by its matcher, and returns the errors of the rows that it could not."""
 
 
@@ -32,7 +33,7 @@ class Job:
     prompt: Prompt
     sampling: Sampling
     max_tokens: int
-    matchers: tuple[Matcher | None, ...] = (None,)
+    matchers: tuple[Row, ...] = (None,)
     """The reply's matcher. If that has a token budget, a second one without it follows: the reply has been steered
     from the first step at which the two would draw different tokens."""
     turn: Turn | None = None
@@ -65,7 +66,7 @@ Outcome = Drawn | Fault
 @dataclass
 class _Lane:
     sampler: Sampler
-    matchers: tuple[Matcher | None, ...]
+    matchers: tuple[Row, ...]
 
 
 class Lanes:
@@ -114,7 +115,7 @@ class Lanes:
     def _draw(self, logits: dict[int, torch.Tensor], outcomes: dict[int, Outcome]) -> None:
         spans: dict[int, slice] = {}
         rows: list[torch.Tensor] = []
-        matchers: list[Matcher | None] = []
+        matchers: list[Row] = []
         for key, row in logits.items():
             own = self._lanes[key].matchers
             spans[key] = slice(len(rows), len(rows) + len(own))
@@ -127,23 +128,18 @@ class Lanes:
         tokens = elect(torch.cat(proposals), self._columns)
 
         for key, span in spans.items():
-            try:
-                if span.start in errors:
-                    raise errors[span.start]
-                outcomes[key] = self._accept(key, tokens[span], table[span.start])
-            except MaskwrightError as error:
-                outcomes[key] = Fault.of(error)
+            failed = [errors[row] for row in range(span.start, span.stop) if row in errors]
+            outcomes[key] = Fault.of(failed[0]) if failed else self._accept(key, tokens[span], table[span.start])
 
-    def _accept(self, key: int, tokens: list[int | None], logits: torch.Tensor) -> Drawn:
+    def _accept(self, key: int, tokens: list[int | None], logits: torch.Tensor) -> Outcome:
         lane, token = self._lanes[key], tokens[0]
         if token is None:
-            raise Fault(500, "the model gave no allowed token a finite logit; try a wider --precision")
+            return Fault(500, "the model gave no allowed token a finite logit; try a wider --precision")
         logprobs = lane.sampler.accept(token, logits)
         steered = token != tokens[-1]
         if steered:
             lane.matchers = lane.matchers[:1]
-        if not all(matcher is None or matcher.accept(token) for matcher in lane.matchers):
-            raise Fault(500, f"token {token} passed the mask and then was refused")
+        lane.matchers = tuple([_advanced(matcher, token) for matcher in lane.matchers])
         self._tokens[key] = token
         return Drawn(token, logprobs, steered)
 
@@ -159,18 +155,28 @@ class Lanes:
             outcomes.update(dict.fromkeys(keys, Fault(500, f"the model failed with {type(error).__name__}")))
 
 
+def _advanced(row: Row, token: int) -> Row:
+    """The token passed the mask, so it stands. A matcher that cannot take it fails the lane at the next step."""
+    if not isinstance(row, Matcher):
+        return row
+    try:
+        return row if row.accept(token) else Fault(500, f"token {token} passed the mask and then was refused")
+    except MaskwrightError as error:
+        return error
+
+
 def local_masker(lanes: int, size: int, device: torch.device) -> Masker:
     """For one rank. A GPU is still busy with the forward pass while the masks are filled."""
     buffer = MaskBuffer(2 * lanes, size, device)
 
-    def mask(logits: torch.Tensor, matchers: Sequence[Matcher | None]) -> Mapping[int, MaskwrightError]:
-        rows = [row for row, matcher in enumerate(matchers) if matcher is not None]
-        errors: dict[int, MaskwrightError] = {}
+    def mask(logits: torch.Tensor, matchers: Sequence[Row]) -> Mapping[int, MaskwrightError]:
+        healthy, errors = set_apart(matchers)
+        rows = [row for row, matcher in enumerate(healthy) if matcher is not None]
         if rows:
             try:
-                buffer.fill(matchers)
+                buffer.fill(healthy)
             except MaskwrightError as error:
-                errors = error.rows  # type: ignore[attr-defined]
+                errors |= error.rows  # type: ignore[attr-defined]
             apply_mask(logits, buffer.upload(len(matchers)), rows=rows)
         return errors
 

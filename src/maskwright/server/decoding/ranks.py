@@ -22,9 +22,9 @@ import torch.distributed as distributed
 
 from maskwright.chat import ChatFormat
 from maskwright.errors import MaskwrightError
-from maskwright.grammar import Matcher
 from maskwright.masks import Shard
 from maskwright.masks.distributed import ReplicatedMasks, ScatteredMasks
+from maskwright.masks.failures import Row
 from maskwright.server.decoding.columns import Columns
 from maskwright.server.decoding.lanes import Job, Lanes, Outcome, Turnover, make_matchers
 from maskwright.server.decoding.runner import Runner
@@ -124,9 +124,12 @@ class Ranks:
         if job.turn is None:
             return job
         budget = job.max_tokens if len(job.matchers) > 1 else None
-        return replace(job, matchers=make_matchers(self._chat.attach(job.turn), budget))
+        try:
+            return replace(job, matchers=make_matchers(self._chat.attach(job.turn), budget))
+        except MaskwrightError as error:  # The lane joins all the same, and fails on every rank at its first mask.
+            return replace(job, matchers=(error,) * len(job.matchers))
 
-    def _mask(self, logits: torch.Tensor, matchers: Sequence[Matcher | None]) -> Mapping[int, MaskwrightError]:
+    def _mask(self, logits: torch.Tensor, matchers: Sequence[Row]) -> Mapping[int, MaskwrightError]:
         if isinstance(self._masks, ReplicatedMasks):
             step = self._masks.fill(matchers)
         else:
