@@ -46,6 +46,13 @@ def test_a_spec_alone(check):
         (["--schema", PAIR, "--whitespace", "compact"], '{"a":1,"b":null}', '{"a": 1,"b":null}'),
         (["--schema", PAIR, "--whitespace", "1"], '{\n "a": 1,\n "b": null\n}', '{"a": 1, "b": null}'),
         (["--schema", PAIR, "--close-objects"], '{"a":1,"b":null}', '{"a":1,"b":null,"c":1}'),
+        (
+            ["--structural-tag", f'{{"json_schema": {PAIR}}}', "--close-objects"],
+            '{"a":1,"b":null}',
+            '{"a":1,"b":null,"c":1}',
+        ),
+        (["--regex", r"\d", "--dialect", "ecma"], "1", "٣"),
+        (["--regex", r"\d[a-c&&b-d]", "--dialect", "rust"], "٣b", "٣&"),
     ],
 )
 def test_each_spec_and_option(check, spec, good, bad):
@@ -83,6 +90,8 @@ def test_what_is_relaxed_is_reported(check):
     assert check("--schema", schema)[0] == 2
     status, _, errors = check("--schema", schema, "--on-unsupported", "relax")
     assert status == 0 and errors.startswith("maskwright: not enforced: #/pattern")
+    status, _, errors = check("--structural-tag", f'{{"json_schema": {schema}}}', "--on-unsupported", "relax")
+    assert status == 0 and errors.startswith("maskwright: not enforced: #/json_schema/pattern")
 
 
 @pytest.mark.parametrize(
@@ -119,6 +128,9 @@ def test_the_report(check, pattern, text, report):
         (["--regex", "a", "--choice", "a"], "not allowed with"),
         (["--regex", "a(b"], "--regex: column"),
         (["--regex", "a", "--key-order", "any"], "--key-order has an effect only with --schema"),
+        (["--regex", "a", "--dialect", "lark"], "with --regex, --dialect must be one of python, ecma, rust"),
+        (["--grammar", "broken.json", "--dialect", "rust"], "must be one of ebnf, lark"),
+        (["--choice", "a", "--close-objects"], "only with --schema or --structural-tag"),
         (["--schema", "missing.json"], "missing.json: No such file"),
         (["--schema", "."], ".: Is a directory"),
         (["--schema", "latin.json"], "latin.json: byte 12 is not UTF-8"),

@@ -13,6 +13,8 @@ CASES = [
     ("json_object", None, {"whitespace": "compact"}, '{"a":1}', '{"a": 1}'),
     ("json_object", "", {}, '{"a": 1}', "[]"),
     ("regex", "a+", {}, "aa", "b"),
+    ("regex", r"\d", {"dialect": "ecma"}, "1", "٣"),
+    ("structural_tag", {"json_schema": {"properties": {"a": {}}}}, {"close_objects": True}, '{"a": 1}', '{"b": 1}'),
     ("choice", ["a", "b"], {}, "b", "ab"),
     ("choice", '\ufeff["a", "b"]\r\n', {}, "b", "ab"),
     ("ebnf", 'root ::= "a"\nother ::= "b"', {"root": "other"}, "b", "a"),

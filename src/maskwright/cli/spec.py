@@ -20,13 +20,14 @@ class UsageError(MaskwrightError):
 
 _SPECS = ("schema", "json_object", "regex", "choice", "grammar", "structural_tag")
 _JSON_SPECS = ("schema", "structural_tag")
+_DIALECTS = {"regex": ("python", "ecma", "rust"), "grammar": ("ebnf", "lark")}
 _SPECS_OF_OPTION = {
     "key_order": ("schema",),
-    "close_objects": ("schema",),
-    "on_unsupported": ("schema",),
+    "close_objects": _JSON_SPECS,
+    "on_unsupported": _JSON_SPECS,
     "documents": ("schema",),
     "whitespace": ("schema", "json_object"),
-    "dialect": ("grammar",),
+    "dialect": tuple(_DIALECTS),
     "start": ("grammar",),
 }
 
@@ -43,13 +44,19 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("with --schema").add_argument
     add("--key-order", choices=["schema", "any"], help="the order of an object's keys (default: schema)")
     add("--whitespace", type=_whitespace, metavar="{flexible,compact,N}", help="N is an indent (default: flexible)")
-    add("--close-objects", action="store_true", default=None, help="allow only declared keys in open objects")
-    add("--on-unsupported", choices=["refuse", "relax"], help="for keywords that cannot be enforced (default: refuse)")
     add("--documents", metavar="URI=FILE", nargs="+", action="extend", help="the schemas that $ref may point to")
 
-    add = parser.add_argument_group("with --grammar").add_argument
-    add("--dialect", choices=["ebnf", "lark"], help="default: by the suffix, else ebnf if a rule has ::=")
-    add("--start", metavar="RULE", help="the first rule (default: root in EBNF, start in Lark)")
+    add = parser.add_argument_group("with --schema or --structural-tag").add_argument
+    add("--close-objects", action="store_true", default=None, help="allow only declared keys in open objects")
+    add("--on-unsupported", choices=["refuse", "relax"], help="for keywords that cannot be enforced (default: refuse)")
+
+    add = parser.add_argument_group("with --regex or --grammar").add_argument
+    add(
+        "--dialect",
+        choices=[*_DIALECTS["regex"], *_DIALECTS["grammar"]],
+        help="of a regex (default: python), or of a grammar (default: by its suffix, else ebnf if a rule has ::=)",
+    )
+    add("--start", metavar="RULE", help="a grammar's first rule (default: root in EBNF, start in Lark)")
 
 
 def _whitespace(value: str) -> str | int:
@@ -112,6 +119,8 @@ def _read_spec(flag: str, given: dict[str, Any]) -> tuple[str, Any, dict[str, An
     """The kind, the spec and the options for `compile`."""
     spec = given[flag]
     options = {name: given[name] for name in _SPECS_OF_OPTION if name in given}
+    if "dialect" in options and options["dialect"] not in _DIALECTS[flag]:
+        raise UsageError(f"with {_flag(flag)}, --dialect must be one of {', '.join(_DIALECTS[flag])}")
     if flag == "grammar":
         return _read_grammar(spec, **options)
     if "documents" in options:
