@@ -38,6 +38,7 @@ def test_each_dialect_has_its_own_meaning(pattern, python, ecma, rust):
         ("rust", r"\p{sc!=Greek}\p{ L_u }\U{41}(?<a.b[0]>x)", ["aÉAx"], ["αÉAx"]),
         ("rust", r"\<.\>.\b{start}.\b{end-half}.\b{start-half}.\b{end}", ["a-b-c"], ["ab--c", "a-bbc", "a-b--"]),
         ("rust", r"(?Rm)(?:.|\s)$(?:\s|.)", ["a\r", "\n\r", "a\n"], ["\r\n", "aa"]),
+        ("rust", r"\p{IDC}\p{isL}", ["1a"], ["\u2ff0a", "11"]),
         ("rust", "(?R).", ["a"], ["\r"]),
         ("rust", "(?U)a*^*b", ["aab"], ["a"]),
     ],
@@ -62,5 +63,5 @@ def test_bytes_and_octal_escapes_are_unsupported_in_rust(pattern):
 
 
 def test_an_unknown_dialect_is_refused():
-    with pytest.raises(ValueError, match="'python', 'ecma', 'rust'"):
+    with pytest.raises(mw.GrammarError, match="'python', 'ecma', 'rust'"):
         mw.regex("a", "pcre")

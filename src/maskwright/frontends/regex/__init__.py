@@ -37,7 +37,7 @@ def regex(text: str, dialect: str = "python", *, limits: Limits = DEFAULT_LIMITS
 
 def regex_term(text: str, work: Work, *, dialect: str = "python") -> Term:
     if not isinstance(dialect, str) or dialect not in DIALECTS:
-        raise ValueError(f"dialect must be one of {', '.join(map(repr, DIALECTS))}, not {dialect!r}")
+        raise GrammarError(f"dialect must be one of {', '.join(map(repr, DIALECTS))}, not {dialect!r}")
     return pattern_term(text, work, DIALECTS[dialect])
 
 

@@ -21,6 +21,9 @@ from maskwright.work import Work
 
 MAX_STATES = 2000
 
+MOST_MARKERS = 64
+"""Each is a way out of every state. Those past this number are only their letters."""
+
 Stack = int  # an index into `Automaton.frames`
 Pending = frozenset[tuple[bool, Any]]  # of (negated, State)
 State = Collection[tuple[Stack, Pending]]
@@ -48,7 +51,7 @@ def determinise(
     are read where they may start; or, in their place, those of `anywhere` in every state."""
     automaton = Automaton(tree, work, anywhere or ())
     own = [marker for found in automaton.markers.values() for marker in found.values()]
-    read = list(dict.fromkeys(own if anywhere is None else anywhere))
+    read = list(dict.fromkeys(own))[:MOST_MARKERS] if anywhere is None else list(anywhere)
     behind = tuple(automaton.start(ANY_TEXT, item) for item in automaton.behind)
     places: list[Place] = [(automaton.start(tree), behind)]
     numbers = {places[0]: 0}

@@ -7,16 +7,16 @@ stand. Every other part becomes an automaton in which each of the spine's marker
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
-from maskwright.frontends.regex.automaton import determinise
+from maskwright.frontends.regex.automaton import MOST_MARKERS, determinise
 from maskwright.frontends.regex.elimination import eliminate
 from maskwright.frontends.regex.literals import Marker, letters_of, markers, pieces
 from maskwright.frontends.regex.tree import UnsupportedPattern, bounds, meeting
 from maskwright.grammar import terms
-from maskwright.grammar.terms import ANY_CHAR, ANY_CONTROL, ANY_TEXT, NOTHING, Kind, Term
+from maskwright.grammar.terms import ANY_CHAR, ANY_CONTROL, ANY_TEXT, MAX_COUNT, NOTHING, Kind, Term
 from maskwright.work import Work
 
 MOST_STATES = 300
@@ -82,8 +82,13 @@ class _Reading:
     """The term, with control tokens only in its markers."""
     letters: Term
     markers: frozenset[Marker] = frozenset()
-    hidden: float = 0
+    hidden: int = 0
     """The most by which a text of `marked` has more letters than symbols."""
+
+    def room(self, letters: int) -> int:
+        """How many symbols surely have no more than so many letters."""
+        widest = max(len(marker) for _, marker in self.markers)
+        return max(letters - self.hidden, letters // widest)
 
 
 class _Judge:
@@ -104,43 +109,48 @@ class _Judge:
         spine = next((reading for reading in readings if reading.markers), None)
         if spine is None or letters is NOTHING:
             return letters
-        conditions = [(reading.letters, True) for reading in readings if reading is not spine]
-        conditions += [(part, False) for part in excluded]
-        if is_counted and max(least, most or 0) <= MOST_EXACT_LENGTH:
-            conditions.append((terms.repeat(ANY_CHAR, least, most), True))
-            least, most, is_counted = 0, None, False
-        needs_tokens = any(kind is Kind.MARKUP for kind, _ in spine.markers)
+        others = [reading.letters for reading in readings if reading is not spine]
+        if is_counted:
+            others.append(terms.repeat(ANY_CHAR, least, most))
+        with_tokens = partial(self._with_tokens, spine, others, excluded, min(least, 1))
+        if any(kind is Kind.MARKUP for kind, _ in spine.markers):
+            # Without a vocabulary a named token is its letters, which the spine keeps out of a reply.
+            return with_tokens(terms.meet([letters, spine.marked]))
         try:
-            inside, outside = self._parts(spine, conditions)
+            return self.work.if_affordable(partial(with_tokens, letters)) or letters
         except UnsupportedPattern:
-            if needs_tokens:
-                raise
             return letters
-        if not is_counted:
-            return terms.meet(inside, outside, least)
-        if most is not None:
-            widest = max(len(marker) for _, marker in spine.markers)
-            most = int(max(most - spine.hidden, most // widest))
-        exact = terms.meet([letters, spine.marked]) if needs_tokens else letters
-        return terms.union(exact, terms.meet(inside, outside, least, most))
 
-    def _parts(self, spine: _Reading, conditions: list[tuple[Term, bool]]) -> tuple[list[Term], list[Term]]:
-        """What to require and what to exclude. A condition that can be met for good is excluded as its complement,
-        since the core then drops it."""
+    def _with_tokens(
+        self, spine: _Reading, required: list[Term], excluded: list[Term], least: int, letters: Term
+    ) -> Term:
+        """The spine's texts that meet the conditions. `letters` are those among them without tokens."""
+        if len(spine.markers) > MOST_MARKERS:
+            raise UnsupportedPattern(f"a condition can judge at most {MOST_MARKERS} different tokens; name fewer")
+        most: int | None = None
+        is_exact = True
         inside, outside = [spine.marked], []
-        for term, is_required in conditions:
+        for index, term in enumerate([*required, *excluded]):
+            is_required = index < len(required)
+            if is_required and (run := _long_run(term)):
+                _, shortest, longest = bounds(run)
+                least, is_exact = max(least, shortest), False
+                if longest is not None:
+                    most = min(spine.room(longest), MAX_COUNT if most is None else most)
+                term = terms.repeat(run.parts[0])
             machine = determinise(term, self.work, MOST_STATES, anywhere=sorted(spine.markers))
             allowed = machine if is_required else machine.complement()
-            if allowed.traps(accepting=True):
+            if allowed.traps(accepting=True):  # It can be met for good, and the core drops an exclusion that is.
                 outside.append(eliminate(allowed.complement(), self.work))
             else:
                 inside.append(eliminate(allowed, self.work))
-        return inside, outside
+        met = terms.meet(inside, outside, least, most)
+        return met if is_exact else terms.union(letters, met)
 
     def reading(self, term: Term) -> _Reading:
         for top in _bottom_up(term, self.readings.__contains__):
             parts = [self.readings[part] for part in _writing_parts(top)]
-            self.readings[top] = self._joined(top, parts) if parts else _leaf(top)
+            self.readings[top] = self._joined(top, parts) if parts else _leaf(top, self.work)
         return self.readings[term]
 
     def _joined(self, term: Term, parts: list[_Reading]) -> _Reading:
@@ -151,16 +161,24 @@ class _Judge:
             return _Reading(letters, letters)
         hidden = (sum if term.kind is Kind.CONCAT else max)([part.hidden for part in parts])
         if term.kind is Kind.REPEAT:
-            hidden = hidden and hidden * (bounds(term)[2] or math.inf)
+            hidden = min(hidden * (bounds(term)[2] or MAX_COUNT), MAX_COUNT)
         return _Reading(_rebuilt(term, [part.marked for part in parts]), letters, found, hidden)
 
 
-def _leaf(term: Term) -> _Reading:
+def _long_run(term: Term) -> Term | None:
+    """The repeat of one class, with a large count, that the term is or may be. It stands for a length."""
+    run, *rest = term.parts if term.kind is Kind.CONCAT and term.parts else [term]
+    is_run = run.kind is Kind.REPEAT and run.parts[0].kind is Kind.CHARS and all(part.nullable for part in rest)
+    return run if is_run and max(run.numbers) > MOST_EXACT_LENGTH else None
+
+
+def _leaf(term: Term, work: Work) -> _Reading:
     if term is ANY_CONTROL:  # Its letters are not known.
         return _Reading(NOTHING, NOTHING)
     if term.kind not in (Kind.LITERAL, Kind.MARKUP):
         return _Reading(term, term)
     text, found = letters_of(term), markers(term).values()
+    work.spend(4 * len(found))
     letters, hidden = terms.text(text), sum(len(marker) - 1 for _, marker in found)
     if term.kind is Kind.LITERAL:
         row = [terms.literal(piece) if is_marker else terms.text(piece) for piece, is_marker in pieces(text)]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 from maskwright.frontends.regex.tree import END, PYTHON_END, START, Sides, Tree
@@ -53,6 +53,8 @@ class Dialect:
     escaped_letters: Mapping[str, str]
     hexadecimal: re.Pattern[str]
     """What follows the backslash of a numbered code point. The last group that matches holds the digits."""
+    property_names: Mapping[str, str] = field(default_factory=dict)
+    """Short names, in small letters, that the `regex` package would take for those of blocks."""
     skips_inner_blanks: bool = False
     """Whether `x` also skips blanks in a class, after a `(` and after counts."""
     has_octal: bool = True
@@ -119,6 +121,7 @@ RUST = Dialect(
     group_name=re.compile(r"\?P?<[^\W\d][\w.\[\]]*>"),
     escaped_letters={**_CONTROLS, "a": "\a"},
     hexadecimal=_LONG_HEX,
+    property_names={"idc": "ID_Continue", "vs": "Variation_Selector"},
     skips_inner_blanks=True,
     has_octal=False,
     has_bare_braces=False,

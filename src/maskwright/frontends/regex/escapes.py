@@ -88,7 +88,8 @@ class EscapeReader:
     def _named_class(self, name: str, negated: bool, start: int) -> Term:
         negated ^= name.startswith("^") ^ ("!=" in name)
         casing = self.dialect.casing if "i" in self.flags else None
-        term = _property((name.removeprefix("^").replace("!=", "=").strip(), negated, casing), self.work)
+        bare = name.removeprefix("^").replace("!=", "=").strip()
+        term = _property((self.dialect.property_names.get(bare.lower(), bare), negated, casing), self.work)
         return term or self.fail(f"{name[:80]!r} is not a Unicode property; try L, Nd or Script=Greek", start)
 
     def _hexadecimal(self, digits: re.Match[str], start: int) -> int:

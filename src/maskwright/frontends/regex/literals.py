@@ -7,6 +7,7 @@ or another case of its letters takes work, which is spent only on *markers*: the
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from maskwright.frontends.regex.classes import character
 from maskwright.frontends.regex.unicode import Casing
@@ -35,6 +36,11 @@ def letters_of(term: Term) -> str:
     return "".join(map(chr, term.numbers))
 
 
+def only_letter(term: Term) -> str | None:
+    """The character of a class that has just one."""
+    return chr(term.numbers[0]) if term.kind is Kind.CHARS and term.numbers[0] == term.numbers[-1] else None
+
+
 def pieces(literal: str) -> list[tuple[str, bool]]:
     """The literal in parts, each with whether it is a marker."""
     return [(piece, place % 2 == 1) for place, piece in enumerate(_MARKER.split(literal)) if piece]
@@ -58,9 +64,12 @@ def caseless_terms(literal: str, casing: Casing, names_tokens: bool) -> list[Ter
     """A row of terms for the literal in any case. A marker names its token as written, in capitals or without."""
     row: list[Term] = []
     for piece, is_marker in pieces(literal) if names_tokens else [(literal, False)]:
-        classes = [character(ord(letter), casing) for letter in piece]
-        if is_marker:
-            cases = {piece, piece.lower(), piece.upper()} if piece.isascii() else {piece}
-            classes = [terms.union(terms.concat(*classes), *map(terms.text, sorted(cases)))]
-        row += classes
+        row += [_caseless_marker(piece, casing)] if is_marker else [character(ord(letter), casing) for letter in piece]
     return row
+
+
+@lru_cache(maxsize=256)
+def _caseless_marker(marker: str, casing: Casing) -> Term:
+    cases = {marker, marker.lower(), marker.upper()} if marker.isascii() else {marker}
+    letters = terms.concat(*[character(ord(letter), casing) for letter in marker])
+    return terms.union(letters, *map(terms.text, sorted(cases)))

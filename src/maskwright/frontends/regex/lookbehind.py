@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from maskwright.frontends.regex.classes import character
-from maskwright.frontends.regex.literals import SPELLINGS
+from maskwright.frontends.regex.literals import SPELLINGS, only_letter
 from maskwright.frontends.regex.tree import START, Branches, Chain, Look, Tree, bounds, chain, without
 from maskwright.grammar.terms import EMPTY, NOTHING, Kind, Term, concat, repeat
 from maskwright.work import Work
@@ -44,7 +44,7 @@ def _after(last: Term, tree: Tree, work: Work) -> Tree:
 
 def _endings(term: Term, depth: int = 3) -> set[int]:
     """The last characters of a literal or of a few such, or else `_ANY_ENDING`."""
-    if term.kind in SPELLINGS or (term.kind is Kind.CHARS and term.numbers[0] == term.numbers[-1]):
+    if term.kind in SPELLINGS or only_letter(term):
         return {term.numbers[-1]}
     if depth and term.parts and term.kind in (Kind.CONCAT, Kind.UNION):
         parts = term.parts[-1:] if term.kind is Kind.CONCAT else term.parts

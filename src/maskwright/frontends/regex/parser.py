@@ -7,7 +7,7 @@ from itertools import groupby
 
 from maskwright.frontends.regex.classes import ClassReader, character
 from maskwright.frontends.regex.dialects import Dialect, SecondRepeat
-from maskwright.frontends.regex.literals import caseless_terms, letters_term, literal_term
+from maskwright.frontends.regex.literals import caseless_terms, letters_term, literal_term, only_letter
 from maskwright.frontends.regex.tree import Look, Loop, Tree, branches, chain, line_edge, word_boundary
 from maskwright.frontends.regex.unicode import Casing
 from maskwright.grammar import terms
@@ -50,7 +50,7 @@ class Parser(ClassReader):
             self.work.spend()
             symbol, verbose = text[at], "x" in self.flags
             if symbol == "[":
-                items.append(self.bracketed())
+                items.append(self._class())
             elif symbol in "*+?{" and (counts := self._counts(symbol)):
                 if not repeatable:
                     self.fail(f"{symbol} has nothing to repeat; write \\{symbol} for the character", at)
@@ -101,6 +101,12 @@ class Parser(ClassReader):
         if outer:
             self.fail("this group is never closed; add ) or write \\(", outer[-1][-1])
         return branches([*rows, self._row(items)])
+
+    def _class(self) -> Term | Letters:
+        """A class of one character is a way to write that character, as in `<[|]end[|]>`."""
+        members = self.bracketed()
+        letter = only_letter(members)
+        return (letter, self.casing()) if letter else members
 
     def _row(self, items: Items) -> Tree:
         trees: list[Tree] = []

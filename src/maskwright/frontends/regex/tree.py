@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from maskwright.errors import GrammarError
 from maskwright.grammar import terms
@@ -81,6 +82,7 @@ def branches(items: list[Tree]) -> Tree:
     return terms.union(*plain)
 
 
+@lru_cache(maxsize=64)
 def word_boundary(word: Term, ways: Sides) -> Tree:
     rows: list[Tree] = []
     for before, after in ways:

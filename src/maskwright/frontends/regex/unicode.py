@@ -88,7 +88,7 @@ def property_class(name: str) -> Ranges | None:
     try:
         runs = regex.compile(rf"\p{{{name}}}+")
     except (regex.error, ValueError, OverflowError):
-        return None
+        return property_class(name[2:]) if name[:2].lower() == "is" else None
     members = [(run.start(), run.end() - 1) for run in runs.finditer(_code_points(0, _LETTERS_END))]
     members += [(_TAGS + run.start(), _TAGS + run.end() - 1) for run in runs.finditer(_code_points(_TAGS, _TAGS_END))]
     for plane in range(_LETTERS_END, LAST_CODE_POINT, 0x10000):
