@@ -27,12 +27,15 @@ from maskwright.frontends.schema.shapes import (
 )
 from maskwright.frontends.schema.sources import TYPE_SHAPES, Sources
 from maskwright.frontends.schema.strings import ANY_STRING, Condition, StringShape
+from maskwright.grammar.terms import Term, union
+
+_MOST_COMPARED = 32
 
 
 class Assertions:
     def __init__(self, sources: Sources, formulas: Formulas) -> None:
         self._sources, self._formulas = sources, formulas
-        self._key_patterns: dict[str, Formula] = {}
+        self._key_patterns: dict[tuple[str, ...], Formula] = {}
 
     def shapes(self, source: Source, annotated: bool) -> Shapes:
         schema, keywords, place = source.schema, source.keywords, source.place
@@ -206,11 +209,22 @@ class Assertions:
         shapes.objects = (shape,)
 
     def _pattern_rules(self, source: Source, shapes: Shapes) -> list[Property]:
-        rules, place = [], (source.place, "patternProperties")
+        """Patterns with equal subschemas are one rule."""
+        place, work = (source.place, "patternProperties"), self._formulas.work
+        alike: list[tuple[Any, dict[str, Term]]] = []
         for pattern, part in values.mapping(source.schema["patternProperties"], place).items():
             if condition := self._pattern("patternProperties", pattern, (place, pattern), shapes):
-                keys = self._key_patterns.setdefault(pattern, strings_of(StringShape((condition,)), (place, pattern)))
-                rules.append(Property(keys, self._sources.part(source, part, (place, pattern))))
+                latest = alike[-_MOST_COMPARED:]
+                matches = next((found for other, found in latest if values.are_alike(part, other, work)), None)
+                if matches is None:
+                    alike.append((part, matches := {}))
+                matches[pattern] = condition.inner
+        rules = []
+        for part, matches in alike:
+            first, term = (place, next(iter(matches))), union(*matches.values())
+            keys = strings_of(StringShape((Condition(term, term),)), first)
+            keys = self._key_patterns.setdefault(tuple(matches), keys)
+            rules.append(Property(keys, self._sources.part(source, part, first)))
         return rules
 
 

@@ -118,12 +118,6 @@ class Formulas:
             self._admitted[keys, key] = any(shape.select((key,), self.work) for shape in self.shapes(keys).strings)
         return self._admitted[keys, key]
 
-    def admits_no_key(self, keys: Formula) -> bool:
-        strings = self.shapes(keys).strings
-        # Patterns that can all match one key multiply the states of the search.
-        self.work.spend(sum(4 ** min(len(shape.required), 12) // 4 for shape in strings))
-        return all(shape.is_empty(self.work) for shape in strings)
-
     def both(self, a: Formula, b: Formula) -> Formula:
         if a is ANY or b is NONE or a is b:
             return b

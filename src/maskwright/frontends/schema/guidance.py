@@ -79,7 +79,7 @@ class Guidance:
         """Those texts of an option's pattern that JSON allows: the mark and blanks."""
         work = self._work
         try:
-            allowed = meet([regex_term(self._options[name], work), _padded(mark, None)])
+            allowed = meet([regex_term(self._options[name], work, dialect="rust"), _padded(mark, None)])
             few = language.texts(allowed, _FEW_TEXTS, work)
             is_unbounded = not language.is_empty(meet([allowed], least=_LONGEST_OWN_BOUND + 1), work)
             if is_unbounded:

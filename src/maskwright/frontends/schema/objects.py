@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from maskwright.frontends.schema.formulas import Formulas, strings_of
 from maskwright.frontends.schema.numbers import least_of
+from maskwright.frontends.schema.regions import regions
 from maskwright.frontends.schema.shapes import ANY, NONE, Case, Demand, Formula, ObjectShape, Property
 from maskwright.frontends.schema.strings import StringShape
 
@@ -156,25 +157,5 @@ def _breaking(rule: Property, a: ObjectShape, b: ObjectShape, formulas: Formulas
         return None
     undeclared = strings_of(StringShape(banned=frozenset([*a.properties, *b.properties])))
     witness = Property(formulas.both(rule.keys, undeclared), values)
-    possible = regions(replace(a, rules=(*a.rules, witness)), witness.keys, formulas)
+    possible = regions((*a.rules, witness), witness.keys, formulas)
     return witness if any(not formulas.is_empty(region.values) for region in possible) else None
-
-
-def regions(shape: ObjectShape, keys: Formula, formulas: Formulas) -> list[Property]:
-    """Divides `keys` so that the same rules hold throughout each part. Parts that allow no value may be left out."""
-    parts = [Property(keys, ANY)]
-    for rule in shape.rules:
-        divided = []
-        for part in parts:
-            formulas.work.spend()
-            values = formulas.both(part.values, rule.values)
-            if values is part.values:
-                divided.append(part)
-                continue
-            inside, outside = formulas.both(part.keys, rule.keys), formulas.without(part.keys, rule.keys)
-            if values is not NONE and not formulas.admits_no_key(inside):
-                divided.append(Property(inside, values))
-            if not formulas.admits_no_key(outside):
-                divided.append(Property(outside, part.values))
-        parts = divided
-    return parts

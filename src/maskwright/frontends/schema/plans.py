@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from maskwright.frontends.schema import objects
 from maskwright.frontends.schema.clauses import untangled
 from maskwright.frontends.schema.formulas import Formulas, strings_of
+from maskwright.frontends.schema.regions import regions
 from maskwright.frontends.schema.shapes import ANY, NONE, Demand, Formula, ObjectShape, Property
 from maskwright.frontends.schema.strings import ANY_STRING, StringShape
 from maskwright.grammar import language, terms
@@ -88,7 +89,7 @@ def _placements(
         [key for key in shape.properties if formulas.admits_key(witness.keys, key)], witness.values, free
     )
     undeclared = formulas.both(witness.keys, strings_of(StringShape(banned=frozenset(shape.properties))))
-    choices = [(region, free) for region in objects.regions(shape, undeclared, formulas)]
+    choices = [(region, free) for region in regions(shape.rules, undeclared, formulas)]
     for index, earlier in enumerate(free):
         choices.append(
             (Property(formulas.both(earlier.keys, undeclared), earlier.values), free[:index] + free[index + 1 :])
@@ -125,7 +126,7 @@ def _plan(shape: ObjectShape, witnesses: list[Property], formulas: Formulas, clo
         extras = [] if shape.rules[0].values is NONE else [ExtraPlan(terms.ANY_TEXT, shape.rules[0].values, PLENTY)]
     else:
         extras = []
-        for region in objects.regions(shape, ANY, formulas):
+        for region in regions(shape.rules, ANY, formulas):
             term = string_term(region.keys, formulas)
             extras.append(ExtraPlan(term, region.values, capacity(term, keys, formulas)))
     extras += [ExtraPlan(string_term(it.keys, formulas), it.values, PLENTY, required=True) for it in witnesses]

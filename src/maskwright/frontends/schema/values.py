@@ -24,6 +24,7 @@ from maskwright.frontends.schema.shapes import (
 )
 from maskwright.frontends.schema.strings import StringShape
 from maskwright.grammar.terms import MAX_COUNT
+from maskwright.work import Work
 
 CLOSED = (Property(ANY, NONE),)
 _WIDEST_EXPONENT = 400
@@ -70,6 +71,25 @@ def mapping(value: object, place: Place) -> dict[str, Any]:
     if not isinstance(value, dict) or not all(isinstance(key, str) for key in value):
         raise refusal(place, "must be an object")
     return value
+
+
+def are_alike(first: Any, second: Any, work: Work) -> bool:
+    """Whether two values are written alike. To `==`, true is 1 and the order of keys is nothing."""
+    pending = [(first, second)]
+    while pending:
+        work.spend()
+        a, b = pending.pop()
+        if a is b:
+            continue
+        if type(a) is not type(b):
+            return False
+        if isinstance(a, dict) and list(a) == list(b):
+            pending += zip(a.values(), b.values(), strict=True)
+        elif isinstance(a, (list, tuple)) and len(a) == len(b):
+            pending += zip(a, b, strict=True)
+        elif isinstance(a, (dict, list, tuple)) or a != b:
+            return False
+    return True
 
 
 def constant_shapes(values: Sequence[Any], place: Place) -> Shapes:
