@@ -3,8 +3,8 @@
 1. `sources` and `references` give each subschema a formula.
 2. `assertions` and `applicators` turn a formula into `shapes`, the normal form, with the `algebra` of each type:
    `numbers`, `strings`, `arrays` and `objects`, whose free keys fall into `regions`.
-3. `writer` emits shapes as JSON, with `plans`, `clauses`, `scalars`, `numerals`, `unique` and `punctuation`.
-   It sees them through the `policies`, which the caller and `guidance` set.
+3. `writer` emits shapes as JSON, with `containers`, `plans`, `clauses`, `scalars`, `numerals`, `unique` and
+   `punctuation`. It sees them through the `policies`, which the caller and `guidance` set.
 """
 
 from __future__ import annotations

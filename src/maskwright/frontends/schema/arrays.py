@@ -54,7 +54,7 @@ def subtract(a: ArrayShape, b: ArrayShape, formulas: Formulas) -> list[ArrayShap
 def _outside(shape: ArrayShape, formulas: Formulas) -> Iterator[ArrayShape]:
     if shape.least:
         yield ArrayShape(most=shape.least - 1)
-    most = least_of(shape.most, len(shape.prefix) if shape.rest is NONE else None)
+    most = shape.longest()
     if most is not None:
         yield ArrayShape(least=most + 1)
     for index, item in enumerate(shape.prefix):

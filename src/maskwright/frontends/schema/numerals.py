@@ -11,12 +11,13 @@ import sys
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from fractions import Fraction
-from functools import cache, lru_cache
+from functools import cache
 
 from maskwright.frontends.schema.numbers import ANY_NUMBER, INTEGER, Bound, Exact, NumberShape
 from maskwright.frontends.schema.places import Unsupported
 from maskwright.grammar import terms
 from maskwright.grammar.terms import Term, concat, decimal, optional, repeat, text, union
+from maskwright.work import Work, remembered
 
 MOST_DIGITS = 64
 """Before the point, and after it. A bound that needs more raises the first."""
@@ -40,8 +41,8 @@ def spellings(value: Exact, *, integer: bool) -> list[str]:
     return [repr(float(value)), plain] if -1 < value < 1 and _exact(float(value)) == value else [plain]
 
 
-def numeral_cost(shape: NumberShape) -> int:
-    """The steps that `numeral_term` is charged. Its bounds become many digits, and each small exponent is a term."""
+def _cost(shape: NumberShape) -> int:
+    """In steps. A shape's bounds become many digits, and each small exponent is a term."""
     if shape.integer:
         return 10
     least = min([step for step in (shape.step, *shape.avoided) if step], default=1)
@@ -49,9 +50,10 @@ def numeral_cost(shape: NumberShape) -> int:
     return 100 + 25 * exponents * len(shape.avoided)
 
 
-@lru_cache(maxsize=1024)
-def numeral_term(shape: NumberShape) -> Term:
+@remembered(1024)
+def numeral_term(shape: NumberShape, work: Work) -> Term:
     """For a shape without `values`."""
+    work.spend(_cost(shape))
     if shape == INTEGER:
         return union(_ZERO, concat(optional(_MINUS), _POSITIVE))
     if shape == ANY_NUMBER:

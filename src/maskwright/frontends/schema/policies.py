@@ -12,6 +12,7 @@ from operator import attrgetter
 from maskwright.frontends.schema import algebra
 from maskwright.frontends.schema.formulas import Formulas, strings_of
 from maskwright.frontends.schema.numbers import within_width
+from maskwright.frontends.schema.places import Place
 from maskwright.frontends.schema.plans import ObjectPlan, plans
 from maskwright.frontends.schema.punctuation import Layout
 from maskwright.frontends.schema.shapes import EVERYTHING, NONE, Formula, ObjectShape, Property, Shapes
@@ -28,6 +29,8 @@ class Policies:
         """Every string and key that is written is a text of all of `strings`."""
         self.formulas, self.layout, self.ordered = formulas, layout, ordered
         self.narrows_strings = bool(strings)
+        self.unwritten: Place | None = None
+        """A negated `uniqueItems` whose arrays were left out."""
         self._close = close
         self._allowed = _with_strings(strings, formulas) if strings else EVERYTHING
         self._narrowed: dict[Formula, Shapes] = {}

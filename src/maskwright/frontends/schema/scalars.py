@@ -80,7 +80,7 @@ def scalar_nodes(shapes: Shapes, work: Work) -> list[Node]:
     ranges = []
     for number in shapes.numbers:
         if number.values is None:
-            ranges.append(numeral_term(number))
+            ranges.append(numeral_term(number, work))
         else:
             words += [word for value in number.values for word in spellings(value, integer=number.integer)]
     if ranges:

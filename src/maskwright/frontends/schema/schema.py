@@ -124,10 +124,8 @@ class Schema:
         except GrammarError as error:
             if error.limit:
                 raise error.at("#") from None
-            if self._writer.unwritten:
-                raise refusal(
-                    self._writer.unwritten, "no value is left, as no array is made to repeat an item"
-                ) from None
+            if place := self._policies.unwritten:
+                raise refusal(place, "no value is left, as no array is made to repeat an item") from None
             raise refusal(self._impossible(), "no value can satisfy this schema") from None
         finally:
             del self._formulas.expand  # Without this cycle the formulas are freed at once, not by the collector.

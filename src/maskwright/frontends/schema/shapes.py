@@ -10,7 +10,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from maskwright.frontends.schema.numbers import ANY_NUMBER, NumberShape
+from maskwright.frontends.schema.numbers import ANY_NUMBER, NumberShape, least_of
 from maskwright.frontends.schema.places import Place
 from maskwright.frontends.schema.references import OUTERMOST, Resource, Scope
 from maskwright.frontends.schema.strings import ANY_STRING, StringShape
@@ -82,6 +82,9 @@ class ArrayShape:
 
     def item(self, index: int) -> Formula:
         return self.prefix[index] if index < len(self.prefix) else self.rest
+
+    def longest(self) -> int | None:
+        return least_of(self.most, len(self.prefix) if self.rest is NONE else None)
 
 
 class Property(NamedTuple):

@@ -23,6 +23,7 @@ from maskwright.frontends.schema.shapes import ArrayShape, Contains, Formula, Ob
 from maskwright.frontends.schema.values import exact
 from maskwright.grammar.nodes import NO_TEXT, Choice, Extra, Members, Node, Terminal
 from maskwright.grammar.terms import NOTHING, Term, union
+from maskwright.work import Work
 
 _ONLY_LISTED = "uniqueItems beside contains, or a negated items, is supported only for listed values"
 
@@ -94,7 +95,7 @@ def _items(formula: Formula, policies: Policies) -> _Items:
     integers, strings = [], []
     for number in shapes.numbers:
         if number.values is None:
-            integers.append(_integers(number))
+            integers.append(_integers(number, policies.formulas.work))
         else:
             listed += [spellings(value, integer=True)[0] for value in number.values]
     for string in shapes.strings:
@@ -105,10 +106,10 @@ def _items(formula: Formula, policies: Policies) -> _Items:
     return _Items(listed, union(*integers), union(*strings))
 
 
-def _integers(shape: NumberShape) -> Term:
+def _integers(shape: NumberShape, work: Work) -> Term:
     if not shape.step or shape.step.denominator != 1:
         raise Unsupported("uniqueItems over numbers that need not be whole is not supported")
-    return numeral_term(shape._replace(integer=True))
+    return numeral_term(shape._replace(integer=True), work)
 
 
 def _constants(shapes: Shapes, policies: Policies) -> list[str]:
