@@ -54,8 +54,8 @@ class Writer:
         policies, marks = self._policies, punctuation(self._layout, depth)
         inner = partial(self._value, self._layout.deeper(depth))
         nodes = scalar_nodes(shapes, self._formulas.work)
-        for shape in shapes.arrays:
-            nodes.append(containers.array(shape, marks, inner, partial(self._unique_items, depth), policies))
+        for array in shapes.arrays:
+            nodes.append(containers.array(array, marks, inner, partial(self._unique_items, depth), policies))
         for shape in shapes.objects:
             for plan in policies.plans(shape):
                 members = containers.members(plan, marks, inner, self._formulas.work, ordered=policies.ordered)
