@@ -7,16 +7,17 @@ set(MASKWRIGHT_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undef
 
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
-find_package(Threads REQUIRED)
 
 if(MASKWRIGHT_SANITIZE)
-  add_compile_options(-fsanitize=${MASKWRIGHT_SANITIZE} -fno-sanitize-recover=all -g -O1 -D_GLIBCXX_ASSERTIONS)
+  add_compile_options(-fsanitize=${MASKWRIGHT_SANITIZE} -fno-sanitize-recover=all -g -O1 -D_GLIBCXX_ASSERTIONS -UNDEBUG)
   add_link_options(-fsanitize=${MASKWRIGHT_SANITIZE})
 endif()
 
-file(GLOB core_sources CONFIGURE_DEPENDS native/*.cpp)
-nanobind_add_module(_core NOMINSIZE NOSTRIP ${core_sources})
-target_link_libraries(_core PRIVATE Threads::Threads)
+add_subdirectory(native)
+
+file(GLOB binding_sources CONFIGURE_DEPENDS native/python/*.cpp)
+nanobind_add_module(_core NOMINSIZE NOSTRIP ${binding_sources})
+target_link_libraries(_core PRIVATE maskwright_core)
 install(TARGETS _core LIBRARY DESTINATION maskwright)
 
 nanobind_add_module(_apply NOMINSIZE NOSTRIP native/apply/module.cpp)

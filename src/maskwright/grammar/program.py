@@ -9,7 +9,7 @@ from maskwright.grammar.nodes import Choice, Members, Node, Repeat, Rule, Sequen
 from maskwright.grammar.terms import counts
 from maskwright.work import Work
 
-TERMINAL, WORDS, SEQUENCE, CHOICE, REPEAT, MEMBERS = range(6)  # native/program.hpp has the same values
+TERMINAL, WORDS, SEQUENCE, CHOICE, REPEAT, MEMBERS = range(6)  # native/parse/program.hpp has the same values
 
 
 class _Places(dict[Node, int]):

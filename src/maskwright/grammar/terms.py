@@ -19,7 +19,7 @@ MAX_MODULUS = 10**18
 
 
 class Kind(IntEnum):
-    """What a term's `parts` and `numbers` mean. native/pattern.hpp has the same values."""
+    """What a term's `parts` and `numbers` mean. native/text/pattern.hpp has the same values."""
 
     CHARS = 0  # numbers: first, last, first, last, ... of sorted, separate ranges
     TEXT = 1  # numbers: code points

@@ -1,0 +1,14 @@
+// Fills the rows of a batch, on several threads if it is worth their start.
+#pragma once
+
+#include <exception>
+
+#include "match/matcher.hpp"
+
+namespace maskwright {
+
+// A null matcher allows every token. Returns each row's failure or null; a row that failed allows no token.
+std::vector<std::exception_ptr> fill_rows(const std::vector<Matcher*>& matchers, const std::vector<Span<u32>>& rows,
+                                          std::optional<int> threads);
+
+}  // namespace maskwright

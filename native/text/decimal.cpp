@@ -1,0 +1,147 @@
+#include "text/decimal.hpp"
+
+#include <numeric>
+
+namespace maskwright {
+namespace {
+
+constexpr u64 kLargestModulus = 1'000'000'000'000'000'000;  // ten times it fits in 64 bits
+constexpr u32 kMostDigits = 4000, kBelow = 0, kEqual = 1, kAbove = 2;
+
+u64 joined(const u32* halves) { return halves[0] | u64(halves[1]) << 32; }
+
+u32 compare(u32 before, Span<const u32> bound, u32 place, u32 digit) {
+  if (place >= bound.size) return kAbove;
+  return before != kEqual ? before : digit < bound[place] ? kBelow : digit == bound[place] ? kEqual : kAbove;
+}
+
+}  // namespace
+
+std::vector<u32> Decimal::read(Reader& reader, u32 size) {
+  const u64 modulus = reader.between(1, kLargestModulus);
+  const u32 scale = reader.below(kMostDigits), least = reader.flag();
+  const u32 most = u32(reader.between(std::max(scale, least), kMostDigits));
+  const u32 low_size = u32(reader.between(scale + 1, kMostDigits));
+  require(size >= 5 + 2 * low_size && size <= 2 * kMostDigits, "a decimal's bounds have the wrong size");
+  std::vector<u32> numbers = {u32(modulus), u32(modulus >> 32), u32(modulus),       u32(modulus >> 32), scale, least,
+                              most,         low_size,           size - 5 - low_size};
+  while (numbers.size() < size + 4) numbers.push_back(reader.below(10));
+  return numbers;
+}
+
+void Decimal::avoid(std::vector<u32>& numbers, const Decimal& other) {
+  const u64 period = joined(&numbers[2]), factor = other.modulus_ / std::gcd(period, other.modulus_);
+  require(factor <= kLargestModulus / period, "a decimal's moduli have too large a common multiple");
+  numbers[2] = u32(period * factor), numbers[3] = u32(period * factor >> 32);
+  numbers.insert(numbers.end(), {u32(other.modulus_), u32(other.modulus_ >> 32)});
+}
+
+Decimal::Decimal(Span<const u32> numbers)
+    : modulus_(joined(numbers.data)),
+      period_(joined(numbers.data + 2)),
+      scale_(numbers[4]),
+      least_places_(numbers[5]),
+      most_places_(numbers[6]),
+      low_{numbers.data + 9, numbers[7]},
+      high_{low_.end(), numbers[8]},
+      avoided_{high_.end(), u32(numbers.end() - high_.end())} {}
+
+bool Decimal::admits(u64 remainder) const {
+  for (u32 at = 0; at < avoided_.size; at += 2) {
+    if (remainder % joined(&avoided_[at]) == 0) return false;
+  }
+  return remainder % modulus_ == 0;
+}
+
+u32 Decimal::digits_read(const Prefix& prefix) const {
+  return prefix.whole + (prefix.places == kInfinite ? 0 : std::min(prefix.places, scale_));
+}
+
+// The remainder of the prefix with zeros appended.
+u64 Decimal::shifted(const Prefix& prefix, u32 zeros) const {
+  u64 remainder = prefix.remainder_low | u64(prefix.remainder_high) << 32;
+  for (; zeros && remainder; --zeros) remainder = remainder * 10 % period_;
+  return remainder;
+}
+
+std::optional<Decimal::Prefix> Decimal::next(Prefix prefix, u32 symbol) const {
+  const bool past_point = prefix.places != kInfinite;
+  if (symbol == '.') {
+    if (past_point || !prefix.whole || !most_places_) return {};
+    prefix.places = 0;
+  } else {
+    const u32 digit = symbol - '0', place = digits_read(prefix);
+    if (digit > 9 || (past_point ? prefix.places == most_places_ : prefix.is_zero)) return {};
+    if (past_point && prefix.places >= scale_) {
+      if (digit) return {};
+    } else {
+      const u64 remainder = (shifted(prefix, 1) + digit) % period_;
+      prefix.remainder_low = u32(remainder), prefix.remainder_high = u32(remainder >> 32);
+      prefix.against_low = compare(prefix.against_low, low_, place, digit);
+      prefix.against_high = compare(prefix.against_high, high_, place, digit);
+      prefix.is_zero = !place && !digit;
+    }
+    ++(past_point ? prefix.places : prefix.whole);
+  }
+  if (distance(prefix) == kInfinite) return {};
+  return prefix;
+}
+
+// Whether the prefix has a completion with this many digits before the point.
+bool Decimal::reaches(const Prefix& prefix, u32 whole) const {
+  const u32 length = whole + scale_, free = length - digits_read(prefix);
+  if (length < low_.size || length > high_.size) return false;
+  if (length == low_.size && prefix.against_low != kAbove) return prefix.against_low == kEqual;
+  if (length == high_.size && prefix.against_high != kBelow) return prefix.against_high == kEqual;
+  u64 width = 1;
+  for (u32 i = 0; i < free && width < period_; ++i) width *= 10;
+  if (width >= period_) return true;
+  const u64 start = shifted(prefix, free);
+  for (u64 offset = (modulus_ - start % modulus_) % modulus_; offset < width; offset += modulus_) {
+    if (admits(start + offset)) return true;
+  }
+  return false;
+}
+
+bool Decimal::is_complete(const Prefix& prefix) const {
+  const u32 length = prefix.whole + scale_, read = digits_read(prefix);
+  if (!prefix.whole || (prefix.places == kInfinite ? least_places_ : !prefix.places)) return false;
+  if (length < low_.size || length > high_.size || (length == high_.size && prefix.against_high == kAbove))
+    return false;
+  if (length == low_.size && prefix.against_low != kAbove) {
+    if (prefix.against_low == kBelow || std::any_of(low_.data + read, low_.end(), [](u32 digit) { return digit; }))
+      return false;
+  }
+  return admits(shifted(prefix, length - read));
+}
+
+u32 Decimal::distance(const Prefix& prefix) const {
+  if (is_complete(prefix)) return 0;
+  const bool past_point = prefix.places != kInfinite;
+  const u32 places = std::max({scale_, least_places_, u32(past_point)});
+  const u32 fraction = past_point ? places - std::min(places, prefix.places) : places + (places > 0);
+  const u32 last = past_point || prefix.is_zero ? prefix.whole : high_.size - scale_;
+  for (u32 whole = std::max(prefix.whole, low_.size - scale_); whole <= last; ++whole) {
+    if (reaches(prefix, whole)) return whole - prefix.whole + fraction;
+  }
+  return kInfinite;
+}
+
+std::optional<std::pair<u32, u32>> Decimal::free_digits(const Prefix& prefix) const {
+  if (!prefix.whole || period_ != 1 || scale_ != most_places_) return {};
+  const u32 length = prefix.whole + scale_, read = digits_read(prefix);
+  auto rest_is = [&](Span<const u32> bound, u32 digit) {
+    return std::all_of(bound.data + read, bound.end(), [&](u32 other) { return other == digit; });
+  };
+  const bool grows = prefix.places == kInfinite && !prefix.is_zero;
+  const bool low_matters = length == low_.size || (grows && length < low_.size),
+             high_matters = grows || length == high_.size;
+  if (low_matters && prefix.against_low == kEqual && !rest_is(low_, 0)) return {};
+  if (high_matters && prefix.against_high == kEqual && !rest_is(high_, 9)) return {};
+  if (prefix.places != kInfinite) return {{!prefix.places, most_places_ - prefix.places}};
+  if (!grows) return {{0, 0}};
+  return {{low_matters ? low_.size - length + (prefix.against_low == kBelow) : 0,
+           high_.size - length - (prefix.against_high == kAbove)}};
+}
+
+}  // namespace maskwright
