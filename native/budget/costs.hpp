@@ -1,33 +1,55 @@
-// What each part of a program costs in tokens, for replies that must finish within a budget.
+// What each node of a program costs in tokens.
 //
-// A cost is the length of a known way to finish whose tokens do not straddle leaves. Costs therefore add up, and
-// wherever a reply stands at a cost above 0, some token leads to a smaller one. A reply that only ever takes tokens
-// after which the cost fits in what is left cannot be cut short.
+// A cost is the length of a known match whose tokens do not straddle leaves, so costs add up.
 #pragma once
 
-#include "parse/program.hpp"
-#include "tokens/store.hpp"
+#include "budget/pricer.hpp"
+#include "parse/weights.hpp"
 
 namespace maskwright {
 
-struct Costs {
-  static std::shared_ptr<const Costs> of(const Program& program, const Terminals& terminals);
+// No lock: it is immutable. It depends on no store.
+class Costs {
+ public:
+  // Unless `whole`, only counted nodes and their parts are priced.
+  Costs(const Program& program, Store& store, Pricer& pricer, const Stops& stops, bool whole);
 
-  Prices prices(const Terminals& terminals) const;
   // Of a text from some byte on.
-  u32 rest_of_text(u32 text, u32 depth) const { return rests[text_starts[text] + depth]; }
+  u32 rest_of_text(u32 text, u32 depth) const { return rests_[text_starts_[text] + depth]; }
   // Of a sequence from some item on.
-  u32 rest_of_sequence(const Node& node, u32 index) const { return rests[sequence_starts[node.id] + index]; }
+  u32 rest_of_sequence(const Node& node, u32 index) const { return rests_[sequence_starts_[node.id] + index]; }
 
-  u64 store_id = 0;
-  std::vector<u32> nodes;
-  std::vector<u32> detours;        // by members node: the most that choosing a declared key can add to the cost
-  std::vector<u32> cheapest_keys;  // see `Prices`
-  std::vector<u32> rests;
-  std::vector<std::size_t> text_starts, sequence_starts;
+  Vector<u32> nodes;
+  // By node: the most that a words or key thread can cost beyond its frame, or kInfinite if that is unknown.
+  Vector<u32> detours;
+  Vector<u32> lightest_keys;  // see `Weights`
 
  private:
-  void rank_keys(const Node& node);
+  void price_texts(const Node& node, const Speller& speller);
+  void price_sequence(const Node& node);
+  void price_members(const Node& node);
+
+  Vector<u32> rests_;
+  Vector<std::size_t> text_starts_, sequence_starts_;
+};
+
+// Lock: that of its owner. What it is given must outlive it.
+class TokenWeights final : public Weights {
+ public:
+  TokenWeights(const Costs& costs, Store& store, Pricer& pricer, const Stops& stops);
+
+  u32 of_leaf(const Node& node) override;
+  u32 of_text(u32 text) override { return costs_.rest_of_text(text, 0); }
+  u32 of_free_key(const Node& node, u64 among) override { return pricer_.cost_among(start(node), among); }
+  u32 of_counted(const Node& node) override { return of(node.items[0]) <= node.most ? of(node.items[0]) : kInfinite; }
+
+ private:
+  const State* start(const Node& terminal) { return automaton_.start(*terminal.pattern, terminal.escaped); }
+
+  const Costs& costs_;
+  Automaton& automaton_;
+  Pricer& pricer_;
+  const Stops& stops_;
 };
 
 }  // namespace maskwright

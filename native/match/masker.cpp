@@ -1,207 +1,212 @@
 #include "match/masker.hpp"
 
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__SANITIZE_THREAD__)
-#define MASKWRIGHT_WIDE __attribute__((target_clones("avx2", "default")))
-#else
-#define MASKWRIGHT_WIDE
-#endif
+#include "base/workers.hpp"
+#include "match/decider.hpp"
 
 namespace maskwright {
 namespace {
 
-// A mask may visit threads this often, and more for each thread that there is. Only ambiguity inside tokens passes
-// that.
-constexpr u64 kMostVisits = 50'000, kVisitsPerThread = 64;
-constexpr u64 kStepsPerThread = 1000;
-
-MASKWRIGHT_WIDE void unite(u32* row, const u32* a, const u32* b, std::size_t words) {
-  for (std::size_t i = 0; i < words; ++i) row[i] = a[i] | b[i];
-}
-
-MASKWRIGHT_WIDE void add_to(u32* row, const u32* bits, std::size_t words) {
-  for (std::size_t i = 0; i < words; ++i) row[i] |= bits[i];
-}
+// After so many handovers it pays to skip tokens that are allowed already.
+constexpr u64 kFewHandovers = 48;
+// Only ambiguity inside tokens passes this, and so many more for each handover of whole tokens' threads.
+constexpr u64 kMostHandovers = 2000, kHandoversPerThread = 8;
 
 }  // namespace
 
-bool Masker::fill(const Position& position, u32 room, bool unspaced, Span<u32> row) {
-  ++round_;
-  room_ = room, tight_ = false;
-  visits_ = 0, most_visits_ = kMostVisits + kVisitsPerThread * position.threads.size;
-  dense_.clear(), sparse_.clear(), doubtful_.clear();
-  const Exits& all = unspaced ? trie_.unspaced : trie_.start;
-  for (const Thread& thread : position.threads) visit(all, thread);
-  parser_.each_closure(position, [&](const Closure& closure) { visit(all, closure); });
-  if (const u32 space = unspaced ? trie_.child(0, ' ') : 0) doubt(trie_.nodes[space].begin, trie_.nodes[space].own_end);
-  if (visits_ > most_visits_) doubt(0, u32(trie_.order.size()));
+Masker::Masker(Parser& parser, Budget* budget)
+    : parser_(parser), frames_(parser.frames), store_(parser.store), trie_(store_.trie), budget_(budget), row_(trie_) {}
 
-  const bool any = write(row);
-  if (doubtful_.empty()) return any;
-  decide(position, unspaced, row.data);
-  return std::any_of(row.begin(), row.end(), [](u32 word) { return word; });
-}
+bool Masker::fill(const Position& position, Room room, bool unspaced, Span<u32> row) {
+  assert(budget_ || room == kUnlimited);
+  all_ = unspaced ? &trie_.unspaced : &trie_.start;
+  row_.start(row);
+  handovers_.clear();
+  whole_tokens_.clear();
+  undecided_.clear();
+  doubtful_.clear();
 
-void Masker::visit(const Exits& exits, const Closure& closure) {
-  if (!closure.first.meets(exits.byte_set) || visits_ > most_visits_) return;
-  if (std::exchange(closure.masked, round_) != round_) most_visits_ += kVisitsPerThread * closure.threads.size;
-  if (!closure.complete) {
-    for (u32 i = 0; i < exits.count; ++i) doubt(trie_.nodes[exits.node(i)].begin, trie_.nodes[exits.node(i)].end);
-    return;
+  const Scope reply{room, nullptr, nullptr};
+  visit(*all_, position, reply);
+  follow_handovers();
+  row_.write();
+  if (const u32 space = unspaced ? trie_.child(0, ' ') : 0) undecided_.add_own(trie_.nodes[space]);
+
+  for (const auto& [begin, end] : doubtful_) {
+    Fuel::spend(1 + (end - begin) / 4);
+    for (u32 at = begin; at < end; ++at) clear_bit(row.data, trie_.order[at]);
+    undecided_.add(begin, end);
   }
-  for (const Thread& thread : closure.threads) {
-    if (!thread.state || parser_.terminals.first(thread.state).meets(exits.byte_set)) visit(exits, thread);
-  }
-}
-
-void Masker::visit(const Exits& exits, const Thread& thread) {
-  if (++visits_ > most_visits_) return;
-  if (visits_ == 2048) Call::turns_slow();
-  if (thread.kind == Thread::kTerminal) return visit_terminal(exits, thread.state, thread.frame);
-  if (thread.kind == Thread::kExtra) return visit_extra(exits, thread);
-  bool priced = false;
-  if (room_ != kInfinite) {
-    const u32 detour =
-        thread.kind == Thread::kKey ? parser_.costs->detours[thread.frame->node->id] : thread.words->longest;
-    priced = plus(detour, thread.frame->cost) > room_;
-  }
-  tight_ |= priced;
-  visit_words(exits, thread, thread.taken.declared, priced);
-}
-
-// Whether the terminal can end in time from wherever a token leaves it.
-bool Masker::has_spare(State* state, u32 after) const {
-  return room_ == kInfinite || plus(parser_.terminals.dearest(state), after) <= room_;
-}
-
-void Masker::visit_terminal(const Exits& exits, State* state, Frame* after) {
-  auto allow = [&](const TokenSet& tokens) {
-    if (!tokens.dense) {
-      if (tokens.words.size) sparse_.push_back(tokens.words);
-    } else if (std::find(dense_.begin(), dense_.end(), tokens.words.data) == dense_.end()) {
-      dense_.push_back(tokens.words.data);
+  if (!undecided_.empty()) decide(parser_, budget_, position, room, *all_, undecided_, row.data);
+  for (const Node* node : whole_tokens_) {
+    for (const IdRange range : node->ids) {
+      Fuel::spend(3 + (range.end - range.begin) / 4096);
+      if (!parser_.stops.has(range.begin)) set_bits(row.data, range.begin, range.end);
     }
+  }
+  return row_.has_additions() && doubtful_.empty();
+}
+
+// Depth first, and the widest first. The tokens that a broad loop allows are then known before narrow ways reach them.
+void Masker::follow_handovers() {
+  auto is_narrower = [](const Handover& a, const Handover& b) {
+    return (a.exits ? a.exits->count : 0) < (b.exits ? b.exits->count : 0);
   };
-  const Split& split = parser_.terminals.split(exits, state);
-  if (has_spare(state, after->cost)) {
-    allow(split.inside);
-  } else if (after->cost > room_) {
-    tight_ = true;
-  } else if (split.inside.words.size) {
-    const Tiers& tiers = parser_.terminals.tiers(exits, state);
-    if (plus(tiers[tiers.size - 1].cost, after->cost) <= room_) {
-      allow(split.inside);
+  const u64 most = kMostHandovers + kHandoversPerThread * handovers_.size();
+  u64 followed = 0;
+  for (std::size_t old = 0; !handovers_.empty();) {
+    Fuel::spend(3);
+    if (handovers_.size() > old + 1) {
+      std::iter_swap(std::max_element(handovers_.begin() + old, handovers_.end(), is_narrower), handovers_.end() - 1);
+    }
+    const Handover handover = handovers_.back();
+    handovers_.pop_back();
+    old = handovers_.size();
+    const Exits below = handover.exits ? Exits() : trie_.below(handover.node);
+    const Exits& exits = handover.exits ? *handover.exits : below;
+    if (followed >= kFewHandovers) {
+      row_.write();
+      if (row_.has_all(exits)) continue;
+    }
+    if (++followed > most) {
+      leave_undecided(exits, kAllBytes);
     } else {
-      tight_ = true;
-      for (const Tier& tier : tiers) {
-        if (plus(tier.cost, after->cost) <= room_) allow(tier.tokens);
-      }
+      follow(exits, handover);
     }
   }
-  if (split.exits.count) visit(split.exits, parser_.frames.closure(after));
 }
 
-void Masker::visit_extra(const Exits& exits, const Thread& thread) {
-  Frame* after = parser_.frames.after_any_extra(thread);
-  visit_terminal(exits, thread.state, after);
+void Masker::follow(const Exits& exits, const Handover& handover) {
+  const Scope& scope = *handover.scope;
+  const Closure& closure = frames_.closure(handover.frame);
+  if (closure.can_stop && scope.outer)
+    handovers_.push_back({handover.exits, handover.node, scope.holder->frame, scope.outer});
+  if (closure.first.meets(exits.byte_set)) visit(exits, closure, scope);
+}
+
+// Where a nested position can end at once, the one round it knows that too.
+void Masker::visit(const Exits& exits, const Position& position, const Scope& scope) {
+  Fuel::spend(4 * position.threads.size);
+  for (const Thread& thread : position.threads) visit(exits, thread, scope);
+  parser_.each_closure(position, [&](const Closure& closure) { visit(exits, closure, scope); });
+}
+
+void Masker::visit(const Exits& exits, const Closure& closure, const Scope& scope) {
+  if (!closure.complete) return leave_undecided(exits, kAllBytes);
+  Fuel::spend(4 * closure.threads.size);
+  for (const Thread& thread : closure.threads) {
+    if (!thread.state || store_.automaton.first(thread.state).meets(exits.byte_set)) visit(exits, thread, scope);
+  }
+}
+
+void Masker::visit(const Exits& exits, const Thread& thread, const Scope& scope) {
+  const bool is_limited = scope.room != kUnlimited;
+  switch (thread.kind) {
+    case Thread::kTerminal:
+      return visit_terminal(exits, thread, thread.frame, scope);
+    case Thread::kExtra:
+      return visit_extra(exits, thread, scope);
+    case Thread::kWords:
+    case Thread::kKey:
+      return visit_words(exits, thread, thread.taken.declared,
+                         is_limited && !budget_->all_words_fit(thread, scope.room), scope);
+    case Thread::kTokens:
+      if (&exits == all_ && (!is_limited || budget_->before(thread.frame, scope.room) >= 0))
+        whole_tokens_.push_back(thread.node);
+      return;
+    case Thread::kCounted: {
+      const Scope* inside = parser_.arena.make(Scope{budget_->inside(thread, scope.room), &thread, &scope});
+      return deeper([&] { visit(exits, *thread.inner, *inside); });
+    }
+  }
+}
+
+void Masker::visit_terminal(const Exits& exits, const Thread& thread, Frame* after, const Scope& scope) {
+  const Split& split = store_.split(exits, thread.state);
+  if (scope.room == kUnlimited) {
+    row_.add(split.inside);
+  } else {
+    fitting_.clear();
+    const ByteSet overlap = budget_->add_fitting(exits, thread, split, scope.room, fitting_);
+    for (const TokenSet& tokens : fitting_) row_.add(tokens);
+    // The split's exits leave out what is inside too.
+    if (!overlap.empty() && overlap.meets(bytes_after(after, scope))) leave_undecided(exits, kAllBytes);
+  }
+  if (!split.exits.count) return;
+  const bool is_unpriced = scope.room != kUnlimited && thread.kind == Thread::kExtra && thread.index == Thread::kJoint;
+  if (is_unpriced) return leave_undecided(split.exits, bytes_after(after, scope));
+  handovers_.push_back({&split.exits, 0, after, &scope});
+}
+
+void Masker::visit_extra(const Exits& exits, const Thread& thread, const Scope& scope) {
+  Frame* after = frames_.after_any_extra(thread.frame, thread.index);
+  visit_terminal(exits, thread, after, scope);
   if (thread.taken.empty()) return;
-  const u32 longest = std::max(thread.words->longest, thread.taken.seen ? thread.taken.seen->longest : 0);
-  const bool priced = !has_spare(thread.state, plus(after->cost, longest + 1));
-  tight_ |= priced;
-  doubt_taken(exits, thread, thread.state, thread.taken, priced);
+  const bool priced = scope.room != kUnlimited && !budget_->all_taken_fit(thread, scope.room);
+  doubt_taken(exits, thread, thread.state, thread.taken, priced, bytes_after(after, scope));
 }
 
 // Tokens that follow a taken key are doubtful where no free key is left, and where they would end it.
-void Masker::doubt_taken(const Exits& exits, const Thread& thread, State* state, const Taken& all, bool priced) {
-  all.each_branch(*thread.words, [&](u8 byte, const Taken& taken) {
+void Masker::doubt_taken(const Exits& exits, const Thread& thread, const State* state, const Taken& all, bool priced,
+                         const ByteSet& after_key) {
+  const Words& words = thread.words();
+  all.each_branch(words, [&](u8 byte, const Taken& taken) {
+    Fuel::spend(3);
     exits.each_with(byte, [&](u32 index) {
       const TrieNode& node = trie_.nodes[index];
+      Fuel::spend(3);
       if (!priced && !(node.groups & ~state->safe) && state->has_plenty_after(node.characters)) return;
-      State* next = parser_.terminals.step(state, byte);
-      if (next == parser_.terminals.dead) return;
-      if (node.begin != node.own_end && (priced || !parser_.has_free_key(next, taken, *thread.words))) {
-        doubt(node.begin, node.own_end);
-      }
-      if (next->accepting && taken.ends(*thread.words)) {
-        const ByteSet& after_keys = parser_.frames.closure(parser_.frames.after_any_extra(thread)).first;
+      const State* next = store_.automaton.step(state, byte);
+      if (next == store_.automaton.dead()) return;
+      if (node.begin != node.own_end && (priced || !parser_.has_free_key(next, taken, words))) doubtful_.add_own(node);
+      if (next->accepting && taken.ends(words)) {
         for (u32 child = node.first_child; child < node.first_child + node.children; ++child) {
-          if (after_keys.has(trie_.bytes[child])) doubt(trie_.nodes[child].begin, trie_.nodes[child].end);
+          if (after_key.has(trie_.bytes[child])) doubtful_.add_subtree(trie_.nodes[child]);
         }
       }
-      if (node.children) doubt_taken(trie_.below(index), thread, next, taken, priced);
+      if (node.children) deeper([&] { doubt_taken(trie_.below(index), thread, next, taken, priced, after_key); });
     });
   });
 }
 
-void Masker::visit_words(const Exits& exits, const Thread& thread, Range all, bool priced) {
-  thread.words->each_branch(all, [&](u8 byte, Range range) {
-    if (!exits.byte_set.has(byte) || !Parser::allows(thread, range)) return;
-    exits.each_with(byte, [&](u32 node) { visit_word_node(node, thread, range, priced); });
+void Masker::visit_words(const Exits& exits, const Thread& thread, Range all, bool priced, const Scope& scope) {
+  thread.words().each_branch(all, [&](u8 byte, Range range) {
+    if (!exits.byte_set.has(byte) || !thread.allows(range)) return;
+    exits.each_with(byte, [&](u32 node) { visit_word_node(node, thread, range, priced, scope); });
   });
 }
 
 // Walks down while the words of the range agree.
-void Masker::visit_word_node(u32 node, const Thread& thread, Range range, bool priced) {
-  const std::string_view first = thread.words->texts[range.begin], last = thread.words->texts[range.end - 1];
+void Masker::visit_word_node(u32 node, const Thread& thread, Range range, bool priced, const Scope& scope) {
+  const std::string_view first = thread.words().texts[range.begin], last = thread.words().texts[range.end - 1];
+  Fuel::spend(10 + std::min<std::size_t>(first.size() - range.depth, trie_.nodes[node].characters));
   for (;; ++range.depth) {
     const Span<const u32> tokens = trie_.own_tokens(node);
-    if (tokens.size && (!priced || parser_.words_cost(thread, range, room_) <= room_)) sparse_.push_back(tokens);
+    if (tokens.size && (!priced || budget_->words_fit(thread, range, scope.room))) row_.add({tokens, false});
     if (range.depth == first.size() || first[range.depth] != last[range.depth]) break;
     if (!(node = trie_.child(node, first[range.depth]))) return;
   }
   if (!trie_.nodes[node].children) return;
   const Exits below = trie_.below(node);
-  if (range.depth == first.size() && Parser::allows(thread, {range.begin, range.begin + 1})) {
+  if (range.depth == first.size() && thread.allows({range.begin, range.begin + 1})) {
     // Most keys that are tokens go on only with letters, and need no frames.
-    const ByteSet& follow = thread.kind == Thread::kKey ? parser_.frames.after_keys(*thread.frame->node)
-                                                        : parser_.frames.closure(thread.frame).first;
+    const ByteSet& follow =
+        thread.kind == Thread::kKey ? frames_.after_keys(*thread.node) : bytes_after(thread.frame, scope);
     if (std::any_of(below.bytes, below.bytes + below.count, [&](u8 next) { return follow.has(next); })) {
-      visit(below, parser_.frames.closure(parser_.after_word(thread, range.begin)));
+      handovers_.push_back({nullptr, node, frames_.after_word(thread, range.begin), &scope});
     }
   }
-  visit_words(below, thread, range, priced);
+  deeper([&] { visit_words(below, thread, range, priced, scope); });
 }
 
-void Masker::doubt(u32 begin, u32 end) {
-  if (begin < end) doubtful_.emplace_back(begin, end);
+const ByteSet& Masker::bytes_after(Frame* frame, const Scope& scope) {
+  const Closure& closure = frames_.closure(frame);
+  return closure.can_stop && scope.outer ? kAllBytes : closure.first;
 }
 
-bool Masker::write(Span<u32> row) {
-  const std::size_t words = dense_.empty() ? 0 : trie_.everything.size();
-  if (dense_.size() == 1) std::memcpy(row.data, dense_[0], words * sizeof(u32));
-  if (dense_.size() > 1) unite(row.data, dense_[0], dense_[1], words);
-  for (std::size_t i = 2; i < dense_.size(); ++i) add_to(row.data, dense_[i], words);
-  std::memset(row.data + words, 0, (row.size - words) * sizeof(u32));
-  for (const Span<const u32>& tokens : sparse_) {
-    for (const u32 token : tokens) set_bit(row.data, token);
-  }
-  return !dense_.empty() || !sparse_.empty();
-}
-
-// In the trie's order, so that each token starts from the positions of the prefix it shares with the one before.
-void Masker::decide(const Position& position, bool unspaced, u32* row) {
-  tight_ |= room_ != kInfinite;
-  std::sort(doubtful_.begin(), doubtful_.end());
-  std::vector<Position> path = {position};
-  std::string_view previous;
-  const u64 last_step = parser_.steps + parser_.program->threads * kStepsPerThread + 20 * trie_.nodes.size();
-  u32 at = 0, decided = 0;
-  for (const auto& [begin, end] : doubtful_) {
-    for (at = std::max(at, begin); at < end; ++at) {
-      if (++decided == 512) Call::turns_slow();
-      if (parser_.steps > last_step) too_ambiguous(parser_.program->threads);
-      const u32 token = trie_.order[at];
-      std::string_view text = trie_.spelling(token);
-      if (unspaced && text[0] == ' ') text.remove_prefix(1);
-      const std::size_t shared =
-          std::mismatch(text.begin(), text.end(), previous.begin(), previous.end()).first - text.begin();
-      path.resize(std::min(path.size(), shared + 1));
-      while (path.size() <= text.size() && path.back().is_live()) {
-        path.push_back(parser_.advance(path.back(), text.substr(path.size() - 1, 1)));
-      }
-      const bool allowed = path.back().is_live() && (room_ == kInfinite || parser_.cost(path.back()) <= room_);
-      allowed ? set_bit(row, token) : clear_bit(row, token);
-      previous = text;
-    }
+void Masker::leave_undecided(const Exits& exits, const ByteSet& bytes) {
+  Fuel::spend(exits.count);
+  for (u32 i = 0; i < exits.count; ++i) {
+    if (bytes.has(exits.bytes[i])) undecided_.add_subtree(trie_.nodes[exits.node(i)]);
   }
 }
 

@@ -1,46 +1,70 @@
-// Builds one row of a mask.
+// Builds one row of a mask, stop tokens aside.
 //
 // Each thread splits the tokens that reach it, and hands the remainders of those that leave it to the threads that its
-// frame starts. Words walk the trie themselves. Splits know nothing of taken keys, so the few tokens that may run into
-// one are marked as doubtful, and the parser decides them last. It decides all tokens if the splits grow too many.
+// frame starts. Words walk the trie themselves. The decider has the last word on two kinds of token: the few that may
+// run into a taken key, which splits know nothing of, and those that are left when the ways through splits grow too
+// many.
 #pragma once
 
-#include "parse/parser.hpp"
+#include "budget/budget.hpp"
+#include "match/row.hpp"
 
 namespace maskwright {
 
+// Lock: the workspace's mutex. What it is given must outlive it.
 class Masker {
  public:
-  explicit Masker(Parser& parser) : parser_(parser), trie_(parser.terminals.trie) {}
+  // Without a budget the room is always unlimited, and the program has no counts.
+  Masker(Parser& parser, Budget* budget);
 
-  // Writes all words of `row`. A token is allowed if the cost after it is at most `room`, which may be kInfinite.
-  // `unspaced`: tokens lose a leading space. Returns whether any token is allowed.
-  bool fill(const Position& position, u32 room, bool unspaced, Span<u32> row);
-  // Whether `room` may have taken a token from the last row.
-  bool was_tight() const { return tight_; }
+  // Writes all words of `row`. The position has begun its token. `unspaced`: tokens lose a leading space.
+  // Returns true only if some token is allowed.
+  bool fill(const Position& position, Room room, bool unspaced, Span<u32> row);
 
  private:
-  void visit(const Exits& exits, const Closure& closure);
-  void visit(const Exits& exits, const Thread& thread);
-  void visit_terminal(const Exits& exits, State* state, Frame* after);
-  void visit_extra(const Exits& exits, const Thread& thread);
-  void visit_words(const Exits& exits, const Thread& thread, Range range, bool priced);
-  void visit_word_node(u32 node, const Thread& thread, Range range, bool priced);
-  void doubt_taken(const Exits& exits, const Thread& thread, State* state, const Taken& taken, bool priced);
-  void doubt(u32 begin, u32 end);
-  bool has_spare(State* state, u32 after) const;
+  // The whole reply, or the inside of a thread's node.
+  struct Scope {
+    Room room;
+    const Thread* holder;
+    const Scope* outer;
+  };
+  // Remainders of tokens, for the threads that a frame starts.
+  struct Handover {
+    const Exits* exits;  // if null, those below `node`
+    u32 node;
+    Frame* frame;
+    const Scope* scope;
+  };
 
-  bool write(Span<u32> row);
-  void decide(const Position& position, bool unspaced, u32* row);
+  void follow_handovers();
+  void follow(const Exits& exits, const Handover& handover);
+  void visit(const Exits& exits, const Position& position, const Scope& scope);
+  void visit(const Exits& exits, const Closure& closure, const Scope& scope);
+  void visit(const Exits& exits, const Thread& thread, const Scope& scope);
+  void visit_terminal(const Exits& exits, const Thread& thread, Frame* after, const Scope& scope);
+  void visit_extra(const Exits& exits, const Thread& thread, const Scope& scope);
+  void visit_words(const Exits& exits, const Thread& thread, Range range, bool priced, const Scope& scope);
+  void visit_word_node(u32 node, const Thread& thread, Range range, bool priced, const Scope& scope);
+  void doubt_taken(const Exits& exits, const Thread& thread, const State* state, const Taken& taken, bool priced,
+                   const ByteSet& after_key);
+  // Includes every byte that can follow the frame, in its scope or after it.
+  const ByteSet& bytes_after(Frame* frame, const Scope& scope);
+  // Hands the subtrees that start with one of the bytes to the decider.
+  void leave_undecided(const Exits& exits, const ByteSet& bytes);
 
   Parser& parser_;
+  Frames& frames_;
+  Store& store_;
   const Trie& trie_;
-  u32 room_ = kInfinite;
-  u64 round_ = 0, visits_ = 0, most_visits_ = 0;
-  bool tight_ = false;
-  std::vector<const u32*> dense_;
-  std::vector<Span<const u32>> sparse_;
-  std::vector<std::pair<u32, u32>> doubtful_;  // ranges of `Trie::order`
+  Budget* const budget_;
+
+  const Exits* all_ = nullptr;
+  Row row_;
+  Vector<Handover> handovers_;
+  Vector<TokenSet> fitting_;
+  Vector<const Node*> whole_tokens_;
+  Stretches undecided_;  // allowed if a split has said so, and otherwise if the decider does
+  Stretches doubtful_;   // whatever a split has said
 };
 
 }  // namespace maskwright

@@ -13,24 +13,27 @@ bool is_possible(const Clause::Demand& demand) { return demand.value->possible; 
 }  // namespace
 
 // Drops the cases that require the key. Returns whether its clause has one left.
-bool Progress::skip(u32 key, std::vector<u64>& left) const {
+bool Progress::skip(u32 key, Vector<u64>& left) const {
   const auto [index, column] = members().seats[key];
   return index == kInfinite || (left[index] = members().clauses[index].select(left[index], column, is_optional));
 }
 
 // The cases that are left if this key comes next.
-std::vector<u64> Progress::cases_before(u32 key) const {
+Vector<u64> Progress::cases_before(u32 key) const {
   const Members& all = members();
-  std::vector<u64> left;
+  Fuel::spend(all.clauses.size + all.key_at.size / 4);
+  Vector<u64> left;
   for (u32 index = 0; index < all.clauses.size; ++index) left.push_back(cases(index));
-  for (u32 position = position_; all.ordered && position < all.position_of[key]; ++position)
+  for (u32 position = position_; all.ordered && position < all.position_of[key]; ++position) {
     skip(all.key_at[position], left);
+  }
   return left;
 }
 
 bool Progress::clauses_hold() const {
   for (u32 index = 0; index < members().clauses.size; ++index) {
     const Clause& clause = members().clauses[index];
+    Fuel::spend(1 + clause.keys.size / 2);
     u64 holding = cases(index);
     for (u32 column = 0; column < clause.keys.size; ++column) {
       if (is_open(clause.keys[column])) holding = clause.select(holding, column, is_optional);
@@ -42,7 +45,7 @@ bool Progress::clauses_hold() const {
 
 void Progress::forbid_by_clauses(Span<u32> allowed) const {
   const Members& all = members();
-  std::vector<u64> left = cases_before(all.key_at[position_]);
+  Vector<u64> left = cases_before(all.key_at[position_]);
   bool in_reach = true;
   for (u32 position = position_; position < all.key_at.size; ++position) {
     const u32 key = all.key_at[position];
@@ -54,66 +57,17 @@ void Progress::forbid_by_clauses(Span<u32> allowed) const {
   }
 }
 
-std::vector<const Node*> Progress::values(u32 key) const {
+Vector<const Node*> Progress::values(u32 key) const {
   if (!is_in_clause(key)) return {members().values[key]};
   const auto [index, column] = members().seats[key];
   const Clause& clause = members().clauses[index];
   const u64 left = clause.select(cases_before(key)[index], column, is_possible);
-  std::vector<const Node*> found;
+  Vector<const Node*> found;
   for (u32 which = 0; which < clause.cases; ++which) {
     const Node* value = clause.demand(which, column).value;
     if (left >> which & 1 && !std::count(found.begin(), found.end(), value)) found.push_back(value);
   }
   return found;
-}
-
-Progress::Debt Progress::debt_of_case(const Clause& clause, u32 which, const Prices& prices) const {
-  Debt debt;
-  for (u32 column = 0; column < clause.keys.size; ++column) {
-    const Clause::Demand& demand = clause.demand(which, column);
-    if (!demand.required || !is_open(clause.keys[column])) continue;
-    const u32 key = prices.text(node_->words.first + clause.keys[column]);
-    debt = {plus(debt.cost, plus(key, prices.nodes[demand.value->id])), debt.members + 1};
-  }
-  return debt;
-}
-
-Progress::Debt Progress::debt_of_clauses(const Prices& prices) const {
-  const u32 punctuation = plus(prices.nodes[members().separator->id], prices.nodes[members().infix->id]);
-  auto whole = [&](const Debt& debt) {
-    return std::pair(plus(debt.cost, times(punctuation, debt.members)), debt.members);
-  };
-  Debt total;
-  for (u32 index = 0; index < members().clauses.size; ++index) {
-    Debt least{kInfinite, 0};
-    for (u32 which = 0; which < members().clauses[index].cases; ++which) {
-      if (!(cases(index) >> which & 1)) continue;
-      const Debt debt = debt_of_case(members().clauses[index], which, prices);
-      if (whole(debt) < whole(least)) least = debt;
-    }
-    total = {plus(total.cost, least.cost), total.members + least.members};
-  }
-  return total;
-}
-
-// When no clause is owed a member but one must come: the cost of a clause's key, its value and all that they bring on.
-u32 Progress::cheapest_start_of_a_clause(const Prices& prices) const {
-  const u32 punctuation = plus(prices.nodes[members().separator->id], prices.nodes[members().infix->id]);
-  u32 least = kInfinite;
-  for (u32 index = 0; index < members().clauses.size; ++index) {
-    const Clause& clause = members().clauses[index];
-    for (u32 which = 0; which < clause.cases; ++which) {
-      if (!(cases(index) >> which & 1)) continue;
-      const Debt debt = debt_of_case(clause, which, prices);
-      if (debt.members) least = std::min(least, plus(debt.cost, times(punctuation, debt.members - 1)));
-      for (u32 column = 0; column < clause.keys.size && !debt.members; ++column) {
-        if (!is_open(clause.keys[column])) continue;
-        const u32 key = prices.text(node_->words.first + clause.keys[column]);
-        least = std::min(least, plus(key, prices.nodes[clause.demand(which, column).value->id]));
-      }
-    }
-  }
-  return least;
 }
 
 }  // namespace maskwright

@@ -1,134 +1,97 @@
-// Continuations: a graph of stack frames, and the threads that each frame starts.
-//
-// A thread is a place in a leaf and the frame to resume when the leaf ends. As in Earley's parser, all entries into one
-// node at one place in the text share a frame that joins their continuations. So left recursion is a cycle, and
-// ambiguity stays polynomial. A frame does not change once the closure that made it is done, and it remembers its own
-// closure, so a loop that comes round to the same frame computes nothing new.
+// Makes frames, and works out the threads that each one starts.
 #pragma once
 
-#include <optional>
-
-#include "budget/costs.hpp"
-#include "parse/members.hpp"
+#include "parse/joint_keys.hpp"
+#include "parse/program.hpp"
+#include "parse/threads.hpp"
 
 namespace maskwright {
 
-struct Frame;
-
-struct Thread {
-  enum Kind : u8 {
-    kTerminal,
-    kWords,
-    kKey,    // in a declared key; the frame is a `Frame::kKey`
-    kExtra,  // in a free key; likewise
-  };
-
-  Kind kind;
-  u32 extra = 0;
-  Frame* frame = nullptr;
-  State* state = nullptr;        // terminal and extra
-  const Words* words = nullptr;  // all but terminal
-  Taken taken;                   // words and key use `declared` for their place
-  const Text* text = nullptr;    // extra
-};
-
-struct Closure {
-  Span<Thread> threads;  // each before its first byte; leaves that can be empty have been looked through
-  ByteSet first;
-  mutable u64 masked = 0;  // the last mask that visited it
-  bool can_stop = false;
-  bool complete = true;  // false if free keys are left out, because the one before them was not remembered
-};
-
-struct Frame {
-  enum Kind : u8 {
-    kStop,
-    kJoin,      // resume `parent` and all of `links`
-    kEnter,     // `node` comes next
-    kSequence,  // item `index` of `node` comes next
-    kRepeat,    // `index` items are done
-    kBetween,   // a member is done, or none has begun
-    kKey,       // the separator is done; `links` remembers the frames after keys
-  };
-  struct Link {
-    Frame* frame;
-    Link* next;
-    u32 key;
-  };
-
-  Kind kind;
-  u32 index = 0;
-  const Node* node = nullptr;
-  Frame* parent = nullptr;
-  const Progress* progress = nullptr;
-  const u32* allowed_keys = nullptr;
-  Link* links = nullptr;
-  Frame* next = nullptr;  // after the next item
-  const Closure* closure = nullptr;
-  u64 visited = 0;
-  u32 own_cost = 0, cost = 0;  // with a budget: of this frame alone, and to the reply's end
-};
-
-[[noreturn]] void too_ambiguous(u32 threads);
-
+// Lock: the workspace's mutex.
 class Frames {
  public:
-  Frames(const Program& program, const Terminals& terminals, Arena& arena, const Costs* costs);
+  Frames(const Program& program, Automaton& automaton, Arena& arena);
 
-  Frame* root() const { return root_; }
+  u32 count() const { return count_; }
+  // Before a match of the node that nothing follows.
+  const Position* start(const Node& node);
   const Closure& closure(Frame* frame) { return frame->closure ? *frame->closure : close(frame); }
-  Frame* join(std::vector<Frame*>& frames);
-  // Leaves one thread for each place in a leaf.
-  void merge(std::vector<Thread>& threads);
+  // One frame that resumes all of these; the same one for the same frames. It reorders them.
+  Frame* join(Vector<Frame*>& frames);
+  // Leaves one thread for each place in a leaf, in a fixed order.
+  void merge(Vector<Thread>& threads);
 
-  Frame* after_key(Frame* key_frame, u32 key);
-  // After any key of the thread's extra. It serves for masks, which cannot know the key that each token would end.
-  Frame* after_any_extra(const Thread& thread);
+  // After a text of a words or key thread.
+  Frame* after_word(const Thread& thread, u32 word) {
+    return thread.kind == Thread::kWords ? thread.frame : after_key(thread.frame, word);
+  }
+  // After any key of an extra, or of `Thread::kJoint`. It serves for masks, which cannot know each token's key.
+  Frame* after_any_extra(Frame* key_frame, u32 extra);
+  // After the key that the thread has read.
   Frame* after_extra(const Thread& thread);
-  // Bytes that include all that can follow a key of this members node.
+  // Includes every byte that can follow a key of this members node.
   const ByteSet& after_keys(const Node& node);
+  const JointKeys& joint_keys(const Node& node);
+  // Before a free key of one extra, or of `Thread::kJoint`.
+  Thread extra_thread(Frame* key_frame, u32 extra);
 
  private:
+  // A node to enter or, if that is null, a frame to resume.
   struct Task {
-    const Node* node;  // to enter; if null, the frame is to be resumed
+    const Node* node;
     Frame* frame;
   };
   struct NodeNotes {
-    u64 entered = 0;
-    Frame* join = nullptr;
-    const ByteSet* after_keys = nullptr;
+    u64 entered = 0;        // by which closure last
+    Frame* join = nullptr;  // of its continuations there
+    const Position* start = nullptr;
+    const JointKeys* joint_keys = nullptr;
+  };
+  struct Joined {
+    u64 hash;
+    Span<Frame*> parts;
+    Frame* frame;
   };
 
+  // frames.cpp
   Frame* make(Frame::Kind kind, const Node* node, Frame* parent, u32 index = 0, const Progress* progress = nullptr);
-  Frame* member(Frame* key_frame, const Node* value, const Progress& progress);
-  u32 own_cost(const Frame& frame) const;
-  static u32 total_cost(const Frame& frame);
+  void link(Frame* owner, Frame* frame, u32 key = 0);
+  Frame* before_value(Frame* key_frame, const Node* value, const Progress& progress);
+  Frame* after_key(Frame* key_frame, u32 key);
+  Frame* make_after_key(Frame* key_frame, u32 key);
 
+  // closures.cpp
   const Closure& close(Frame* frame);
+  void to_enter(const Node* node, Frame* then) { tasks_.push_back({node, then}); }
+  void to_resume(Frame* frame) { tasks_.push_back({nullptr, frame}); }
+  void add_thread(const Thread& thread);
   void enter(const Node& node, Frame* then);
+  void enter_leaf(const Node& node, Frame* then);
   void resume(Frame* frame);
+  void resume_sequence(Frame* frame);
+  void resume_repeat(Frame* frame);
   void resume_between(Frame* frame);
   void resume_key(Frame* frame);
-  void start(const Thread& thread);
-  void settle();
+  Frame* settled(Frame* frame);
 
-  const Program& program_;
-  const Terminals& terminals_;
+  Automaton& automaton_;
   Arena& arena_;
-  const Costs* costs_;
-  std::optional<Prices> prices_;
-  std::vector<NodeNotes> notes_;
-  Frame *stop_, *root_;
-  std::vector<Frame*> last_joined_, merging_;
-  Frame* last_join_ = nullptr;
-  std::map<std::pair<const Frame*, u32>, Frame*> more_links_;  // of key frames that have too many for a list
+  const u64 most_threads_;
+  u32 count_ = 0;
+  Vector<NodeNotes> notes_;
+  Interner<Joined, false> joins_;
+  Memo<Frame, false> more_links_;  // of key frames that have too many for a list
+  Vector<Frame*> merging_;
 
   // The closure in progress.
   u64 round_ = 0;
+  u32 first_new_id_ = 0;
   Closure closure_;
-  std::vector<Task> tasks_;
-  std::vector<Thread> threads_;
-  std::vector<Frame*> made_;
+  Vector<Task> tasks_;
+  Vector<Thread> threads_;
+  Vector<Frame*> made_;
+
+  Frame* const stop_;
 };
 
 }  // namespace maskwright

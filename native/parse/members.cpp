@@ -3,11 +3,12 @@
 namespace maskwright {
 
 const Seen* Seen::with(const Seen* root, const Text* text, Arena& arena) {
-  std::vector<u8> bytes;
+  Vector<u8> bytes;
   for (; text; text = text->before) bytes.push_back(text->byte);
   const Seen* result = nullptr;
   const Seen** place = &result;
   for (const Seen* old = root;; bytes.pop_back()) {
+    Fuel::spend(4);
     Seen* copy = arena.make(old ? *old : Seen{});
     *place = copy;
     copy->longest = std::max(copy->longest, u32(bytes.size()));
@@ -30,10 +31,12 @@ const Seen* Seen::with(const Seen* root, const Text* text, Arena& arena) {
 
 Progress::Progress(const Node& node)
     : node_(&node), open_(node.members->possible_bits.data), missing_keys_(node.members->required.size) {
+  Fuel::spend(members().extras.size / 4);
   for (const Extra& extra : members().extras) missing_extras_ += extra.required;
 }
 
 u64 Progress::extras_left() const {
+  Fuel::spend(members().extras.size / 4);
   u64 total = 0;
   for (u32 extra = 0; extra < members().extras.size; ++extra) total += left(extra);
   return total;
@@ -42,12 +45,14 @@ u64 Progress::extras_left() const {
 const u32* Progress::allowed_keys(Arena& arena) const {
   const Members& all = members();
   const u32 keys = all.key_at.size;
+  Fuel::spend(all.ordered || all.clauses.size ? keys / 2 : keys / 128);
   if (!all.ordered && has_room() && !all.clauses.size) return any_bit(open_, 0, keys) ? open_ : nullptr;
   if (position_ == keys) return nullptr;
   const Span<u32> allowed = arena.zeros<u32>(all.required_bits.size);
   if (!all.ordered) {
-    for (u32 word = 0; word < allowed.size; ++word)
-      allowed[word] = open_[word] & (has_room() ? ~u32(0) : all.required_bits[word]);
+    for (u32 word = 0; word < allowed.size; ++word) {
+      allowed[word] = has_room() ? open_[word] : open_[word] & all.required_bits[word];
+    }
   }
   const u64 elsewhere = count_ + extras_left();
   for (u32 position = position_; all.ordered && position < keys; ++position) {
@@ -69,7 +74,7 @@ bool Progress::allows_extra(u32 index) const {
 Progress Progress::after_key(u32 key, const Node* value, Arena& arena) const {
   Progress next = *this;
   if (members().clauses.size) {
-    std::vector<u64> left = cases_before(key);
+    Vector<u64> left = cases_before(key);
     if (const auto [index, column] = members().seats[key]; index != kInfinite) {
       auto agrees = [&](const Clause::Demand& demand) { return demand.value == value; };
       left[index] = members().clauses[index].select(left[index], column, agrees);
@@ -92,8 +97,10 @@ Progress Progress::after_extra(u32 index, Arena& arena) const {
   Progress next = *this;
   const u32 extras = members().extras.size;
   u32* used = (used_ ? arena.copy(used_, extras) : arena.zeros<u32>(extras)).data;
-  ++used[index], ++next.count_;
-  next.used_ = used, next.knows_taken_ = false;
+  ++used[index];
+  ++next.count_;
+  next.used_ = used;
+  next.knows_taken_ = false;
   next.missing_extras_ -= members().extras[index].required;
   if (members().ordered) next.position_ = members().key_at.size;  // The case that holds now will at the end.
   return next;
@@ -102,54 +109,6 @@ Progress Progress::after_extra(u32 index, Arena& arena) const {
 void Progress::remember(const Text* text, const Progress& before, Arena& arena) {
   seen_ = Seen::with(before.seen_, text, arena);
   knows_taken_ = before.knows_taken_;
-}
-
-u32 Progress::cost_to_close(const Prices& prices, bool opened) const {
-  const Members& all = members();
-  const Debt debt = debt_of_clauses(prices);
-  if (debt.cost == kInfinite) return kInfinite;
-  const u32 owed = std::max({missing() + debt.members, node_->least - std::min(node_->least, count_), u32(opened)});
-  if (u64(count_) + owed > node_->most) return kInfinite;
-  if (!owed) return 0;
-
-  // However the plan goes on, no more keys than this are taken when it needs a free one.
-  u64 among = 1;
-  while (among < u64(all.key_at.size) + count_ + owed) among *= 2;
-  auto key_cost = [&](u32 key) {
-    return plus(prices.text(node_->words.first + key), prices.nodes[all.values[key]->id]);
-  };
-  auto extra_cost = [&](const Extra& extra) {
-    if (!extra.capacity || prices.nodes[extra.key->id] == kInfinite) return kInfinite;
-    return plus(prices.extra_key(*extra.key, among), prices.nodes[extra.value->id]);
-  };
-
-  u32 cost = plus(times(prices.nodes[all.infix->id], owed), times(prices.nodes[all.separator->id], owed - 1));
-  if (!opened) cost = plus(cost, prices.nodes[(count_ ? all.separator : all.first)->id]);
-  cost = plus(cost, debt.cost);
-  for (u32 key : all.required) {
-    if (is_open(key)) cost = plus(cost, key_cost(key));
-  }
-  u32 optional = owed - missing() - debt.members;
-  std::vector<std::pair<u32, u32>> offers;  // cost and number
-  for (u32 index = 0; index < all.extras.size; ++index) {
-    const Extra& extra = all.extras[index];
-    if (extra.required && !(used_ && used_[index])) cost = plus(cost, extra_cost(extra));
-    if (!extra.required && optional && left(index)) offers.emplace_back(extra_cost(extra), left(index));
-  }
-  if (!optional) return cost;
-  if (all.clauses.size) offers.emplace_back(cheapest_start_of_a_clause(prices), 1);
-  for (u32 rank = 0, found = 0; rank < all.key_at.size && (found < optional || !prices.cheapest_keys); ++rank) {
-    const u32 key = prices.cheapest_keys ? prices.cheapest_keys[node_->words.first + rank] : rank;
-    if (!is_open(key) || has_bit(all.required_bits.data, key) || is_in_clause(key)) continue;
-    offers.emplace_back(key_cost(key), 1), ++found;
-  }
-  const auto cheapest = offers.begin() + std::min<std::size_t>(optional, offers.size());
-  std::partial_sort(offers.begin(), cheapest, offers.end());
-  for (auto offer = offers.begin(); offer != cheapest && optional; ++offer) {
-    const u32 number = std::min(offer->second, optional);
-    cost = plus(cost, times(offer->first, number)), optional -= number;
-  }
-  return optional ? kInfinite : cost;
 }
 
 }  // namespace maskwright

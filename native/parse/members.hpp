@@ -51,6 +51,7 @@ struct Taken {
 };
 
 // Whatever it allows next leaves a way to close: the missing keys still fit, and the least count stays in reach.
+// No lock: it is immutable once a frame holds it.
 class Progress {
  public:
   explicit Progress(const Node& node);
@@ -62,7 +63,7 @@ class Progress {
   bool allows_extra(u32 index) const;
 
   // The values that an allowed key may have. Only in a clause are there several.
-  std::vector<const Node*> values(u32 key) const;
+  Vector<const Node*> values(u32 key) const;
   Progress after_key(u32 key, const Node* value, Arena& arena) const;
   // Without the key's text. Until `remember` gives it, the result does not know all keys that are taken.
   Progress after_extra(u32 index, Arena& arena) const;
@@ -71,10 +72,9 @@ class Progress {
   bool knows_taken() const { return knows_taken_; }
   Taken taken() const { return {node_->words.all(), seen_}; }
 
-  // The cheapest members that would let it close. If `opened`, the separator is written and a member must follow.
-  u32 cost_to_close(const Prices& prices, bool opened) const;
-
  private:
+  friend class Closing;
+
   const Members& members() const { return *node_->members; }
   u32 missing() const { return missing_keys_ + missing_extras_; }
   bool has_room() const { return u64(count_) + missing() < node_->most; }
@@ -83,18 +83,12 @@ class Progress {
   u64 extras_left() const;
 
   // clauses.cpp
-  struct Debt {
-    u32 cost = 0, members = 0;  // of keys and values, without punctuation
-  };
   bool is_in_clause(u32 key) const { return members().seats.size && members().seats[key].clause != kInfinite; }
   u64 cases(u32 clause) const { return cases_ ? cases_[clause] : members().clauses[clause].possible; }
-  std::vector<u64> cases_before(u32 key) const;
-  bool skip(u32 key, std::vector<u64>& cases) const;
+  Vector<u64> cases_before(u32 key) const;
+  bool skip(u32 key, Vector<u64>& cases) const;
   bool clauses_hold() const;
   void forbid_by_clauses(Span<u32> allowed) const;
-  Debt debt_of_case(const Clause& clause, u32 which, const Prices& prices) const;
-  Debt debt_of_clauses(const Prices& prices) const;
-  u32 cheapest_start_of_a_clause(const Prices& prices) const;
 
   const Node* node_;
   const u32* open_;             // bits: possible keys, less those written in any order

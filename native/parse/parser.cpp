@@ -1,123 +1,224 @@
 #include "parse/parser.hpp"
 
+#include "base/workers.hpp"
+
 namespace maskwright {
+namespace {
 
-Parser::Parser(std::shared_ptr<const Program> given, std::shared_ptr<Store> store, bool with_costs)
-    : program(std::move(given)),
-      terminals(std::move(store), program->search_states),
-      costs(with_costs ? Costs::of(*program, terminals) : nullptr),
-      frames(*program, terminals, arena, costs.get()) {}
+const Position kDead;
 
-void Parser::step(const Thread& thread, u8 byte) {
-  ++steps;
-  if (thread.state) {
-    State* state = terminals.step(thread.state, byte);
-    if (state == terminals.dead) return;
-    if (thread.kind == Thread::kTerminal) {
-      if (state->accepting) ended_.push_back(thread.frame);
-      if (!state->final) next_.emplace_back(thread).state = state;
-      return;
-    }
-    const Taken taken = thread.taken.narrow(*thread.words, byte);
-    if (!has_free_key(state, taken, *thread.words)) return;
-    next_.push_back(
-        {Thread::kExtra, thread.extra, thread.frame, state, thread.words, taken, arena.make(Text{thread.text, byte})});
+}  // namespace
+
+class Parser::Borrowed {
+ public:
+  explicit Borrowed(Parser& parser) : parser_(parser), own_(parser.free_) {
+    if (!own_->nested) own_->nested = std::make_unique<Successors>();
+    parser.free_ = own_->nested.get();
+    own_->threads.clear();
+    own_->ended.clear();
+  }
+  Borrowed(const Borrowed&) = delete;
+  ~Borrowed() { parser_.free_ = own_; }
+
+  Successors& operator*() const { return *own_; }
+  Successors* operator->() const { return own_; }
+
+ private:
+  Parser& parser_;
+  Successors* const own_;
+};
+
+Parser::Parser(const Program& program, Store& store, const Stops& stops)
+    : program(program),
+      store(store),
+      stops(stops),
+      frames(program, store.automaton, arena),
+      automaton_(store.automaton),
+      positions_(arena),
+      steps_(arena) {}
+
+void Parser::read_in_terminal(const Thread& thread, u8 byte, Successors& next) {
+  const State* state = automaton_.step(thread.state, byte);
+  if (state == automaton_.dead()) return;
+  if (thread.kind == Thread::kTerminal) {
+    if (state->accepting) next.ended.push_back(thread.frame);
+    if (!state->final) next.threads.emplace_back(thread).state = state;
     return;
   }
-  const Range range = thread.words->narrow(thread.taken.declared, byte);
-  const bool ends = thread.words->ends(range);
-  if (ends && allows(thread, {range.begin, range.begin + 1})) ended_.push_back(after_word(thread, range.begin));
-  if (allows(thread, {range.begin + ends, range.end})) next_.emplace_back(thread).taken.declared = range;
+  const Taken taken = thread.taken.narrow(thread.words(), byte);
+  if (!has_free_key(state, taken, thread.words())) return;
+  const Text* text = arena.make(Text{thread.text, byte});
+  next.threads.push_back({Thread::kExtra, thread.index, thread.frame, state, thread.node, taken, text});
 }
 
-void Parser::step(const Closure& closure, u8 byte) {
-  if (!closure.first.has(byte)) return;
-  for (const Thread& thread : closure.threads) step(thread, byte);
+void Parser::read_in_words(const Thread& thread, u8 byte, Successors& next) {
+  const Range range = thread.words().narrow(thread.taken.declared, byte);
+  const bool ends = thread.words().ends(range);
+  if (ends && thread.allows({range.begin, range.begin + 1}))
+    next.ended.push_back(frames.after_word(thread, range.begin));
+  if (thread.allows({range.begin + ends, range.end})) next.threads.emplace_back(thread).taken.declared = range;
+}
+
+void Parser::read_in_counted(const Thread& thread, Input input, Successors& next) {
+  const Borrowed nested(*this);
+  const Position* inner = intern(deeper([&] { return read(*thread.inner, input, *nested); }));
+  if (!inner) return;
+  if (can_stop(*inner)) next.ended.push_back(thread.frame);
+  next.threads.emplace_back(thread).inner = inner;
+}
+
+inline void Parser::read(const Thread& thread, Input input, Successors& next) {
+  if (thread.inner) return read_in_counted(thread, input, next);
+  if (thread.kind == Thread::kTokens) {
+    if (input >= kWholeToken && thread.node->has_token(input - kWholeToken)) next.ended.push_back(thread.frame);
+  } else if (input < kWholeToken) {
+    thread.state ? read_in_terminal(thread, u8(input), next) : read_in_words(thread, u8(input), next);
+  }
+}
+
+void Parser::read(const Closure& closure, Input input, Successors& next) {
+  if (!(input < kWholeToken ? closure.first.has(u8(input)) : closure.has_tokens)) return;
+  Fuel::spend(2 * closure.threads.size);
+  for (const Thread& thread : closure.threads) read(thread, input, next);
+}
+
+Position Parser::read(const Position& position, Input input, Successors& next) {
+  Fuel::spend(3 + 2 * position.threads.size);
+  next.threads.clear();
+  next.ended.clear();
+  if (position.ended) read(frames.closure(position.ended), input, next);
+  for (const Thread& thread : position.threads) {
+    read(thread, input, next);
+    if (!thread.ends_key()) continue;
+    // A free key is remembered only once something that can follow it comes.
+    const Closure& guessed = frames.closure(frames.after_any_extra(thread.frame, thread.index));
+    if (input < kWholeToken && !guessed.first.has(u8(input))) continue;
+    read(frames.closure(frames.after_extra(thread)), input, next);
+  }
+  return gather(next);
+}
+
+Position Parser::gather(Successors& next) {
+  frames.merge(next.threads);
+  next.settled.swap(next.threads);
+  return {span_of(next.settled), frames.join(next.ended)};
+}
+
+Position Parser::keep(const Position& position) {
+  return {arena.copy(position.threads.data, position.threads.size), position.ended};
 }
 
 Position Parser::advance(Position position, std::string_view bytes) {
   if (bytes.empty()) return position;
+  const Borrowed next(*this);
   for (const u8 byte : bytes) {
-    next_.clear(), ended_.clear();
-    if (position.ended) step(frames.closure(position.ended), byte);
-    for (const Thread& thread : position.threads) {
-      step(thread, byte);
-      // A free key is remembered only once a byte that can follow it comes.
-      if (ends_extra(thread) && frames.closure(frames.after_any_extra(thread)).first.has(byte)) {
-        step(frames.closure(frames.after_extra(thread)), byte);
-      }
-    }
-    if (next_.empty() && ended_.empty()) return {};
-    frames.merge(next_);
-    current_.swap(next_);
-    position = {{current_.data(), u32(current_.size())}, frames.join(ended_)};
+    position = read(position, byte, *next);
+    if (!position.is_live()) return {};
   }
-  return {arena.copy(current_), position.ended};
+  return keep(position);
+}
+
+Position Parser::after_token(Position position, u32 token, bool is_first) {
+  const Trie& trie = store.trie;
+  const bool is_stop = stops.has(token);
+  if (!is_stop) position = begin_token(position);  // A stop token counts against no node.
+
+  std::string_view text = trie.spelling(token);
+  const bool is_spelled = is_stop ? trie.is_control(token) : !text.empty();
+  if (is_spelled && is_first && trie.drops_leading_space && text[0] == ' ') text.remove_prefix(1);
+  const Position by_spelling = is_spelled ? advance(position, text) : Position();
+  if (!program.has_tokens) return by_spelling;
+
+  const Borrowed next(*this);
+  const Position by_id = keep(read(position, kWholeToken + token, *next));
+  next->threads.clear();
+  next->ended.clear();
+  for (const Position* part : {&by_spelling, &by_id}) {
+    next->threads.insert(next->threads.end(), part->threads.begin(), part->threads.end());
+    if (part->ended) next->ended.push_back(part->ended);
+  }
+  return keep(gather(*next));
+}
+
+Position Parser::count_token(const Position& position) {
+  Fuel::spend(3 + position.threads.size);
+  auto is_nested = [](const Thread& thread) { return thread.inner; };
+  if (std::none_of(position.threads.begin(), position.threads.end(), is_nested)) return position;
+  const Borrowed next(*this);
+  for (Thread thread : position.threads) {
+    if (thread.inner) {
+      if (thread.index-- == 0) continue;
+      thread.inner = intern(deeper([&] { return count_token(*thread.inner); }));
+      if (!thread.inner) continue;
+    }
+    next->threads.push_back(thread);
+  }
+  if (position.ended) next->ended.push_back(position.ended);
+  return keep(gather(*next));
+}
+
+const Position* Parser::intern(const Position& position) {
+  if (!position.is_live()) return nullptr;
+  Fuel::spend(5 + 2 * position.threads.size);
+  u64 hash = mix(0, address(position.ended));
+  for (const Thread& thread : position.threads) {
+    const Range range = thread.taken.declared;
+    hash = mix(mix(hash, address(thread.frame)), address(thread.state) + address(thread.node));
+    hash = mix(mix(hash, address(thread.text) + address(thread.inner)),
+               u64(range.begin) << 32 | (range.depth + thread.index));
+  }
+  auto equal = [&](const Position& other) {
+    return other.ended == position.ended && are_equal(other.threads, position.threads);
+  };
+  return positions_.intern(hash, equal,
+                           [&] { return arena.make(Position{keep(position).threads, position.ended, hash}); });
+}
+
+const Position* Parser::step(const Position* interned, u8 byte) {
+  const Position* result = steps_.get(address(interned), byte, [&] {
+    const Borrowed next(*this);
+    const Position* live = intern(read(*interned, byte, *next));
+    return live ? live : &kDead;
+  });
+  return result == &kDead ? nullptr : result;
 }
 
 bool Parser::can_stop(const Position& position) {
+  Fuel::spend(1 + position.threads.size / 4);
   bool found = false;
   each_closure(position, [&](const Closure& closure) { found |= closure.can_stop; });
   return found;
 }
 
-u32 Parser::words_cost(const Thread& thread, Range range, std::optional<u32> room) {
-  const u32 enough = room.value_or(0), bound = room ? plus(*room, 1) : kInfinite;
-  u32 least = kInfinite;
-  for (u32 word = range.begin; word < range.end && least > enough; ++word) {
-    const u32 text = costs->rest_of_text(thread.words->first + word, range.depth);
-    const u32 at_least = plus(text, (thread.kind == Thread::kKey ? thread.frame->parent : thread.frame)->cost);
-    if (at_least >= std::min(least, bound) || !allows(thread, {word, word + 1})) continue;
-    least = std::min(least, plus(text, after_word(thread, word)->cost));
+const Closure& Parser::closure_after_key(const Thread& thread) {
+  if (thread.index != Thread::kJoint) {
+    const Closure& guessed = frames.closure(frames.after_any_extra(thread.frame, thread.index));
+    if (guessed.complete) return guessed;
   }
-  return least;
+  return frames.closure(frames.after_extra(thread));
 }
 
-u32 Parser::cost(const Position& position) {
-  u32 least = position.ended ? position.ended->cost : kInfinite;
-  for (const Thread& thread : position.threads) {
-    if (thread.kind == Thread::kTerminal) {
-      least = std::min(least, plus(terminals.cost(thread.state), thread.frame->cost));
-    } else if (thread.kind == Thread::kExtra) {
-      const u32 key = search_free_key(thread.state, thread.taken, *thread.words, true);
-      least = std::min(least, plus(key, frames.after_any_extra(thread)->cost));
-    } else {
-      least = std::min(least, words_cost(thread, thread.taken.declared, {}));
-    }
-  }
-  return least;
-}
-
-// Follows the taken keys, at a token a byte, to where a key can end or leave them. Returns the cost of finishing the
-// key (only some finite number, unless `cheapest`), or kInfinite if every key that it can become is taken.
-u32 Parser::search_free_key(State* start, const Taken& all, const Words& words, bool cheapest) {
-  if (all.empty()) return terminals.cost(start);
-  if (!cheapest && start->accepting && !all.ends(words)) return 0;
-  struct Place {
-    State* state;
-    Taken taken;
-    u32 depth;
-  };
-  std::vector<Place> pending = {{start, all, 0}};
-  u32 least = kInfinite;
-  for (std::size_t i = 0; i < pending.size() && pending[i].depth < least; ++i) {
-    const Place place = pending[i];
-    if (place.state->accepting && !place.taken.ends(words)) return place.depth;
+// Follows the taken keys to where a key can end, or leave them.
+bool Parser::search_free_key(const State* start, const Taken& all, const Words& words) {
+  Vector<std::pair<const State*, Taken>> pending = {{start, all}};
+  while (!pending.empty()) {
+    Fuel::spend(15);
+    const State* state = pending.back().first;
+    const Taken taken = pending.back().second;
+    pending.pop_back();
+    if (state->accepting && !taken.ends(words)) return true;
     ByteSet on_taken;
-    place.taken.each_branch(words, [&](u8 byte, const Taken& taken) {
+    taken.each_branch(words, [&](u8 byte, const Taken& rest) {
       on_taken.add(byte);
-      State* next = terminals.step(place.state, byte);
-      if (next != terminals.dead) pending.push_back({next, taken, place.depth + 1});
+      const State* next = automaton_.step(state, byte);
+      if (next != automaton_.dead()) pending.emplace_back(next, rest);
     });
-    for (const u8 byte : ordinary_first()) {
-      State* next = on_taken.has(byte) ? terminals.dead : terminals.step(place.state, byte);
-      if (next == terminals.dead) continue;
-      if (!cheapest) return 0;
-      least = std::min(least, plus(place.depth + 1, terminals.cost(next)));
-      if (least == place.depth + 1) break;
+    for (const u8 byte : kPlainestFirst) {
+      if (!on_taken.has(byte) && automaton_.step(state, byte) != automaton_.dead()) return true;
     }
+    Fuel::spend(30);
   }
-  return least;
+  return false;
 }
 
 }  // namespace maskwright

@@ -1,6 +1,4 @@
 // The lazy byte automaton of all terms on one vocabulary. A state is a term, and how far into a symbol the bytes are.
-//
-// Nothing here locks; `Store` does. Atomic fields are published once, and are read without the lock.
 #pragma once
 
 #include "text/decoder.hpp"
@@ -10,68 +8,76 @@ namespace maskwright {
 
 struct Split;
 
+// No lock: it is immutable but for its lazy fields.
 struct State {
-  const u8* slots = nullptr;               // the decoder's
-  std::atomic<State*>* targets = nullptr;  // by slot; null until computed
-  Groups safe = 0;                         // any run of these, up to `safe_length`, is live
+  const u8* slots = nullptr;                   // the decoder's
+  const Lazy<const State>* targets = nullptr;  // by slot
+  Groups safe = 0;                             // any run of these, up to `safe_length`, is live
   u32 safe_length = 0;
+  u32 match_length = 0;  // symbols that will do to reach an accepting state
   bool accepting = false;
   bool final = false;    // no byte can follow
   bool endless = false;  // known to have more texts than a reply can use up
   bool escaped = false;
   bool partial = false;  // inside a symbol
   const Decoder* decoder = nullptr;
-  Term* term = nullptr;
+  const Term* term = nullptr;
 
-  std::atomic<const ByteSet*> first{nullptr};  // the bytes that can follow
-  std::atomic<State*> clamped{nullptr};
-  std::atomic<const Split*> whole_split{nullptr};  // of all tokens
-  std::atomic<u32> cost{0};                        // plus one; 0 until computed
-  Groups loops = kNotText;                         // groups that lead back here; kNotText until computed
+  Lazy<const ByteSet> first;                    // the bytes that can follow
+  Lazy<const Split> whole_split;                // of all tokens
+  mutable std::atomic<Groups> loops{kNotText};  // groups that lead back here; kNotText until computed
 
   // Whether any safe run of this length leaves more texts than a reply can use up.
   bool has_plenty_after(u32 characters) const {
-    return safe && (safe_length == kInfinite || ((safe & (safe - 1)) && safe_length >= characters + 32));
+    const bool has_choices = safe & (safe - 1);
+    return safe && (safe_length == kInfinite || (has_choices && safe_length >= characters + 32));
   }
 };
 
+// Safe on any thread; see tables.hpp.
 class Automaton {
  public:
-  Automaton(Arena& arena, const Trie& trie) : terms(arena, trie), arena_(arena), trie_(trie), decoders_(arena) {}
+  Automaton(SharedArena& arena, const Alphabet& alphabet)
+      : terms(arena, alphabet), arena_(arena), decoders_(arena), starts_(arena), bound_(arena) {}
 
-  State* dead() { return &dead_; }
-  State* start(const Pattern& pattern, bool escaped) { return state_of(terms.bind(pattern), escaped); }
-  State* step(State* state, u8 byte) { return follow(state, state->slots[byte]); }
-  const ByteSet& first(State* state);
-  State* clamp(State* state);
-  Groups loops(State* state);
+  const State* dead() const { return &dead_; }
+  const State* start(const Pattern& pattern, bool escaped) {
+    return starts_.get(pattern.id, escaped, [&] { return state_of(terms.resolve(terms.bind(pattern)), escaped); });
+  }
+  // Not resolved.
+  const Term* term_of(const Pattern& pattern) {
+    return bound_.get(pattern.id, 0, [&] { return terms.bind(pattern); });
+  }
+  const State* state_of(const Term* resolved, bool escaped);
 
-  // Tokens that will do to reach an accepting state. Unless that is 0, some token leads to a state that costs less.
-  u32 cost(State* state);
-  // Tokens that will do to write one of the state's texts, whichever `texts - 1` of them are ruled out.
-  u32 cost_among(State* state, u64 texts);
-  u64 count(State* state, u64 cap);
-  // All of a finite number of texts.
-  std::vector<std::string> texts(State* state);
+  const State* step(const State* state, u8 byte) { return follow(state, state->slots[byte]); }
+  const State* follow(const State* state, u32 slot) {
+    const State* known = state->targets[slot].known();
+    return known ? known : compute_target(state, slot);
+  }
+  const ByteSet& first(const State* state) {
+    const ByteSet* known = state->first.known();
+    return known ? *known : compute_first(state);
+  }
+  Groups loops(const State* state) {
+    const Groups known = state->loops.load(std::memory_order_relaxed);
+    return known != kNotText ? known : compute_loops(state);
+  }
+  // The same place in a symbol, in a term that the state's was clamped to; the state itself if there is none.
+  const State* counterpart(const State* state, const Term* clamped);
 
   Terms terms;
 
  private:
-  State* follow(State* state, u32 slot) {
-    State* known = state->targets[slot].load(std::memory_order_relaxed);
-    return known ? known : compute(state, slot);
-  }
-  State* compute(State* state, u32 slot);
-  State* make(Term* term, const Decoder* decoder, bool escaped);
-  State* state_of(Term* term, bool escaped);
-  u32 distance(State* state);
+  State* make(const Term* term, const Decoder* decoder, bool escaped);
+  const State* compute_target(const State* state, u32 slot);
+  const ByteSet& compute_first(const State* state);
+  Groups compute_loops(const State* state);
 
-  using Level = std::vector<std::pair<State*, u64>>;
-  Level next_level(const Level& level, u64 cap, u64& work);
-
-  Arena& arena_;
-  const Trie& trie_;
+  SharedArena& arena_;
   Decoders decoders_;
+  Memo<const State> starts_;
+  Memo<const Term> bound_;
   State dead_;
 };
 

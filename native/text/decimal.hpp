@@ -8,7 +8,8 @@
 
 #include <optional>
 
-#include "base/base.hpp"
+#include "base/memory.hpp"
+#include "base/reader.hpp"
 
 namespace maskwright {
 
@@ -20,6 +21,8 @@ class Decimal {
     u32 is_zero = 0;                        // the whole part is "0", which no digit may follow
     u32 against_low = 1, against_high = 1;  // 0 below, 1 equal, 2 above
     u32 remainder_low = 0, remainder_high = 0;
+
+    static Prefix of(Span<const u32> numbers);
   };
   static constexpr u32 kPrefixSize = sizeof(Prefix) / sizeof(u32);
 
@@ -33,16 +36,21 @@ class Decimal {
   bool is_complete(const Prefix& prefix) const;
   // Characters that will do to complete it; some next character lowers this. kInfinite if there is no completion.
   u32 distance(const Prefix& prefix) const;
+  // Those characters, for a prefix that has a completion.
+  Bytes completion(const Prefix& prefix) const;
   // Once only the number of digits matters, how many more may come before the point, or after it if it is written.
   std::optional<std::pair<u32, u32>> free_digits(const Prefix& prefix) const;
   std::pair<u32, u32> places() const { return {least_places_, most_places_}; }
   u32 longest() const { return high_.size + most_places_ + 2; }
 
  private:
+  void check_bounds() const;
   u32 digits_read(const Prefix& prefix) const;
   u64 shifted(const Prefix& prefix, u32 zeros) const;
   bool reaches(const Prefix& prefix, u32 whole) const;
-
+  u32 fewest_whole_digits(const Prefix& prefix) const;
+  u32 fraction_left(const Prefix& prefix) const;
+  u64 first_admitted(u64 start, u64 width) const;
   bool admits(u64 remainder) const;
 
   u64 modulus_, period_;  // remainders are by the period, which every modulus divides

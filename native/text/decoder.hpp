@@ -4,49 +4,48 @@
 // here, so lengths and complements never see half a character, and half a character can always be completed.
 #pragma once
 
-#include <map>
-
 #include "text/partition.hpp"
 
 namespace maskwright {
 
+// No lock: it is immutable.
 struct Decoder {
-  struct Step {
-    const Decoder* more;  // if null, the symbol is complete and in `symbol_class`
-    u32 symbol_class;
-    u8 byte;  // the most ordinary of the bytes that take this step
+  struct Move {
+    const Decoder* more = nullptr;  // if null, the symbol is complete and in `symbol_class`
+    u32 symbol_class = kInfinite;   // with no `more`, kInfinite refuses
+    u8 byte = 0;                    // the plainest of the bytes that make this move
+
+    bool operator==(const Move& other) const { return more == other.more && symbol_class == other.symbol_class; }
   };
 
   u64 hash = 0;
-  u8 slots[256] = {};  // each byte's step; step 0 refuses
-  Span<Step> steps;
+  u8 slots[256] = {};  // each byte's move; move 0 refuses
+  Span<Move> moves;
   Span<u32> classes;  // that can still be reached
 };
 
-// All bytes, letters and digits first.
-const std::vector<u8>& ordinary_first();
-
+// Safe on any thread; see tables.hpp.
 class Decoders {
  public:
-  explicit Decoders(Arena& arena) : arena_(arena) {}
+  explicit Decoders(SharedArena& arena) : arena_(arena), decoders_(arena), uniform_(arena) {}
 
-  const Decoder* of(Partition& partition, bool escaped);
+  const Decoder* of(const Partition& partition, bool escaped) {
+    return partition.decoders[escaped].get([&] { return make(partition, escaped); });
+  }
 
  private:
-  struct Move {
-    const Decoder* more = nullptr;
-    u32 symbol_class = kInfinite;  // with no `more`, kInfinite refuses
-  };
-  using Moves = std::vector<Move>;
+  using Move = Decoder::Move;
+  using Moves = Vector<Move>;  // by byte
 
+  const Decoder* make(const Partition& partition, bool escaped);
   const Decoder* intern(const Moves& moves);
   Move continuation(const Partition& partition, u32 first, u32 bytes, u32 least, u32 most);
   Move uniform(u32 symbol_class, u32 bytes);
-  Move escapes(const std::map<std::string, u32>& classes);
+  Move escapes(const std::map<Bytes, u32>& classes);
 
-  Arena& arena_;
+  SharedArena& arena_;
   Interner<Decoder> decoders_;
-  std::unordered_map<u64, const Decoder*> uniform_;
+  Memo<const Decoder> uniform_;
 };
 
 }  // namespace maskwright

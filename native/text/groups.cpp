@@ -1,5 +1,7 @@
 #include "text/groups.hpp"
 
+#include <vector>
+
 namespace maskwright {
 namespace {
 
@@ -53,19 +55,27 @@ std::vector<Piece> make_pieces() {
     if (piece.group) pieces.push_back(piece);
     at = piece.last + 1;
   }
-  if (next == 0 || next >= kNotText) throw std::logic_error("too many groups");
+  assert(next != 0 && next < kNotText);
   return pieces;
 }
 
 const std::vector<Piece> kPieces = make_pieces();
 
-}  // namespace
-
-Groups group_of(u32 code_point) {
-  auto piece =
-      std::partition_point(kPieces.begin(), kPieces.end(), [&](const Piece& p) { return p.last < code_point; });
+Groups search_group(u32 code_point) {
+  auto is_before = [&](const Piece& piece) { return piece.last < code_point; };
+  const auto piece = std::partition_point(kPieces.begin(), kPieces.end(), is_before);
   return piece != kPieces.end() && piece->first <= code_point ? piece->group : kNotText;
 }
+
+const std::vector<Groups> kAscii = [] {
+  std::vector<Groups> groups;
+  for (u32 code = 0; code < 0x80; ++code) groups.push_back(search_group(code));
+  return groups;
+}();
+
+}  // namespace
+
+Groups group_of(u32 code_point) { return code_point < 0x80 ? kAscii[code_point] : search_group(code_point); }
 
 Groups groups_within(const u32* ranges, std::size_t size) {
   Groups inside = 0, outside = 0;
@@ -77,13 +87,17 @@ Groups groups_within(const u32* ranges, std::size_t size) {
   return inside & ~outside;
 }
 
-Groups escaped_groups() {
-  static const Groups groups = [] {
-    Groups found = group_of('"') | group_of('\\');
-    for (u32 control = 0; control < 0x20; ++control) found |= group_of(control);
-    return found;
-  }();
-  return groups;
-}
+const Groups kEscapedGroups = [] {
+  Groups found = group_of('"') | group_of('\\');
+  for (u32 control = 0; control < 0x20; ++control) found |= group_of(control);
+  return found;
+}();
+
+const Groups kAsciiGroups = [] {
+  const u32 range[] = {0, 0x7F};
+  return groups_within(range, 2);
+}();
+
+const Groups kLowercaseGroup = group_of('z');
 
 }  // namespace maskwright

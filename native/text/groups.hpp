@@ -4,7 +4,7 @@
 // first is within the second, a walk takes the whole subtree unseen.
 #pragma once
 
-#include "base/base.hpp"
+#include "base/numbers.hpp"
 
 namespace maskwright {
 
@@ -22,7 +22,8 @@ Groups group_of(u32 code_point);
 // The groups that lie wholly inside sorted inclusive ranges (first, last, first, last, ...).
 Groups groups_within(const u32* ranges, std::size_t size);
 
-// The groups that a JSON string cannot hold as they are.
-Groups escaped_groups();
+extern const Groups kEscapedGroups;  // what a JSON string cannot hold as it is
+extern const Groups kAsciiGroups;
+extern const Groups kLowercaseGroup;  // g to z, which most tokens hold
 
 }  // namespace maskwright

@@ -1,13 +1,16 @@
 // A term as a front end wrote it (grammar/terms.py), checked. It belongs to no vocabulary.
 #pragma once
 
-#include "base/base.hpp"
+#include <vector>
+
+#include "base/numbers.hpp"
 
 namespace maskwright {
 
+// No lock: it is immutable.
 class Pattern {
  public:
-  enum Kind : u32 { kChars, kText, kMarkup, kConcat, kUnion, kRepeat, kMeet, kDecimal };
+  enum Kind : u32 { kChars, kText, kMarkup, kConcat, kUnion, kRepeat, kMeet, kDecimal, kLiteral, kControl };
 
   struct Record {
     Kind kind;
@@ -15,11 +18,17 @@ class Pattern {
     std::vector<u32> numbers;
   };
 
-  explicit Pattern(std::vector<std::int64_t> code);
+  explicit Pattern(std::vector<i64> code);
+  // The texts of `whole` that hold none of the sorted symbols or, with `at_end`, one of them as their last.
+  Pattern(const Pattern& whole, const std::vector<u32>& symbols, bool at_end);
 
-  const std::vector<std::int64_t> code;  // kept for pickling
-  const u64 id;                          // never reused, so a store may remember it
-  std::vector<Record> records;           // the last is the whole
+  const std::vector<i64> code;  // kept for pickling
+  const u64 id;                 // never reused, so a store may remember it
+  std::vector<Record> records;  // the last is the whole
+  bool has_markers = false;     // some text in it may spell a control token
+
+ private:
+  u32 add(Kind kind, std::vector<u32> parts, std::vector<u32> numbers);
 };
 
 }  // namespace maskwright

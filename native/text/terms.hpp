@@ -1,127 +1,81 @@
-// Regular terms over symbols, interned by structure, and their Brzozowski derivatives.
+// Regular terms, interned by structure, and their Brzozowski derivatives.
 //
-// Every term that leaves this class is live (it matches something) or is `nothing`. Most are live by construction.
-// A meet can be empty without looking so, and is searched once, when it is made.
+// A term is live if it matches something. Most are live by construction. A meet can be empty without looking so, and
+// is searched once. A term that is *resolved* is live or is `nothing`; every part of a term is resolved.
 #pragma once
 
 #include "text/decimal.hpp"
-#include "text/partition.hpp"
 #include "text/pattern.hpp"
-#include "tokens/trie.hpp"
+#include "text/term.hpp"
 
 namespace maskwright {
 
-struct State;
-
-struct Term {
-  enum Kind : u8 {
-    kNothing,
-    kEmpty,
-    kChars,    // numbers: inclusive ranges
-    kConcat,   // parts: a head that is no concat, and a tail
-    kUnion,    // parts: sorted by id; none is a union
-    kRepeat,   // numbers: least, most
-    kMeet,     // parts: required, then excluded; numbers: least length, most length, how many are required
-    kBounds,   // numbers: a `Decimal`; only ever the part of a numeral
-    kNumeral,  // numbers: a `Decimal::Prefix`
-  };
-
-  u64 hash = 0;
-  u64 skeleton = 0;  // a hash that leaves out the counts of repeats
-  Kind kind = kNothing;
-  bool nullable = false;
-  bool unresolved = false;  // a meet that has not been searched
-  bool plain = true;        // holds no meet that needs a search
-  bool has_control = false;
-  bool narrow = true;           // each of its sets holds a character of one byte that needs no escape
-  bool has_long_least = false;  // holds a least count past the longest token, or a meet with any
-  bool has_long_most = false;   // holds a greatest count past the longest token
-  u32 id = 0;
-  Span<Term*> parts;
-  Span<const u32> numbers;
-
-  // Lengths, in symbols. Every match is from `lower` to `upper` long. One is at most `shortest` long, and if the
-  // term is plain and that is not 0, some derivative has a smaller `shortest`. Every live derivative has a match within
-  // `reach`.
-  u32 lower = 0, upper = 0, shortest = 0, reach = 0;
-
-  Groups singles = 0;  // each character of these is a match
-  Groups safe = 0;     // any run of these, up to `safe_length`, is live
-  u32 safe_length = 0;
-
-  u64 walked = 0;  // by which derivative last
-
-  // Made on first use.
-  Partition* partition = nullptr;
-  Term** derivatives = nullptr;  // by class
-  Term* clamped = nullptr;
-  u32 explored_reach = 0;  // where `reach` is not known
-  State* states[2] = {};   // plain and escaped
-
-  u32 least() const { return numbers[0]; }
-  u32 most() const { return numbers[1]; }
-  Span<Term*> required() const { return {parts.data, numbers[2]}; }
-  Span<Term*> excluded() const { return {parts.data + numbers[2], parts.size - numbers[2]}; }
-};
-
+// Safe on any thread; see tables.hpp.
 class Terms {
  public:
-  Terms(Arena& arena, const Trie& trie);
+  // A greatest length up to this makes a search smaller. Past it, one search without it serves for every count.
+  static constexpr u32 kShortLength = 16;
 
-  // Starts an operation, which may search this many states at a time and grow the arena by this many bytes.
-  void allow(u32 search_states, std::size_t bytes);
-  u32 search_states() const { return search_states_; }
-  void check_growth() const;
+  Terms(SharedArena& arena, const Alphabet& alphabet);
 
-  Term* bind(const Pattern& pattern);
-  Partition* partition(Term* term);
-  // The derivative by a class of the term's partition.
-  Term* derive(Term* term, u32 symbol_class);
-  // A term that no single token can tell from this one, with long counts cut short so that more terms are equal.
-  Term* clamp(Term* term);
+  const Term* nothing() const { return nothing_; }
+  const Term* empty() const { return empty_; }
 
-  u32 reach_without_most(Term* term) { return explored_reach(clamp(term)); }
-
-  Term* nothing() const { return nothing_; }
-  Term* empty() const { return empty_; }
-
- private:
-  using List = std::vector<Term*>;
-
-  // terms.cpp
-  void spend(std::size_t parts);
-  Term* intern(Term::Kind kind, Span<Term* const> parts, Span<const u32> numbers);
-  void measure(Term& term) const;
-  void measure_meet(Term& term) const;
-  Term* chars(const std::vector<u32>& ranges);
-  Term* concat(Term* head, Term* tail);
-  Term* concat(const List& parts);
-  Term* either(List parts);
-  Term* repeat(Term* part, u32 least, u32 most);
-  Term* unresolved_meet(List required, List excluded, u32 least, u32 most);
-  Term* numeral(Term* bounds, const Decimal::Prefix& prefix);
-  Term* bind(const Pattern::Record& record, List parts);
+  // binding.cpp. The results are not resolved.
+  const Term* bind(const Pattern& pattern);
+  // The union of terms, with one case for each, so that one walk serves them all. Null if they have too many atoms.
+  const Term* cases(const Vector<const Term*>& alternatives);
 
   // derivatives.cpp
-  Term* derive_symbol(Term* term, u32 symbol) { return derive(term, partition(term)->class_of(symbol)); }
-  Term* unresolved_derivative(Term* term, u32 symbol_class);
-  Term* compute_derivative(Term* term, u32 symbol);
-  Term* resolve(Term* term);
-  Term* without_most(Term* meet, u32 least);
-  void resolve_by_unbounded(Term* meet);
-  void search(Term* meet);
-  u32 explored_reach(Term* term);
+  const Partition& partition(const Term* term) {
+    const Partition* known = term->cache.partition.known();
+    return known ? *known : compute_partition(term);
+  }
+  Span<Partition::Sample> samples(const Term* term) { return partitions_.samples(partition(term)); }
+  // The derivative by a class of the term's partition.
+  const Term* derive(const Term* term, u32 symbol_class) { return resolve(unresolved_derivative(term, symbol_class)); }
+  const Term* unresolved_derivative(const Term* term, u32 symbol_class);
+  const Term* derive_symbol(const Term* term, u32 symbol) { return derive(term, partition(term).class_of(symbol)); }
 
-  Arena& arena_;
-  const Trie& trie_;
+  // liveness.cpp
+  const Term* resolve(const Term* term) {
+    if (term->is_unsearched()) search(term);
+    return term->match_length() == kInfinite ? nothing_ : term;
+  }
+  const Term* without_most(const Term* meet);
+
+  // clamping.cpp. Cuts long counts short, so that more terms are equal.
+  Clamped clamp(const Term* term);
+
+ private:
+  using List = Vector<const Term*>;
+  class Derivative;
+
+  // terms.cpp
+  const Term* intern(Term::Kind kind, Term::Parts parts, Span<const u32> numbers);
+  const Term* chars(Span<const u32> ranges);
+  const Term* symbol(u32 symbol);
+  const Term* concat(const Term* head, const Term* tail);
+  const Term* concat(const List& parts);
+  const Term* either(List parts);
+  const Term* repeat(const Term* part, u32 least, u32 most);
+  const Term* unresolved_meet(List required, List excluded, u32 least, u32 most);
+  const Term* numeral(const Term* table, const Decimal::Prefix& prefix);
+
+  const Term* bind(const Pattern::Record& record, List parts);
+  const Term* bind_text(const Pattern::Record& record);
+  const Partition& compute_partition(const Term* term);
+  void resolve_by_unbounded(const Term* term);
+  void search(const Term* term);
+  Clamped compute_clamped(const Term* term);
+  Clamped clamp_meet(const Term* meet);
+
+  SharedArena& arena_;
+  const Alphabet& alphabet_;
   Partitions partitions_;
   Interner<Term> terms_;
-  u32 count_ = 0;
-  u64 walks_ = 0, work_ = 0;
-  u32 search_states_ = 0;
-  std::size_t ceiling_ = ~std::size_t(0);
-  Term *nothing_, *empty_, *any_text_, *digit_;
-  Partition* numeral_partition_;
+  const Term *nothing_, *empty_, *any_char_, *any_text_ = nullptr, *digit_;
+  const Partition* numeral_partition_;
 };
 
 }  // namespace maskwright

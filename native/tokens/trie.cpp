@@ -1,5 +1,7 @@
 #include "tokens/trie.hpp"
 
+#include "base/workers.hpp"
+
 namespace maskwright {
 namespace {
 
@@ -10,13 +12,8 @@ struct Character {
 
 // The first character of a token's remainder. One that the token cuts short counts as its least completion.
 Character first_character(std::string_view text) {
-  static const std::vector<Groups> ascii = [] {
-    std::vector<Groups> groups;
-    for (u32 code = 0; code < 0x80; ++code) groups.push_back(group_of(code));
-    return groups;
-  }();
   const u8 lead = text[0];
-  if (lead < 0x80) return {ascii[lead], 1};
+  if (lead < 0x80) return {group_of(lead), 1};
   if (lead < 0xC2 || lead > 0xF4) return {kNotText, 1};
   const u32 length = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4, least = length == 2 ? 0x80 : length == 3 ? 0x800 : 0x10000;
   u32 code = lead & (0x7F >> length);
@@ -28,47 +25,28 @@ Character first_character(std::string_view text) {
   return {group_of(std::max(code, least)), u32(std::min<std::size_t>(length, text.size()))};
 }
 
-void append_utf8(std::string& text, u32 code) {
-  const int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  text += char(more ? (0xFF80 >> more) | code >> 6 * more : code);
-  for (int i = more - 1; i >= 0; --i) text += char(0x80 | (code >> 6 * i & 0x3F));
+// A stop token that is no control token can still be named, unless it is as common in text as a blank or a letter.
+bool can_be_named(std::string_view text) { return text.size() > 1 && text.find_first_not_of(" \t\n\r") != text.npos; }
+
+std::vector<bool> as_flags(const std::vector<u32>& ids, u32 count) {
+  std::vector<bool> flags(count);
+  for (const u32 id : ids) {
+    if (id < count) flags[id] = true;
+  }
+  return flags;
 }
 
 }  // namespace
 
 Trie::Trie(const std::vector<std::string_view>& tokens, const std::vector<u32>& control_ids,
-           const std::vector<u32>& stops, u32 size, bool drops_leading_space)
+           const std::vector<u32>& stop_ids, u32 size, bool drops_leading_space)
     : size(size), drops_leading_space(drops_leading_space) {
   require(size > 0 && size <= kHuge, "a vocabulary's size must be from 1 to 2147483647");
-  for (u32 stop : stops) {
-    if (stop < size && !is_stop(stop)) stop_ids.push_back(stop);
-  }
   const u32 count = u32(std::min<std::size_t>(tokens.size(), size));
-  std::vector<bool> is_control(count);
-  for (u32 control : control_ids) {
-    if (control < count) is_control[control] = true;
-  }
-  everything.resize((count + 31) / 32);
+  const std::vector<bool> controls = as_flags(control_ids, count), stops = as_flags(stop_ids, count);
+  everything.resize(words_for(count));
   offsets_.push_back(0);
-  for (u32 token = 0; token < count; ++token) {
-    const std::string_view text = tokens[token];
-    require(text.size() <= kLongestToken, "a token may be at most 4096 bytes long");
-    if (text.empty() || is_stop(token)) {
-    } else if (is_control[token]) {
-      require(controls_.size() < kControlCount, "a vocabulary may have at most 262144 control tokens");
-      const u32 number = controls_.emplace(text, kFirstControl + controls_.size()).first->second - kFirstControl;
-      spellings_ += {'\xFF', char(0x80 | number >> 12), char(0x80 | (number >> 6 & 63)), char(0x80 | (number & 63))};
-      longest_control_ = std::max(longest_control_, text.size());
-    } else if (text.find('\xFF') == text.npos) {
-      spellings_ += text;
-    }
-    require(spellings_.size() < kHuge, "the tokens of a vocabulary may hold at most 2 GB");
-    offsets_.push_back(u32(spellings_.size()));
-    if (spelling(token).empty()) continue;
-    order.push_back(token);
-    set_bit(everything.data(), token);
-    longest = std::max(longest, u32(spelling(token).size()));
-  }
+  for (u32 token = 0; token < count; ++token) add_token(tokens[token], controls[token], stops[token]);
   std::stable_sort(order.begin(), order.end(), [&](u32 a, u32 b) { return spelling(a) < spelling(b); });
 
   std::size_t node_count = 1;
@@ -82,7 +60,32 @@ Trie::Trie(const std::vector<std::string_view>& tokens, const std::vector<u32>& 
   nodes.emplace_back().end = u32(order.size());
   bytes.push_back(0);
   grow(0, 0);
+  list_first_tokens();
+}
 
+void Trie::add_token(std::string_view text, bool is_control, bool is_stop) {
+  require(text.size() <= kLongestToken, "a token may be at most 4096 bytes long");
+  const u32 token = u32(offsets_.size() - 1);
+  if (!text.empty()) {
+    if (existing.empty() || existing.back().end != token) existing.push_back({token, token});
+    ++existing.back().end;
+    if (is_control || (is_stop && can_be_named(text))) {
+      Bytes spelled;
+      append_symbol(spelled, alphabet.add_control(text, is_stop), false);
+      spellings_ += spelled;
+    } else if (!is_stop && text.find(char(kControlLead)) == text.npos) {
+      spellings_ += text;
+    }
+  }
+  require(spellings_.size() < kHuge, "the tokens of a vocabulary may hold at most 2 GB");
+  offsets_.push_back(u32(spellings_.size()));
+  if (spelling(token).empty()) return;
+  order.push_back(token);
+  set_bit(everything.data(), token);
+  alphabet.longest_token = std::max(alphabet.longest_token, u32(spelling(token).size()));
+}
+
+void Trie::list_first_tokens() {
   auto list = [&](const void* identity, const u8* first_bytes, const u32* members, u32 first, u32 length) {
     Exits exits{identity, first_bytes, members, first, length, {}};
     for (u32 i = 0; i < length; ++i) exits.byte_set.add(first_bytes[i]);
@@ -92,7 +95,9 @@ Trie::Trie(const std::vector<std::string_view>& tokens, const std::vector<u32>& 
   const u32 space = child(0, ' ');
   for (u32 byte = 0; byte < 256; ++byte) {
     for (u32 node : {byte == ' ' ? 0 : child(0, byte), space ? child(space, byte) : 0}) {
-      if (node) unspaced_nodes_.push_back(node), unspaced_bytes_.push_back(byte);
+      if (!node) continue;
+      unspaced_nodes_.push_back(node);
+      unspaced_bytes_.push_back(byte);
     }
   }
   unspaced = list(&unspaced, unspaced_bytes_.data(), unspaced_nodes_.data(), 0, u32(unspaced_nodes_.size()));
@@ -113,8 +118,8 @@ void Trie::grow(u32 node, u32 depth) {
     bytes.push_back(byte);
   }
   nodes[node].first_child = first_child;
-  nodes[node].children = std::uint16_t(nodes.size() - first_child);
-  for (u32 i = 0; i < nodes[node].children; ++i) grow(first_child + i, depth + 1);
+  nodes[node].children = u16(nodes.size() - first_child);
+  for (u32 i = 0; i < nodes[node].children; ++i) deeper([&] { grow(first_child + i, depth + 1); });
   if (depth) summarise(node, depth - 1);
 }
 
@@ -130,7 +135,7 @@ void Trie::summarise(u32 index, u32 offset) {
     return;
   }
   for (u32 at = node.begin; at < node.end && !(node.groups & kNotText); ++at) {
-    std::uint16_t characters = 0;
+    u16 characters = 0;
     for (std::string_view rest = spelling(order[at]).substr(offset); !rest.empty(); ++characters) {
       const Character character = first_character(rest);
       node.groups |= character.group;
@@ -140,30 +145,23 @@ void Trie::summarise(u32 index, u32 offset) {
   }
 }
 
-std::vector<u32> Trie::fewest_tokens(std::string_view text) const {
-  std::vector<u32> fewest(text.size() + 1, kInfinite);
-  fewest.back() = 0;
-  for (std::size_t at = text.size(); at-- > 0;) {
-    each_prefix(text.substr(at),
-                [&](u32 length, auto) { fewest[at] = std::min(fewest[at], plus(1, fewest[at + length])); });
-  }
-  return fewest;
+u32 Trie::symbol(u32 token) const {
+  assert(is_control(token));
+  u32 number = 0;
+  for (const char byte : spelling(token).substr(1)) number = number << 6 | (byte & 0x3F);
+  return kFirstControl + number;
 }
 
-std::vector<u32> Trie::split_markup(const std::vector<u32>& code_points) const {
-  std::vector<u32> symbols;
-  for (std::size_t at = 0; at < code_points.size();) {
-    std::size_t next = at + 1;
-    symbols.push_back(code_points[at]);
-    std::string text;
-    for (std::size_t end = at; end < code_points.size() && text.size() < longest_control_; ++end) {
-      append_utf8(text, code_points[end]);
-      if (auto control = controls_.find(text); control != controls_.end())
-        symbols.back() = control->second, next = end + 1;
-    }
-    at = next;
+Vector<u32> Trie::named(std::string_view name) const {
+  Bytes as_control;
+  if (const u32 symbol = alphabet.symbol_of(name); symbol != kInfinite) append_symbol(as_control, symbol, false);
+  Vector<u32> found;
+  for (const std::string_view text : {name, std::string_view(as_control)}) {
+    each_prefix(text, [&](u32 length, Span<const u32> tokens) {
+      if (length == text.size()) found.insert(found.end(), tokens.begin(), tokens.end());
+    });
   }
-  return symbols;
+  return found;
 }
 
 }  // namespace maskwright

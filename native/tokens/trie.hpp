@@ -1,13 +1,12 @@
 // The tokens of a vocabulary, as an immutable trie over their spellings.
 //
-// An ordinary token is spelled by its bytes. A control token is spelled by 0xFF and three continuation bytes that
-// hold its number, so to the automata it is one more character. UTF-8 has no 0xFF, so ordinary tokens that hold one
-// are left out, and no text can pass for a control token.
+// An ordinary token is spelled by its bytes, and a control token as its symbol (see alphabet.hpp). Ordinary tokens that
+// hold a byte 0xFF are left out. A stop token is never text: it is a control token, or has no spelling.
 #pragma once
 
-#include <unordered_map>
+#include <cstring>
 
-#include "text/groups.hpp"
+#include "text/alphabet.hpp"
 
 namespace maskwright {
 
@@ -16,8 +15,8 @@ struct TrieNode {
   u32 first_child = 0;
   u32 begin = 0, own_end = 0, end = 0;  // in `Trie::order`: the tokens that end here, then those below
   u32 token = 0;                        // `order[begin]`, which saves a cache miss
-  std::uint16_t children = 0;
-  std::uint16_t characters = 0;  // the most, from this node's byte down
+  u16 children = 0;
+  u16 characters = 0;  // the most, from this node's byte down
 };
 
 // Subtrees, sorted by their first byte, whose tokens have been read up to that byte.
@@ -39,9 +38,15 @@ struct Exits {
   }
 };
 
+// Token ids from `begin` to just before `end`.
+struct IdRange {
+  u32 begin, end;
+};
+
+// No lock: it is immutable.
 class Trie {
  public:
-  static constexpr u32 kLongestToken = 4096;  // walks recurse once per byte
+  static constexpr u32 kLongestToken = 4096;
 
   Trie(const std::vector<std::string_view>& tokens, const std::vector<u32>& control_ids,
        const std::vector<u32>& stop_ids, u32 size, bool drops_leading_space);
@@ -51,11 +56,16 @@ class Trie {
     if (token >= offsets_.size() - 1) return {};
     return std::string_view(spellings_).substr(offsets_[token], offsets_[token + 1] - offsets_[token]);
   }
-  bool is_stop(u32 token) const { return std::find(stop_ids.begin(), stop_ids.end(), token) != stop_ids.end(); }
+  bool is_control(u32 token) const { return spelling(token).substr(0, 1) == "\xFF"; }
+  bool is_text(u32 token) const { return !spelling(token).empty() && !is_control(token); }
+  // The symbol of a control token.
+  u32 symbol(u32 token) const;
+  // The tokens whose bytes are these, ordinary or control.
+  Vector<u32> named(std::string_view name) const;
 
   Exits below(u32 node) const {
     const TrieNode& parent = nodes[node];
-    return {&parent, bytes.data() + parent.first_child, nullptr, parent.first_child, parent.children, ByteSet::all()};
+    return {&parent, bytes.data() + parent.first_child, nullptr, parent.first_child, parent.children, kAllBytes};
   }
   // The child for a byte, or 0.
   u32 child(u32 node, u8 byte) const {
@@ -71,37 +81,32 @@ class Trie {
   // Calls `visit(length, tokens)` for each prefix of `text` that is a token.
   template <class Visit>
   void each_prefix(std::string_view text, Visit visit) const {
-    u32 node = 0;
-    for (u32 length = 1; length <= text.size() && (node = child(node, text[length - 1])); ++length) {
+    u32 node = 0, length = 0;
+    while (length < text.size() && (node = child(node, text[length++]))) {
       if (own_tokens(node).size) visit(length, own_tokens(node));
     }
+    Fuel::spend(length);
   }
 
-  // For each offset up to the text's length, the fewest tokens that spell the rest.
-  std::vector<u32> fewest_tokens(std::string_view text) const;
-
-  // Code points, with the longest control token that starts at each place replaced by its symbol.
-  std::vector<u32> split_markup(const std::vector<u32>& code_points) const;
-
+  Alphabet alphabet;
   std::vector<TrieNode> nodes;
-  std::vector<u8> bytes;        // of each node
-  std::vector<u32> order;       // token ids, by spelling
-  std::vector<u32> everything;  // the same ids, as bits
-  std::vector<u32> stop_ids;
-  u32 size;         // of the logits
-  u32 longest = 1;  // token, in bytes
+  std::vector<u8> bytes;          // of each node
+  std::vector<u32> order;         // token ids, by spelling
+  std::vector<u32> everything;    // the same ids, as bits
+  std::vector<IdRange> existing;  // the tokens that have bytes, whether or not they have a spelling
+  u32 size;                       // of the logits
   bool drops_leading_space;
   Exits start;     // every token
   Exits unspaced;  // every token of more than a space, less one leading space
 
  private:
+  void add_token(std::string_view text, bool is_control, bool is_stop);
+  void list_first_tokens();
   void grow(u32 node, u32 depth);
   void summarise(u32 node, u32 depth);
 
   std::string spellings_;
   std::vector<u32> offsets_;
-  std::unordered_map<std::string, u32> controls_;  // text to symbol
-  std::size_t longest_control_ = 0;
   std::vector<u32> unspaced_nodes_;
   std::vector<u8> unspaced_bytes_;
 };

@@ -4,6 +4,8 @@ from typing import overload
 import numpy as np
 from numpy.typing import NDArray
 
+from maskwright.limits import Limits
+
 class Pattern:
     """A checked term."""
 
@@ -12,17 +14,20 @@ class Pattern:
 class Program:
     """A checked graph of nodes."""
 
-    def __init__(
-        self, code: list[int], patterns: list[Pattern], texts: list[str], threads: int, search_states: int
-    ) -> None: ...
+    def __init__(self, code: list[int], patterns: list[Pattern], texts: list[str], limits: Limits) -> None: ...
     @property
     def is_empty(self) -> bool: ...
+
+class Allowance:
+    """The steps that the questions of one compile may still take. One thread uses it."""
+
+    def __init__(self, limits: Limits) -> None: ...
 
 class Vocabulary:
     """A token trie, and the states and token sets that matchers on it share.
 
-    `tokens[id]` are a token's bytes, or a control token's text; an empty one is never allowed. A stop id is only ever
-    a stop. Ids from `size` on are ignored. With `drops_leading_space`, a reply's first token loses one leading space.
+    `tokens[id]` are a token's bytes, or a control token's text; an empty one is never allowed. A stop id is never
+    text. Ids from `size` on are ignored. With `drops_leading_space`, a reply's first token loses one leading space.
     """
 
     def __init__(
@@ -36,13 +41,17 @@ class Vocabulary:
     ) -> None: ...
     @property
     def cached_bytes(self) -> int: ...
-    def count(self, pattern: Pattern, cap: int, search_states: int) -> int: ...
-    def contains(self, pattern: Pattern, text: bytes, search_states: int) -> bool: ...
-    def texts(self, pattern: Pattern, search_states: int) -> list[bytes]: ...
+    def count(self, pattern: Pattern, cap: int, allowance: Allowance) -> int: ...
+    def contains(self, pattern: Pattern, text: bytes, allowance: Allowance) -> bool: ...
+    def texts(self, pattern: Pattern, allowance: Allowance) -> list[bytes]: ...
+    def dump(self, pattern: Pattern, allowance: Allowance) -> str:
+        """For debugging: the term as the core has simplified it."""
 
 class Matcher:
     @overload
-    def __init__(self, program: Program, vocabulary: Vocabulary, max_tokens: int | None) -> None: ...
+    def __init__(
+        self, program: Program, vocabulary: Vocabulary, max_tokens: int | None, stop_ids: list[int] | None = None
+    ) -> None: ...
     @overload
     def __init__(self, other: Matcher) -> None: ...
     def fill_mask(self, mask: NDArray[np.int32], row: int = 0) -> None:
@@ -52,7 +61,7 @@ class Matcher:
     def accept(self, token: int) -> bool:
         """Takes a token. Returns False, and changes nothing, if it is not allowed."""
 
-    def accept_bytes(self, text: bytes) -> int:
+    def _accept_bytes(self, text: bytes) -> int:
         """Takes each byte as the token of that id, up to the first that is refused. Returns how many were taken."""
 
     def grammar_allows(self, token: int) -> bool:
@@ -77,8 +86,18 @@ class Matcher:
     def tokens(self) -> list[int]:
         """The tokens accepted so far."""
 
+    @property
+    def stop_ids(self) -> tuple[int, ...]:
+        """The tokens that end this reply."""
+
+    def _dump(self) -> str:
+        """For debugging: the threads at this place, and the frames that follow them."""
+
 def fill_masks(matchers: Sequence[Matcher | None], mask: NDArray[np.int32], threads: int | None = None) -> None:
     """Fills row `i` from `matchers[i]`, without the GIL and on up to `threads` cores. `None` allows every token.
 
     If rows fail, the others are still filled. The first failure is then raised, and its `rows` attribute maps each
     failed row to its error."""
+
+def started_workers() -> int:
+    """For tests: the system threads that the core has started in this process."""

@@ -27,6 +27,18 @@ class Limits:
     cache_bytes: int = 512 << 20
     """Terminal states and token sets that all grammars on one vocabulary share."""
 
+    call_steps: int = 80_000_000
+    """Steps of one call into the core, such as a mask. A step is about ten nanoseconds of work."""
+
+    call_bytes: int = 256 << 20
+    """Memory that one call may add."""
+
+    reply_steps: int = 120_000_000
+    """Steps that all calls of one matcher may take to begin with; likewise all that one compile asks of the core."""
+
+    token_steps: int = 1_500_000
+    """Steps that a matcher gains for each token."""
+
     def __post_init__(self) -> None:
         for field in fields(self):
             value = getattr(self, field.name)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable
 from functools import lru_cache, wraps
 from typing import Any, NamedTuple, TypeVar
 
+from maskwright import _core
 from maskwright.errors import GrammarError
 from maskwright.limits import DEFAULT_LIMITS, Limits
 
@@ -27,6 +28,7 @@ class Work:
     """Counts the steps of one try of a whole compile against `Limits.expansion_work`. One thread uses it."""
 
     __slots__ = (
+        "_allowance",
         "_at_risk",
         "_paid",
         "_paid_steps",
@@ -47,9 +49,17 @@ class Work:
         self.dropped = 0
         """The parts that `if_affordable` gave up."""
         self._at_risk = limits.expansion_work
+        self._allowance: _core.Allowance | None = None
         self._paid: dict[Hashable, _Receipt] = {}
         self._paid_steps = 0
         self._used: dict[Hashable, _Receipt] = {}  # by the remembered result that is being built
+
+    @property
+    def allowance(self) -> _core.Allowance:
+        """The core's steps, for the questions that this compile asks it."""
+        if self._allowance is None:
+            self._allowance = _core.Allowance(self.limits)
+        return self._allowance
 
     @property
     def ran_out(self) -> bool:

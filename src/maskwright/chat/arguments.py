@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from maskwright import _core
 from maskwright.chat.dialect import Dialect
 from maskwright.chat.readings import Reading, Readings, as_other, as_string
 from maskwright.chat.scanner import Scan, Scanner, Write
 from maskwright.frontends.structural_tag.markers import first_literal
 from maskwright.frontends.structural_tag.parameters import ParameterStyle
-from maskwright.grammar.language import BYTES
+from maskwright.grammar.reading import TextReader
 
 
 def read_arguments(scanner: Scanner, dialect: Dialect, readings: Readings | None, emit: Write) -> Scan[bool]:
@@ -107,7 +106,7 @@ class _Value:
         self._members, self._key = members, key
         self._string = any(reading.string for reading in readings)
         others = {reading.other for reading in readings if reading.other and self._string}
-        self._others = [_core.Matcher(other.native, BYTES, None) for other in others]
+        self._others = [TextReader(other.native) for other in others]
         self._held: list[str] | None = []
         if self._string and not others:
             self._stream()
@@ -117,8 +116,7 @@ class _Value:
             self._members.write(as_string(text)[1:-1] if self._string else text)
             return
         self._held.append(text)
-        encoded = text.encode()
-        self._others = [other for other in self._others if other.accept_bytes(encoded) == len(encoded)]
+        self._others = [other for other in self._others if other.read(text) == len(text)]
         # A capital starts one of Python's words, which is respelled once it is whole.
         if not (self._others if self._string else self._held[0][0].isupper()):
             self._stream()

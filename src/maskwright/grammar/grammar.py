@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from maskwright import _core
 from maskwright.errors import GrammarError
-from maskwright.grammar.language import BYTES
 from maskwright.grammar.nodes import Node
 from maskwright.grammar.program import flatten
+from maskwright.grammar.reading import TextReader
 from maskwright.limits import DEFAULT_LIMITS, Limits
 from maskwright.work import Work
 
@@ -63,16 +63,14 @@ class Grammar:
 
     def matches(self, text: str) -> bool:
         """Whether `text` is a whole reply. Markers are read as their letters."""
-        matcher, encoded = _core.Matcher(self._native, BYTES, None), text.encode(errors="surrogatepass")
-        return matcher.accept_bytes(encoded) == len(encoded) and matcher.can_stop
+        reader = TextReader(self._native)
+        return reader.read(text) == len(text) and reader.can_stop
 
     def mismatch(self, text: str) -> Mismatch | None:
         """The first character of `text` that fails and what could have come there, or None if it matches."""
-        matcher, encoded = _core.Matcher(self._native, BYTES, None), text.encode(errors="surrogatepass")
-        accepted = matcher.accept_bytes(encoded)
-        if accepted == len(encoded) and matcher.can_stop:
+        reader = TextReader(self._native)
+        position = reader.read(text)
+        if position == len(text) and reader.can_stop:
             return None
-        good = encoded[:accepted].decode(errors="ignore")
-        matcher.rollback(accepted - len(good.encode()))
-        allowed = bytes([byte for byte in range(256) if matcher.grammar_allows(byte)])
-        return Mismatch(len(good), allowed.decode("ascii", "ignore"), not allowed.isascii(), matcher.can_stop)
+        allowed = bytes([byte for byte in range(256) if reader.grammar_allows(byte)])
+        return Mismatch(position, allowed.decode("ascii", "ignore"), not allowed.isascii(), reader.can_stop)

@@ -13,7 +13,7 @@ from maskwright.work import Work
 Answer = TypeVar("Answer")
 
 MAX_DEPTH = 1000
-"""The core recurses over a term's parts, so its stack sets this bound."""
+"""The core takes no deeper term."""
 
 BYTES = _core.Vocabulary(
     [bytes([byte]) for byte in range(256)] + [b""],
@@ -51,27 +51,27 @@ def _ask(question: Callable[..., Answer], term: Term, *arguments: Any) -> Answer
     try:
         return question(pattern(term), *arguments)
     except LimitError as error:
-        raise GrammarError(str(error), limit=error.limit or "search_states") from None
+        raise GrammarError(str(error), limit=error.limit) from None
 
 
 def is_empty(term: Term, work: Work) -> bool:
     """Whether no text matches. Like the questions below, it raises a `GrammarError` without a place past a limit."""
     if term.plain or term.nullable:
         return term is NOTHING
-    return _ask(BYTES.count, term, 1, work.limits.search_states) == 0
+    return _ask(BYTES.count, term, 1, work.allowance) == 0
 
 
 def contains(term: Term, text: str, work: Work) -> bool:
-    return _ask(BYTES.contains, term, text.encode(errors="surrogatepass"), work.limits.search_states)
+    return _ask(BYTES.contains, term, text.encode(errors="surrogatepass"), work.allowance)
 
 
 def count(term: Term, cap: int, work: Work) -> int:
     """The number of texts that match, or `cap` if there are more."""
-    return _ask(BYTES.count, term, cap, work.limits.search_states)
+    return _ask(BYTES.count, term, cap, work.allowance)
 
 
 def texts(term: Term, cap: int, work: Work) -> list[str] | None:
     """Every text that matches, or None if there are more than `cap`."""
     if count(term, cap + 1, work) > cap:
         return None
-    return [text.decode() for text in _ask(BYTES.texts, term, work.limits.search_states)]
+    return [text.decode() for text in _ask(BYTES.texts, term, work.allowance)]

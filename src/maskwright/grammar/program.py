@@ -3,13 +3,25 @@
 from __future__ import annotations
 
 from maskwright import _core
-from maskwright.errors import GrammarError
+from maskwright.errors import GrammarError, LimitError
 from maskwright.grammar.language import is_empty, pattern
-from maskwright.grammar.nodes import Choice, Members, Node, Repeat, Rule, Sequence, Terminal, Words
-from maskwright.grammar.terms import counts
+from maskwright.grammar.nodes import (
+    Captured,
+    Choice,
+    Counted,
+    Members,
+    Node,
+    Repeat,
+    Rule,
+    Sequence,
+    Terminal,
+    Tokens,
+    Words,
+)
+from maskwright.grammar.terms import MAX_COUNT, counts
 from maskwright.work import Work
 
-TERMINAL, WORDS, SEQUENCE, CHOICE, REPEAT, MEMBERS = range(6)  # native/parse/program.hpp has the same values
+TERMINAL, WORDS, SEQUENCE, CHOICE, REPEAT, MEMBERS, TOKENS, COUNTED = range(8)  # as in native/parse/nodes.hpp
 
 
 class _Places(dict[Node, int]):
@@ -61,12 +73,22 @@ def flatten(root: Node, work: Work) -> _core.Program:
         elif type(node) is Words:
             code += WORDS, len(node.texts)
             texts += node.texts
+        elif type(node) is Tokens:
+            ids = [min(end, MAX_COUNT) for span in node.ids for end in span]
+            code += TOKENS, node.negated, len(node.names), len(node.ids), *ids
+            texts += node.names
+        elif type(node) is Counted:
+            code += COUNTED, place(node.item), min(node.most, MAX_COUNT)
+        elif type(node) is Captured:
+            code += SEQUENCE, 1, place(node.item)
         elif type(node) is Rule:
             code += (CHOICE, 0) if node.body is None else (CHOICE, 1, place(node.body))
         else:
             raise TypeError(f"{node!r} is not a grammar node")
     code[0] = len(places.nodes)
     try:
-        return _core.Program(code, patterns, texts, work.limits.threads, work.limits.search_states)
+        return _core.Program(code, patterns, texts, work.limits)
+    except LimitError as error:
+        raise GrammarError(str(error), limit=error.limit) from None
     except UnicodeEncodeError as error:
         raise GrammarError(f"{error.object!r} holds a lone surrogate, which no reply can; remove it") from None

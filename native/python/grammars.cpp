@@ -1,0 +1,145 @@
+// Patterns, programs and vocabularies, and the questions that front ends ask about patterns.
+#include "python/calls.hpp"
+#include "text/census.hpp"
+
+namespace maskwright::python {
+namespace {
+
+constexpr std::pair<const char*, u64 Limits::*> kLimitFields[] = {
+    {"threads", &Limits::threads},         {"search_states", &Limits::search_states},
+    {"call_steps", &Limits::call_steps},   {"call_bytes", &Limits::call_bytes},
+    {"reply_steps", &Limits::reply_steps}, {"token_steps", &Limits::token_steps},
+};
+constexpr std::size_t kLongCode = 10'000;
+
+nb::object limits_class() { return nb::module_::import_("maskwright.limits").attr("Limits"); }
+
+void make_program(GrammarHandle* self, std::vector<i64> code, const nb::list& patterns, const nb::list& texts,
+                  nb::handle limits) {
+  const auto source = std::make_shared<Source>();
+  source->code = std::move(code);
+  source->limits = read_limits(limits);
+  for (nb::handle pattern : patterns) source->patterns.push_back(nb::cast<const PatternHandle&>(pattern).shared);
+  for (nb::handle string : texts) {
+    Py_ssize_t size = 0;
+    const char* text = PyUnicode_AsUTF8AndSize(string.ptr(), &size);
+    if (!text) throw nb::python_error();
+    require(size < kHuge, "a grammar's text is too long");
+    source->texts.push_back(source->arena.copy_text({text, std::size_t(size)}));
+  }
+  new (self) GrammarHandle{call([&] { return std::make_shared<const Grammar>(source); })};
+}
+
+nb::tuple program_state(const GrammarHandle& self) {
+  const Source& source = *self.shared->program->source;
+  nb::list patterns, texts;
+  for (const auto& pattern : source.patterns) patterns.append(PatternHandle{pattern});
+  for (const std::string_view text : source.texts) texts.append(nb::str(text.data(), text.size()));
+  nb::dict limits;
+  for (const auto& [name, field] : kLimitFields) limits[name] = source.limits.*field;
+  return nb::make_tuple(source.code, patterns, texts, limits);
+}
+
+// Limits that were not stored take their defaults. Format 1 has only two, in place of the dict.
+void restore_program(GrammarHandle* self, const nb::tuple& state) {
+  const nb::object limits = state.size() == 5 ? limits_class()("threads"_a = state[3], "search_states"_a = state[4])
+                                              : limits_class()(**nb::cast<nb::dict>(state[3]));
+  make_program(self, nb::cast<std::vector<i64>>(state[0]), nb::cast<nb::list>(state[1]), nb::cast<nb::list>(state[2]),
+               limits);
+}
+
+// Runs `question(automaton, start)` for a pattern, on a compile's allowance.
+template <class Question>
+auto ask(const VocabularyHandle& vocabulary, const PatternHandle& pattern, Allowance& allowance, Question question) {
+  return call([&] {
+    return allowance.run([&] {
+      const std::shared_ptr<Cache> cache = vocabulary.shared->cache();
+      Automaton& automaton = cache->store.automaton;
+      return question(automaton, automaton.start(*pattern.shared, false));
+    });
+  });
+}
+
+u64 count(const VocabularyHandle& self, const PatternHandle& pattern, u32 cap, Allowance& allowance) {
+  return ask(self, pattern, allowance,
+             [&](Automaton& automaton, const State* start) { return count_texts(automaton, start, cap); });
+}
+
+bool contains(const VocabularyHandle& self, const PatternHandle& pattern, const nb::bytes& bytes,
+              Allowance& allowance) {
+  return ask(self, pattern, allowance, [text = view(bytes)](Automaton& automaton, const State* state) {
+    for (std::size_t i = 0; i < text.size() && state != automaton.dead(); ++i) {
+      Fuel::spend(1);
+      state = automaton.step(state, text[i]);
+    }
+    return state->accepting;
+  });
+}
+
+nb::list texts(const VocabularyHandle& self, const PatternHandle& pattern, Allowance& allowance) {
+  nb::list found;
+  for (const Bytes& text : ask(self, pattern, allowance, list_texts)) found.append(nb::bytes(text.data(), text.size()));
+  return found;
+}
+
+std::string dump(const VocabularyHandle& self, const PatternHandle& pattern, Allowance& allowance) {
+  return ask(self, pattern, allowance, [](Automaton& automaton, const State* start) {
+    return describe(start == automaton.dead() ? *automaton.terms.nothing() : *start->term);
+  });
+}
+
+}  // namespace
+
+Limits read_limits(nb::handle given) {
+  Limits limits;
+  for (const auto& [name, field] : kLimitFields) {
+    limits.*field = nb::cast<u64>(given.attr(name));
+    require(limits.*field < u64(1) << 62, "a limit is too large");
+  }
+  return limits;
+}
+
+void bind_grammars(nb::module_& module) {
+  auto make_pattern = [](PatternHandle* self, std::vector<i64> code) {
+    new (self) PatternHandle{call([&] {
+      if (code.size() > kLongCode) Host::turn_slow();
+      return std::make_shared<const Pattern>(std::move(code));
+    })};
+  };
+  nb::class_<PatternHandle>(module, "Pattern")
+      .def("__init__", make_pattern, "code"_a)
+      .def("__getstate__", [](const PatternHandle& self) { return self.shared->code; })
+      .def("__setstate__", make_pattern);
+
+  nb::class_<GrammarHandle>(module, "Program")
+      .def("__init__", make_program, "code"_a, "patterns"_a, "texts"_a, "limits"_a)
+      .def_prop_ro("is_empty", [](const GrammarHandle& self) { return !self.shared->program->root->possible; })
+      .def("__getstate__", program_state)
+      .def("__setstate__", restore_program);
+
+  nb::class_<Allowance>(module, "Allowance")
+      .def(
+          "__init__", [](Allowance* self, nb::handle limits) { new (self) Allowance(read_limits(limits)); },
+          "limits"_a);
+}
+
+void bind_vocabulary(nb::module_& module) {
+  auto make = [](VocabularyHandle* self, const std::vector<nb::bytes>& tokens, const std::vector<u32>& control_ids,
+                 const std::vector<u32>& stop_ids, u32 size, bool drops_leading_space, std::size_t cache_bytes) {
+    std::vector<std::string_view> views;
+    for (const nb::bytes& token : tokens) views.push_back(view(token));
+    new (self) VocabularyHandle{call([&] {
+      return std::make_shared<Vocabulary>(views, control_ids, stop_ids, size, drops_leading_space, cache_bytes);
+    })};
+  };
+  nb::class_<VocabularyHandle>(module, "Vocabulary")
+      .def("__init__", make, "tokens"_a, "control_ids"_a, "stop_ids"_a, "size"_a, "drops_leading_space"_a,
+           "cache_bytes"_a)
+      .def_prop_ro("cached_bytes", [](const VocabularyHandle& self) { return self.shared->cached_bytes(); })
+      .def("count", count, "pattern"_a, "cap"_a, "allowance"_a)
+      .def("contains", contains, "pattern"_a, "text"_a, "allowance"_a)
+      .def("texts", texts, "pattern"_a, "allowance"_a)
+      .def("dump", dump, "pattern"_a, "allowance"_a);
+}
+
+}  // namespace maskwright::python

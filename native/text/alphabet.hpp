@@ -1,0 +1,49 @@
+// Symbols: the code points, and then a vocabulary's control tokens. Terms are made of them, and bytes spell them.
+//
+// A control token is spelled by 0xFF and three continuation bytes that hold its number, so to the automata it is one
+// more character. UTF-8 has no 0xFF, so no text can pass for a control token.
+#pragma once
+
+#include <array>
+#include <map>
+
+#include "base/bits.hpp"
+#include "base/memory.hpp"
+#include "text/groups.hpp"
+
+namespace maskwright {
+
+constexpr u8 kControlLead = 0xFF;
+constexpr u32 kWidestSymbol = 6;  // bytes, as in \u0000
+
+// All bytes, from the plainest on: letters, digits, and last what JSON escapes or UTF-8 does not start with.
+extern const std::array<u8, 256> kPlainestFirst;
+
+// As UTF-8 or a control token's spelling; with `escaped`, as inside a JSON string.
+void append_symbol(Bytes& text, u32 symbol, bool escaped);
+
+// What terms need to know of a vocabulary. No lock: it is immutable once the trie is built.
+class Alphabet {
+ public:
+  struct Control {
+    u32 symbol = kInfinite;  // kInfinite if there is none
+    std::size_t end = 0;
+  };
+
+  // Returns the symbol, which tokens with the same text share.
+  u32 add_control(std::string_view text, bool is_stop);
+  u32 symbol_of(std::string_view text) const;
+  // The longest control token whose text starts at this code point.
+  Control control_at(const std::vector<u32>& code_points, std::size_t at) const;
+  // The control tokens that are no stop tokens, as inclusive ranges of symbols.
+  Vector<u32> other_controls() const;
+
+  u32 longest_token = 1;  // in bytes
+
+ private:
+  std::map<std::string, u32, std::less<>> controls_;
+  std::vector<bool> is_stop_;  // by control
+  ByteSet first_bytes_;
+};
+
+}  // namespace maskwright

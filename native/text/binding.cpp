@@ -1,0 +1,90 @@
+// From patterns, which know no vocabulary, to the terms of one store.
+#include "text/terms.hpp"
+
+namespace maskwright {
+
+const Term* Terms::bind(const Pattern& pattern) {
+  List bound;
+  for (const Pattern::Record& record : pattern.records) {
+    Fuel::spend(5 + record.parts.size());
+    List parts;
+    for (const u32 part : record.parts) parts.push_back(resolve(bound[part]));
+    bound.push_back(bind(record, std::move(parts)));
+  }
+  return bound.back();
+}
+
+const Term* Terms::bind(const Pattern::Record& record, List parts) {
+  const std::vector<u32>& numbers = record.numbers;
+  switch (record.kind) {
+    case Pattern::kChars:
+      return chars(span_of(numbers));
+    case Pattern::kControl: {
+      const Vector<u32> ranges = alphabet_.other_controls();
+      return chars(span_of(ranges));
+    }
+    case Pattern::kConcat:
+      return concat(parts);
+    case Pattern::kUnion:
+      return either(std::move(parts));
+    case Pattern::kRepeat:
+      return repeat(parts[0], numbers[0], numbers[1]);
+    case Pattern::kMeet: {
+      const auto middle = parts.begin() + numbers[0];
+      return unresolved_meet({parts.begin(), middle}, {middle, parts.end()}, numbers[1], numbers[2]);
+    }
+    case Pattern::kDecimal:
+      return numeral(intern(Term::kTable, {}, span_of(numbers)), {});
+    default:
+      return bind_text(record);
+  }
+}
+
+const Term* Terms::bind_text(const Pattern::Record& record) {
+  const std::vector<u32>& letters = record.numbers;
+  List parts;
+  for (std::size_t at = 0; at < letters.size();) {
+    const auto control = record.kind == Pattern::kText ? Alphabet::Control() : alphabet_.control_at(letters, at);
+    if (control.symbol == kInfinite) {
+      parts.push_back(symbol(letters[at++]));
+      continue;
+    }
+    parts.push_back(symbol(control.symbol));
+    if (record.kind == Pattern::kLiteral) {
+      List spelled;
+      for (std::size_t i = at; i < control.end; ++i) spelled.push_back(symbol(letters[i]));
+      parts.back() = either({parts.back(), concat(spelled)});
+    }
+    at = control.end;
+  }
+  return concat(parts);
+}
+
+const Term* Terms::cases(const List& alternatives) {
+  List parts = {nullptr};  // for the table
+  Vector<u32> table;
+  for (const Term* term : alternatives) {
+    List required = {term}, excluded;
+    if (term->kind == Term::kMeet) {
+      required.assign(term->required().begin(), term->required().end());
+      excluded.assign(term->excluded().begin(), term->excluded().end());
+      const bool has_lengths = term->least() > 0 || term->most() != kInfinite;
+      if (has_lengths) required.push_back(repeat(any_char_, term->least(), term->most()));
+    }
+    for (const List* side : {&required, &excluded}) {
+      u64 bits = 0;
+      for (const Term* atom : *side) {
+        Fuel::spend(parts.size() / 4 + 1);
+        const std::size_t place = std::find(parts.begin(), parts.end(), atom) - parts.begin();
+        if (place > Case::kMostAtoms || atom->facts.has_control) return nullptr;
+        if (place == parts.size()) parts.push_back(atom);
+        bits |= u64(1) << (place - 1);
+      }
+      table.insert(table.end(), {u32(bits), u32(bits >> 32)});
+    }
+  }
+  parts[0] = intern(Term::kTable, {}, span_of(table));
+  return intern(Term::kCases, span_of(parts), {});
+}
+
+}  // namespace maskwright
