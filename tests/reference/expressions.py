@@ -56,17 +56,35 @@ def literal(text):
     return row(make("class", (ord(letter), ord(letter))) for letter in text)
 
 
+def marker(name, or_letters):
+    return either([make("control", name), literal(name) if or_letters else NONE])
+
+
+def by_stop(state, stops):
+    """Its texts that hold no stop token, and those that hold just one, as their last."""
+    named = {symbol for symbol in samples(state) if isinstance(symbol, str)}
+    if named.isdisjoint(stops):
+        return state, NONE
+    others = times(either([ANY, *(make("control", name) for name in named.difference(stops))]), 0, UNBOUNDED)
+    return both(state, others), both(state, then(others, either(make("control", name) for name in stops)))
+
+
 @cache
-def expression(term, controls=()):
-    parts, numbers = [expression(part, controls) for part in term.parts], term.numbers
+def expression(term, controls=(), stops=()):
+    """`controls` are the texts of all control tokens, and `stops` those of them that are the vocabulary's stops."""
+    parts, numbers = [expression(part, controls, stops) for part in term.parts], term.numbers
     if term.kind is Kind.CHARS:
         return make("class", *zip(numbers[::2], numbers[1::2], strict=True))
-    if term.kind is Kind.TEXT or (term.kind is Kind.MARKUP and not controls):
+    if term.kind is Kind.CONTROL:
+        return either(make("control", name) for name in controls if name not in stops)
+    if term.kind is Kind.TEXT or (term.kind in (Kind.MARKUP, Kind.LITERAL) and not controls):
         return literal(map(chr, numbers))
-    if term.kind is Kind.MARKUP:
+    if term.kind in (Kind.MARKUP, Kind.LITERAL):
         names = "|".join(map(re.escape, sorted(controls, key=len, reverse=True)))
         pieces = re.split(f"({names})", "".join(map(chr, numbers)))
-        return row(make("control", piece) if piece in controls else literal(piece) for piece in pieces)
+        return row(
+            marker(piece, term.kind is Kind.LITERAL) if piece in controls else literal(piece) for piece in pieces
+        )
     if term.kind is Kind.CONCAT:
         return row(parts)
     if term.kind is Kind.UNION:

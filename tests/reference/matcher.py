@@ -2,55 +2,68 @@
 
 from maskwright.grammar.nodes import Terminal
 from maskwright.grammar.terms import Term
-from tests.reference.reading import BEYOND, Reading
+from tests.reference.lexicon import Lexicon
+from tests.reference.reading import BEYOND, STOPPED, Reading
 
 
 def matches(root, text):
     """Whether a node or a term matches the whole text."""
     encoded = tuple(text.encode())
-    return len(encoded) in Reading(encoded, ()).solve(Terminal(root) if isinstance(root, Term) else root)
+    return len(encoded) in Reading(encoded).solve(Terminal(root) if isinstance(root, Term) else root)
 
 
 class Reference:
-    """Answers for any list of accepted tokens. The arguments are those of a `Vocabulary`."""
+    """Answers for any list of accepted tokens. The arguments after the root are those of a `Lexicon`.
 
-    def __init__(self, root, tokens, stop_ids, control_ids=(), drops_leading_space=False):
-        self.root, self.tokens, self.stop_ids = root, tokens, set(stop_ids)
-        self.controls = {token: tokens[token].decode() for token in set(control_ids) - self.stop_ids if tokens[token]}
-        self.drops_leading_space = drops_leading_space
+    Unless it is told to `see_tokens`, it knows only their text, which is quicker but will not do for sets and counts."""
+
+    def __init__(self, root, *arguments, see_tokens=False, **options):
+        self.root, self.lexicon, self.see_tokens = root, Lexicon(*arguments, **options), see_tokens
+        self.stop_ids = self.lexicon.stop_ids
         self.known = {}
 
-    def text(self, accepted):
-        symbols = []
+    def spell(self, accepted):
+        text, spans = [], []
         for index, token in enumerate(accepted):
-            if token in self.controls:
-                symbols.append(self.controls[token])
-            else:
-                drops = index == 0 and self.drops_leading_space
-                symbols += self.tokens[token].removeprefix(b" ") if drops else self.tokens[token]
-        return tuple(symbols)
+            start = len(text)
+            text += self.lexicon.symbols(token, is_first=index == 0)
+            spans.append((start, len(text), token))
+        return tuple(text), tuple(spans if self.see_tokens else ())
 
-    def ends(self, text):
-        if text not in self.known:
-            may_live = not text or self.is_live(text[:-1])
-            self.known[text] = Reading(text, tuple(self.controls.values())).solve(self.root) if may_live else set()
-        return self.known[text]
+    def text(self, accepted):
+        return self.spell(accepted)[0]
 
-    def is_live(self, text):
-        return not self.ends(text).isdisjoint({len(text), BEYOND})
+    def ends(self, text, spans):
+        if (text, spans) not in self.known:
+            may_live = not text or spans or self.is_live(text[:-1])
+            self.known[text, spans] = Reading(text, self.lexicon, spans).solve(self.root) if may_live else set()
+        return self.known[text, spans]
+
+    def is_live(self, text, spans=()):
+        return not self.ends(text, spans).isdisjoint({len(text), BEYOND, STOPPED})
+
+    def is_whole(self, accepted):
+        text, spans = self.spell(accepted)
+        return len(text) in self.ends(text, spans)
 
     def is_stopped(self, accepted):
         return not self.stop_ids.isdisjoint(accepted)
 
+    def allowed_stops(self, accepted):
+        """A stop token may follow a whole reply, or be its last token."""
+        if self.is_stopped(accepted) or self.is_whole(accepted):
+            return set(self.stop_ids)
+        return {stop for stop in self.stop_ids if self.is_whole([*accepted, stop])}
+
     def can_stop(self, accepted):
-        if self.is_stopped(accepted):
-            return True
-        text = self.text(accepted)
-        return len(text) in self.ends(text)
+        return self.is_whole(accepted) or bool(self.allowed_stops(accepted))
 
     def allowed(self, accepted):
         if self.is_stopped(accepted):
             return set(self.stop_ids)
-        ordinary = (token for token, spelling in enumerate(self.tokens) if spelling and token not in self.stop_ids)
-        live = {token for token in ordinary if self.is_live(self.text([*accepted, token]))}
-        return live | self.stop_ids if self.can_stop(accepted) else live
+        others = (
+            token for token, spelling in enumerate(self.lexicon.tokens) if spelling and token not in self.stop_ids
+        )
+        return {token for token in others if self.is_live(*self.spell([*accepted, token]))} | self.allowed_stops(
+            accepted
+        )

@@ -2,17 +2,21 @@
 
 A text is a tuple of bytes and control tokens' texts. `ends(node, start)` is every position at which a match of the
 node from `start` can end. `BEYOND` is the position past the known text, where anything may follow: so the text can be
-finished exactly when the root has some end that is the text's length or `BEYOND`.
+finished exactly when the root has some end that is the text's length or `BEYOND`. `STOPPED` is past a stop token
+there, where nothing may follow.
+
+A counted node is judged by the tokens so far. Whether the rest of it fits in its count is not asked.
 """
 
 import json
 from functools import cache
 from itertools import islice
 
-from maskwright.grammar.nodes import Choice, Members, Repeat, Rule, Sequence, Terminal, Words
+from maskwright.grammar.nodes import Captured, Choice, Counted, Members, Repeat, Rule, Sequence, Terminal, Tokens, Words
 from tests.reference import expressions as ex
+from tests.reference.lexicon import Lexicon
 
-BEYOND = float("inf")
+BEYOND, STOPPED = 10**9, 10**9 + 1
 ESCAPED = [*range(32), ord('"'), ord("\\")]
 
 
@@ -46,8 +50,9 @@ def unspell(written, escaped):
 
 
 class Reading:
-    def __init__(self, text, controls):
-        self.text, self.controls = text, controls
+    def __init__(self, text, lexicon=None, spans=()):
+        """`spans` has the start, the end and the id of each token."""
+        self.text, self.lexicon, self.spans = text, lexicon or Lexicon([], []), spans
         self.known, self.visited, self.open, self.is_cyclic, self.grew = {}, set(), set(), False, False
 
     def solve(self, root):
@@ -64,7 +69,7 @@ class Reading:
         if key not in self.visited and not (key in self.known and isinstance(node, Terminal | Words)):
             self.visited.add(key)
             self.open.add(key)
-            found = frozenset(islice(self.compute(node, start), 1 if start == BEYOND else None))
+            found = frozenset(self.compute(node, start))
             self.open.remove(key)
             self.grew |= found != self.known.get(key, frozenset())
             self.known[key] = found
@@ -78,7 +83,13 @@ class Reading:
     def compute(self, node, start):
         match node:
             case Terminal():
-                return [end for end, _ in self.run(ex.expression(node.term, self.controls), node.escaped, start)]
+                return [end for end, _ in self.run(self.lexicon.expression(node.term), node.escaped, start)]
+            case Tokens():
+                return self.one_of(self.lexicon.listed(node), start)
+            case Counted():
+                return [end for end in self.ends(node.item, start) if self.overlapping(start, end) <= node.most]
+            case Captured():
+                return self.ends(node.item, start)
             case Words():
                 return [end for word in node.texts for end in self.exactly(tuple(word.encode()), start)]
             case Sequence():
@@ -88,7 +99,7 @@ class Reading:
             case Rule():
                 return self.ends(node.body, start) if node.body else []
             case Repeat():
-                enough = node.least + len(self.text) + 1  # Further rounds reach no new position.
+                enough = node.least + len(self.text) + 2  # Further rounds reach no new position.
                 found, reached = set(), {start}
                 for count in range(min(enough, enough if node.most is None else node.most) + 1):
                     found |= reached if count >= node.least else set()
@@ -98,7 +109,19 @@ class Reading:
             case Members():
                 return self.members(node, start, frozenset(), frozenset(), 0)
 
+    def one_of(self, tokens, start):
+        if start in (BEYOND, len(self.text)):
+            return {STOPPED if token in self.lexicon.stop_ids else BEYOND for token in tokens}
+        return [end for begin, end, token in self.spans if begin == start and token in tokens]
+
+    def overlapping(self, start, end):
+        """The tokens that hold some of the text between, the stop token aside."""
+        spans = [(begin, stop) for begin, stop, token in self.spans if token not in self.lexicon.stop_ids]
+        return sum(max(start, begin) < min(end, stop) for begin, stop in spans)
+
     def exactly(self, spelling, start):
+        if start == STOPPED:
+            return [] if spelling else [STOPPED]
         if start == BEYOND:
             return [BEYOND]
         present = self.text[start : start + len(spelling)]
@@ -108,11 +131,10 @@ class Reading:
 
     def run(self, state, escaped, start, symbols=()):
         """Each end of a match, with the symbols of one such match."""
-        if start == BEYOND or start == len(self.text):
-            if (rest := ex.witness(state)) is not None:
-                yield BEYOND, symbols + rest
-            if start == BEYOND:
-                return
+        if start in (BEYOND, len(self.text)):
+            for end, part in zip((BEYOND, STOPPED), ex.by_stop(state, self.lexicon.stops), strict=True):
+                if (rest := ex.witness(part)) is not None:
+                    yield end, symbols + rest
         if ex.nullable(state):
             yield start, symbols
         for symbol in self.candidates(state, escaped, start):
@@ -161,6 +183,6 @@ class Reading:
     def fresh_keys(self, terminal, taken, start):
         """Each end of a key that is not taken, with that key as written."""
         texts = {unspell(key, terminal.escaped) for key in taken} - {None}
-        free = ex.minus(ex.expression(terminal.term, self.controls), ex.either(map(ex.literal, texts)))
+        free = ex.minus(self.lexicon.expression(terminal.term), ex.either(map(ex.literal, texts)))
         for end, symbols in self.run(free, terminal.escaped, start):
             yield end, bytes(byte for symbol in symbols for byte in spell(symbol, terminal.escaped)).decode()
