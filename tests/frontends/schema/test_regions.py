@@ -9,10 +9,10 @@ import maskwright as mw
 from maskwright.frontends.schema import Schema
 from maskwright.grammar.terms import Kind
 from maskwright.work import Work
-from tests.frontends.schema.judging import Judge, random_reply
+from tests.frontends.schema.judging import Judge, next_characters, random_reply
 
 WORDS = ["id", "name", "url", "key", "date", "type", "size", "path", "code", "time"]
-PATTERNS = ["a", "b", "^c", "d$", "ab", "^[ab]{0,6}$", "c.d", "^..$"]
+PATTERNS = ["a", "b", "^c", "d$", "ab", "^[ab]*$", "c.d", "^..$"]
 VALUES = [
     *({"type": name} for name in ("integer", "string", ["string", "integer"])),
     *({"minimum": least} for least in (1, 2, 3)),
@@ -48,6 +48,19 @@ def test_the_number_of_regions(values, regions):
 def test_nested_values_give_flat_meets_that_name_only_the_stricter_patterns():
     found = extras([{"minimum": least} for least in range(10)])
     assert sorted(len(extra.key.parts) for extra in found if extra.key.kind is Kind.MEET)[-10:] == list(range(2, 12))
+
+
+def test_ten_patterns_whose_values_all_differ():
+    grammar = mw.json_schema({"patternProperties": {word: {"required": [word]} for word in WORDS}})
+    assert grammar.matches('{"id_name": {"id": 1, "name": 1}, "url": {"url": 1}, "other": {}}')
+    assert not grammar.matches('{"id_name": {"id": 1}}')
+
+
+def test_keys_that_anchors_keep_short_run_out():
+    patterns = {"a": {"type": "array"}, "b": {"maxItems": 0}, "^(a|ab)$": {"minItems": 0}}
+    schema = {"patternProperties": patterns, "propertyNames": {"pattern": "^(a|ab)$"}}
+    grammar = mw.json_schema(schema, whitespace="compact")
+    assert next_characters(grammar, '{"a":[],"ab":[]') == {"}"}
 
 
 @pytest.mark.parametrize("seed", range(40))

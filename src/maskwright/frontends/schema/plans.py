@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from maskwright.frontends.schema import objects
 from maskwright.frontends.schema.clauses import untangled
 from maskwright.frontends.schema.formulas import Formulas, strings_of
-from maskwright.frontends.schema.regions import regions
+from maskwright.frontends.schema.regions import is_plainly_endless, regions
 from maskwright.frontends.schema.shapes import ANY, NONE, Demand, Formula, ObjectShape, Property
 from maskwright.frontends.schema.strings import ANY_STRING, StringShape
 from maskwright.grammar import language, terms
@@ -128,7 +128,8 @@ def _plan(shape: ObjectShape, witnesses: list[Property], formulas: Formulas, clo
         extras = []
         for region in regions(shape.rules, ANY, formulas):
             term = string_term(region.keys, formulas)
-            extras.append(ExtraPlan(term, region.values, capacity(term, keys, formulas)))
+            number = PLENTY if is_plainly_endless(region, formulas) else capacity(term, keys, formulas)
+            extras.append(ExtraPlan(term, region.values, number))
     extras += [ExtraPlan(string_term(it.keys, formulas), it.values, PLENTY, required=True) for it in witnesses]
     required = [index for index, key in enumerate(keys) if key in shape.required]
     clauses = []

@@ -14,7 +14,7 @@ from maskwright.frontends.schema.examples import short_strings
 from maskwright.frontends.schema.formulas import Formulas
 from maskwright.frontends.schema.shapes import ANY, NONE, Formula, Property, Shapes
 from maskwright.frontends.schema.strings import StringShape
-from maskwright.grammar import language
+from maskwright.grammar import language, terms
 from maskwright.grammar.terms import Term
 from maskwright.work import Work, remembered
 
@@ -138,6 +138,26 @@ def _has_a_key(shape: StringShape, work: Work) -> bool:
             return True
     work.spend(4 ** min(len(shape.required), 12) // 4)
     return not shape.is_empty(work)
+
+
+def is_plainly_endless(region: Property, formulas: Formulas) -> bool:
+    """Whether a region has keys to which blanks can be added for ever. Counting the keys of many patterns is slow."""
+    for shape in formulas.shapes(region.keys).strings:
+        conditions = shape.required + shape.excluded
+        is_bounded = shape.values is not None or shape.most is not None
+        if is_bounded or len(conditions) < _FEW_PATTERNS:
+            continue
+        if all(it.inner is it.outer and _ignores_a_last_blank(it.inner, formulas.work) for it in conditions):
+            return True
+    return False
+
+
+@remembered(1024)
+def _ignores_a_last_blank(pattern: Term, work: Work) -> bool:
+    blank = terms.text(" ")
+    matches, others = terms.concat(pattern, blank), terms.concat(terms.complement(pattern), blank)
+    lost, gained = terms.meet([matches], [pattern]), terms.meet([others, pattern])
+    return language.is_empty(lost, work) and language.is_empty(gained, work)
 
 
 @remembered(1024)
