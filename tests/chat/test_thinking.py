@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 import maskwright as mw
-from maskwright.chat import ThinkingStyle
-from maskwright.chat.thinking_budget import GRACE
+from maskwright.chat import ThinkingStyle, tool_compiler
 from tests.chat.families import (
     MODEL_OPENS,
     PLAIN_TEMPLATE,
@@ -121,7 +120,7 @@ def test_a_budget_closes_the_block(opener, begin, controls, budget):
         parser = turn.parser()
         for token in tokens:
             parser.feed(token)
-        assert parser.reasoning_tokens <= budget + GRACE + closing
+        assert parser.reasoning_tokens <= budget + closing
         assert turn.parse(tokens)["content"] == "yes"
 
 
@@ -151,6 +150,39 @@ def test_a_budget_holds_in_a_batch_and_across_fork_and_rollback(budgeted):
     assert twin.accept(end) and all(map(twin.accept, [word] * 9))
     with pytest.raises(ValueError, match="roll back"):
         matcher.rollback(4)
+    assert type(matcher) is mw.Matcher
+    assert turn.grammar.matches("Many more than three tokens.</think>")
+
+
+def test_a_free_reply_may_stop_only_before_its_budget_is_spent(budgeted):
+    chat, turn, word, _ = budgeted
+    matcher = turn.matcher()
+    assert [matcher.accept(word) and matcher.can_stop for _ in range(3)] == [True, True, False]
+    assert allowed(ask(chat, thinking_budget=0).matcher()) == encode(chat, "</think>", stop=False)
+    assert passes(ask(chat, thinking_budget=2**31 - 1), encode(chat, "Hm.</think>Hi."))
+
+
+def test_a_character_is_begun_only_if_the_budget_lets_it_end(budgeted):
+    chat, turn, word, end = budgeted
+    first, second = chat._dialect.byte_tokens("é".encode())
+    assert passes(turn, [word, first, second, end])
+    assert not passes(turn, [word, word, first])
+
+
+def test_a_closing_marker_in_letters_runs_on_past_the_budget():
+    chat = chat_for("xml", PROMPT_OPENS, False)
+    turn = ask(chat, thinking_budget=3, **YES)
+    assert passes(turn, encode(chat, "«qq</think>»yes")) and passes(turn, encode(chat, "«qqq</think>»yes"))
+    assert not passes(turn, encode(chat, "«qq</th q</think>»yes"))
+
+
+def test_requests_that_differ_in_their_budgets_share_their_tools(monkeypatch):
+    chat, tools = make_chat(PLAIN_TEMPLATE + PROMPT_OPENS, "<think> </think>"), [tool("ping")]
+    short = ask(chat, tools=tools, thinking_budget=1)
+    monkeypatch.delattr(tool_compiler, "compile_arguments")
+    long, tokens = ask(chat, tools=tools, thinking_budget=2), encode(chat, "«qq»</think>")
+    assert short.grammar_key != long.grammar_key
+    assert passes(long, tokens) and not passes(short, tokens)
 
 
 def test_a_budget_holds_in_a_draft(budgeted):

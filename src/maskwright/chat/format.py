@@ -101,7 +101,7 @@ class ChatFormat:
             block = block_after(prompt, self.thinking_style)
             if block is Block.OPTIONAL and options.get("enable_thinking") is False and (tools.offered or constraint):
                 block = Block.NONE
-            plan = self._planner.plan(tools, constraint, block, budgeted=budget is not None)
+            plan = self._planner.plan(tools, constraint, block, thinking_budget=budget)
             return Turn(
                 self._encoder.encode(prompt),
                 plan,

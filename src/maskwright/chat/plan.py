@@ -20,14 +20,11 @@ from maskwright.chat.tool_compiler import ToolCompiler
 from maskwright.chat.tools import Tools
 from maskwright.frontends.structural_tag.markers import BLANKS, first_literal
 from maskwright.grammar import Grammar, Matcher, Relaxed
-from maskwright.grammar.nodes import Choice, Node, Repeat, Sequence, Words
+from maskwright.grammar.nodes import Node
 from maskwright.limits import Limits
 
 CACHE_SHARE = 64
 """A `ChatFormat` keeps `Limits.cache_bytes` over this, as pickled, of whole replies, and as much of single tools."""
-
-THINK_ON, SKIP, CLOSE_NOW = "abc"
-"""The hidden first tokens of `Plan.switchable`."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +33,9 @@ class Plan:
 
     key: str
     grammar: Grammar | None
+    """The replies as texts, which a thinking budget does not restrict."""
+    counted: Grammar | None
+    """What a matcher follows instead, if there is such a budget."""
     relaxed: tuple[Relaxed, ...]
     block: Block
     pauses: bool
@@ -50,8 +50,6 @@ class Plan:
     """Whether the reply goes on from the prompt's text, and no grammar says how it starts."""
     calls_only: Grammar | None
     """The replies that are calls, if the constrained answer could begin like one."""
-    switchable: Grammar | None
-    """The grammar that a thinking budget runs; see thinking_budget.py."""
 
     @cached_property
     def packed(self) -> bytes:
@@ -64,7 +62,7 @@ class _Demands(NamedTuple):
     tools: Tools
     constraint: Constraint | None
     block: Block
-    budgeted: bool
+    thinking_budget: int | None
     continues_text: bool
 
     def key(self) -> str:
@@ -95,12 +93,14 @@ class Planner:
         constraint: Constraint | None,
         block: Block,
         *,
-        budgeted: bool = False,
+        thinking_budget: int | None = None,
         continues_text: bool = False,
     ) -> Plan:
         if tools.mode == "required":
             constraint = None
-        demands = _Demands(tools, constraint, block, budgeted and block is not Block.NONE, continues_text)
+        if block is Block.NONE:
+            thinking_budget = None
+        demands = _Demands(tools, constraint, block, thinking_budget, continues_text)
         key = demands.key()
         return self.adopt(key, lambda: self._compile(key, demands))
 
@@ -125,17 +125,14 @@ class Planner:
                 answer=answer.node,
                 pauses=not answer.like_blanks,
             )
-            grammar = self._grammar(reply, answer, tools.relaxed, demands.budgeted)
+            counted = self._counted(reply, demands.thinking_budget, tools.relaxed)
+            is_constrained = counted is not None or reply.offered or not reply.free
+            grammar = self._grammar(reply, answer, tools.relaxed) if is_constrained else None
             calls_only = Grammar(replace(reply, answer=None).root(), limits=self._limits) if answer.like_calls else None
-            switchable = None
-            if demands.budgeted and reply.block is not Block.NONE:
-                closing = Sequence([Repeat(Words([SKIP])), Words([CLOSE_NOW]), reply.closed()])
-                switchable = Grammar(
-                    Choice([Sequence([Words([THINK_ON]), reply.root()]), closing]), limits=self._limits
-                )
         return Plan(
             key=key,
             grammar=grammar,
+            counted=counted,
             relaxed=tools.relaxed,
             block=reply.block,
             pauses=reply.pauses,
@@ -144,7 +141,6 @@ class Planner:
             forced=forced,
             keeps_leading_space=demands.continues_text and grammar is None,
             calls_only=calls_only,
-            switchable=switchable,
         )
 
     def _answer(self, demands: _Demands, *, may_call: bool) -> _Answer:
@@ -160,15 +156,15 @@ class Planner:
         like_thinking = thinking is not None and demands.block is Block.OPTIONAL and self._begins(alone, thinking.begin)
         return _Answer(node, alone, like_blanks, like_calls, like_thinking)
 
-    def _grammar(
-        self, reply: ReplyGrammar, answer: _Answer, relaxed: tuple[Relaxed, ...], budgeted: bool
-    ) -> Grammar | None:
-        """None if the reply may be anything."""
-        if reply.free and not reply.offered and not budgeted:
-            return None
+    def _grammar(self, reply: ReplyGrammar, answer: _Answer, relaxed: tuple[Relaxed, ...]) -> Grammar:
         if answer.alone is not None and not reply.arguments and reply.block is Block.NONE:
             return answer.alone
         return Grammar(reply.root(), limits=self._limits, relaxed=relaxed)
+
+    def _counted(self, reply: ReplyGrammar, budget: int | None, relaxed: tuple[Relaxed, ...]) -> Grammar | None:
+        if budget is None or reply.block is Block.NONE:
+            return None
+        return Grammar(reply.root(budget), limits=self._limits, relaxed=relaxed)
 
     def _begins(self, grammar: Grammar, marker: str) -> bool:
         """Whether a text of the grammar can begin as the marker does."""

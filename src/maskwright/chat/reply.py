@@ -12,7 +12,7 @@ from maskwright.chat.thinking import Block
 from maskwright.frontends.dispatch import FreeText, triggered
 from maskwright.frontends.structural_tag.markers import BLANKS, PAUSE, marker_node, marker_term
 from maskwright.grammar import terms
-from maskwright.grammar.nodes import NO_TEXT, Choice, Node, Repeat, Sequence, Terminal
+from maskwright.grammar.nodes import NO_TEXT, Choice, Counted, Node, Repeat, Sequence, Terminal
 from maskwright.grammar.terms import Term
 from maskwright.work import Work
 
@@ -33,20 +33,25 @@ class ReplyGrammar:
     pauses: bool
     """Whether blanks round the block are markup. They are not if `answer` could begin with one."""
 
-    def root(self) -> Node:
+    def root(self, thinking_budget: int | None = None) -> Node:
+        """`thinking_budget` is the most tokens between the markers of the block."""
         if self.thinking is None or self.block is Block.NONE:
             return self._answer(after_block=False)
-        begin, end = self.thinking.begin, self.thinking.end
-        thought = Sequence([Terminal(FreeText((end,)).before(end)), Repeat(self.closed(), int(not self.free), 1)])
+        begin, thought = self.thinking.begin, self._thought(self.thinking.end, thinking_budget)
         if self.block is Block.OPEN:
             return thought
         opened = Sequence([marker_node((PAUSE if self.pauses else "") + begin), thought])
         return Choice([opened, self._answer(after_block=False, not_starting=(begin,))])
 
-    def closed(self) -> Node:
-        """From the block's closing marker on."""
-        assert self.thinking is not None
-        return Sequence([marker_node(self.thinking.end), self._answer(after_block=True)])
+    def _thought(self, end: str, budget: int | None) -> Node:
+        """The reply from the start of its reasoning on. Unless an answer is owed, it may stop inside the block."""
+        text = Terminal(FreeText((end,)).before(end))
+        closed = Sequence([marker_node(end), self._answer(after_block=True)])
+        if budget is None:
+            return Sequence([text, Repeat(closed, int(not self.free), 1)])
+        whole = Sequence([Counted(text, budget), closed])
+        # A model that is cut off must go on to an answer, so it may stop only while some of the budget is left.
+        return Choice([whole, Counted(text, budget - 1)]) if self.free and budget else whole
 
     def _answer(self, *, after_block: bool, not_starting: tuple[str, ...] = ()) -> Node:
         if self.free and self.offered and not self.style.whole_reply:

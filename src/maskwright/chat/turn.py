@@ -11,7 +11,6 @@ from maskwright.chat.deltas import assemble
 from maskwright.chat.dialect import Dialect
 from maskwright.chat.parser import ReplyParser
 from maskwright.chat.plan import Plan
-from maskwright.chat.thinking_budget import ThinkingMatcher
 from maskwright.errors import MaskwrightError
 from maskwright.grammar import Grammar, Matcher, Relaxed
 
@@ -63,9 +62,8 @@ class Turn:
         `max_tokens` takes the place of `self.max_tokens`. One too small for any reply raises `BudgetError`."""
         plan, dialect = self._unpacked(), self._attached()
         limit = self.max_tokens if max_tokens is None else max_tokens
-        if plan.switchable is not None and self.thinking_budget is not None:
-            return ThinkingMatcher(plan, dialect, self.thinking_budget, limit)
-        return None if plan.grammar is None else Matcher(plan.grammar, dialect.vocabulary, limit)
+        grammar = plan.counted or plan.grammar
+        return None if grammar is None else Matcher(grammar, dialect.vocabulary, limit)
 
     def parser(self) -> ReplyParser:
         """A new streaming parser for one reply."""
