@@ -40,14 +40,14 @@ class Dialect:
     def __init__(self, vocabulary: Vocabulary, tool_style: ToolStyle, thinking_style: ThinkingStyle | None) -> None:
         self.vocabulary, self.tool_style, self.thinking_style = vocabulary, tool_style, thinking_style
         self.stop_ids = frozenset(vocabulary.stop_ids)
-        usable = sorted(token for token in vocabulary.control_ids - self.stop_ids if token < vocabulary.size)
+        usable = sorted(token for token in vocabulary.control_ids | self.stop_ids if token < vocabulary.size)
         controls = {vocabulary.token_bytes(token).decode(errors="replace"): token for token in reversed(usable)}
         self._controls = any_of(controls)
         used = dict.fromkeys(self._controls.findall("\0".join(self._markers())))
         self._symbol_of = {text: chr(_FIRST_SYMBOL + index) for index, text in enumerate(used)}
         self._letters = {ord(symbol): text for text, symbol in self._symbol_of.items()}
         self.symbols = {controls[text]: symbol for text, symbol in self._symbol_of.items()}
-        """The symbol of each control token that a marker holds."""
+        """The symbol of each control token or stop token that a marker holds."""
         end = tool_style.parameters.end if tool_style.parameters else ""
         self.seals_values = self.symbolic(end) != end
         """Whether the marker that closes a parameter holds a control token, which no value can."""

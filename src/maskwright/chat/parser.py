@@ -56,6 +56,7 @@ class ReplyParser:
         if self._as_calls is not None and not self._as_calls.accept(token):
             self._as_calls = None
         if token in self._dialect.stop_ids:
+            self._scanner.stop = self._dialect.symbols.get(token, "")
             return self.finish()
         self.reasoning_tokens += self.phase == "reasoning"
         drops_space, self._drops_space = self._drops_space, False

@@ -43,11 +43,13 @@ class Scanner:
         self.text = ""
         """What has come and is not yet consumed."""
         self.ended = False
+        self.stop = ""
+        """The symbol of the stop token that ended the text, if it has one. It can end a marker, and is never text."""
 
     def sees(self, pattern: Pattern) -> Scan[re.Match[str] | None]:
         """Whether the pattern comes next. Consumes nothing."""
         while True:
-            found = pattern.whole.match(self.text)
+            found = pattern.whole.match(self.text + self.stop)
             if self.ended or (found and not pattern.is_open) or not pattern.partial.match(self.text):
                 return found
             yield
