@@ -99,3 +99,9 @@ def test_a_limit_ends_one_generation_and_spares_the_next(tracker, monkeypatch):
         patch.setattr(mw.Matcher, "accept", accept)
         masks(tracker, [X, A, B])
     assert follow(tracker, [X, A, B], [A, B]) == [C]
+
+
+def test_a_host_that_goes_on_after_a_matchers_own_stop_token_gets_no_second_reply():
+    tracker = Tracker(mw.Matcher(mw.regex("ab"), VOCABULARY, stop_ids=[C]), VOCABULARY, None)
+    assert follow(tracker, [X], [A, B]) == [C]
+    assert masks(tracker, [X, A, B, C]) == [[STOP]]

@@ -103,6 +103,8 @@ class Tracker:
             raise ValueError("the vocabulary has no stop ids, so no reply could end; load it with stop_ids=")
         self.vocabulary = vocabulary
         self._starts = [_start(constraint, vocabulary, max_tokens) for constraint in listed]
+        stops = {token for start in self._starts if start is not None for token in start.stop_ids}
+        self._has_one_stop = len(stops.union(vocabulary.stop_ids)) == 1
         self._generations: list[_Generation] = []
         self._mask = allocate_mask(0, vocabulary.size)
 
@@ -125,7 +127,7 @@ class Tracker:
             generations.pop()
         if generations:
             # A host that knows only some of several stop ids goes on after the others, and must get no second reply.
-            ended = generations[-1].ended(stops_count=len(self.vocabulary.stop_ids) == 1)
+            ended = generations[-1].ended(stops_count=self._has_one_stop)
             if len(ended) < len(tokens) or not all(ended) or not generations[-1].replies.size:
                 return generations[-1]
         generations.append(_Generation(tokens, self._starts))
