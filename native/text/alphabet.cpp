@@ -74,6 +74,49 @@ Alphabet::Control Alphabet::control_at(const std::vector<u32>& code_points, std:
   return longest;
 }
 
+Vector<Alphabet::Overlap> Alphabet::overlaps(const std::vector<u32>& code_points) const {
+  Bytes bytes;
+  Vector<u32> letters_before = {0};  // by offset; kInfinite inside a letter
+  for (u32 at = 0; at < code_points.size(); ++at) {
+    Fuel::spend(2);
+    append_symbol(bytes, code_points[at], false);
+    letters_before.resize(bytes.size(), kInfinite);
+    letters_before.push_back(at + 1);
+  }
+  const std::string_view text = bytes;
+  Vector<Overlap> found;
+  auto add = [&](std::size_t begin, std::size_t size, u32 symbol) {
+    const Overlap overlap = {letters_before[begin], letters_before[std::min(begin + size, text.size())], symbol};
+    if (overlap.begin != kInfinite && overlap.end != kInfinite) found.push_back(overlap);
+  };
+
+  // Those that start before the text.
+  for (const auto& [control, symbol] : controls_) {
+    Fuel::spend(2 + control.size() / 32);
+    for (std::size_t at = control.find(text[0], 1); at != control.npos; at = control.find(text[0], at + 1)) {
+      const std::size_t shared = std::min(control.size() - at, text.size());
+      Fuel::spend(1 + shared / 32);
+      if (control.compare(at, shared, text, 0, shared) == 0) add(0, shared, symbol);
+    }
+  }
+  // Those that start within it.
+  for (std::size_t begin = 0; begin < text.size(); ++begin) {
+    for (std::size_t size = 1; first_bytes_.has(text[begin]) && begin + size <= text.size(); ++size) {
+      Fuel::spend(10);
+      const std::string_view start = text.substr(begin, size);
+      auto next = controls_.lower_bound(start);
+      auto goes_on = [&] { return next != controls_.end() && next->first.compare(0, size, start) == 0; };
+      if (!goes_on()) break;
+      const bool is_rest = begin + size == text.size();
+      for (; goes_on() && (is_rest || next->first.size() == size); ++next) {
+        Fuel::spend(3);
+        add(begin, size, next->second);
+      }
+    }
+  }
+  return found;
+}
+
 Vector<u32> Alphabet::other_controls() const {
   Fuel::spend(is_stop_.size());
   Vector<u32> ranges;

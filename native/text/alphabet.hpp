@@ -29,12 +29,19 @@ class Alphabet {
     u32 symbol = kInfinite;  // kInfinite if there is none
     std::size_t end = 0;
   };
+  // A control token that spells some letters of a text. If they are its first or last, the token may spell more.
+  struct Overlap {
+    u32 begin, end;
+    u32 symbol;
+  };
 
   // Returns the symbol, which tokens with the same text share.
   u32 add_control(std::string_view text, bool is_stop);
   u32 symbol_of(std::string_view text) const;
   // The longest control token whose text starts at this code point.
   Control control_at(const std::vector<u32>& code_points, std::size_t at) const;
+  // In no order. The text is not empty.
+  Vector<Overlap> overlaps(const std::vector<u32>& code_points) const;
   // The control tokens that are no stop tokens, as inclusive ranges of symbols.
   Vector<u32> other_controls() const;
 

@@ -1,4 +1,6 @@
 // From patterns, which know no vocabulary, to the terms of one store.
+#include <tuple>
+
 #include "text/terms.hpp"
 
 namespace maskwright {
@@ -35,6 +37,8 @@ const Term* Terms::bind(const Pattern::Record& record, List parts) {
     }
     case Pattern::kDecimal:
       return numeral(intern(Term::kTable, {}, span_of(numbers)), {});
+    case Pattern::kCovering:
+      return bind_covering(numbers);
     default:
       return bind_text(record);
   }
@@ -58,6 +62,37 @@ const Term* Terms::bind_text(const Pattern::Record& record) {
     at = control.end;
   }
   return concat(parts);
+}
+
+const Term* Terms::bind_covering(const std::vector<u32>& letters) {
+  if (letters.empty()) return nothing_;
+  Vector<Alphabet::Overlap> overlaps = alphabet_.overlaps(letters);
+  if (overlaps.empty()) return nothing_;
+  Fuel::spend(10 * overlaps.size());
+  std::sort(overlaps.begin(), overlaps.end(), [](const auto& a, const auto& b) {
+    return std::tie(a.begin, a.end, b.symbol) < std::tie(b.begin, b.end, a.symbol);
+  });
+
+  // From each letter on: every way to spell the rest, and those of the current letter that have a control token.
+  List spellings(letters.size() + 1, empty_);
+  const Term* with_control = nothing_;
+  for (std::size_t at = letters.size(); at-- > 0;) {
+    List ways;
+    while (!overlaps.empty() && overlaps.back().begin == at) {
+      const u32 end = overlaps.back().end;
+      Vector<u32> ranges;
+      for (; !overlaps.empty() && overlaps.back().begin == at && overlaps.back().end == end; overlaps.pop_back()) {
+        const u32 control = overlaps.back().symbol;
+        if (ranges.empty() || ranges.back() + 1 < control) ranges.insert(ranges.end(), 2, control);
+        ranges.back() = control;
+      }
+      ways.push_back(concat(chars(span_of(ranges)), spellings[end]));
+    }
+    const Term *by_control = either(std::move(ways)), *letter = symbol(letters[at]);
+    spellings[at] = either({concat(letter, spellings[at + 1]), by_control});
+    with_control = either({concat(letter, with_control), by_control});
+  }
+  return with_control;
 }
 
 const Term* Terms::cases(const List& alternatives) {

@@ -31,6 +31,7 @@ std::vector<u32> read_numbers(Reader& reader, Pattern::Kind kind, std::size_t pa
     case Pattern::kText:
     case Pattern::kMarkup:
     case Pattern::kLiteral:
+    case Pattern::kCovering:
       while (numbers.size() < size) numbers.push_back(code_point(reader));
       break;
     case Pattern::kMeet:
@@ -65,7 +66,7 @@ Pattern::Pattern(std::vector<i64> given) : code(std::move(given)), id(++pattern_
   Reader reader(code);
   std::vector<u32> depths;
   do {
-    Record record{Kind(reader.below(kControl + 1)), {}, {}};
+    Record record{Kind(reader.below(kCovering + 1)), {}, {}};
     const u32 parts = reader.size(), numbers = reader.size();
     u32 depth = 0;
     while (record.parts.size() < parts) {

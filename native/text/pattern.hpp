@@ -10,7 +10,7 @@ namespace maskwright {
 // No lock: it is immutable.
 class Pattern {
  public:
-  enum Kind : u32 { kChars, kText, kMarkup, kConcat, kUnion, kRepeat, kMeet, kDecimal, kLiteral, kControl };
+  enum Kind : u32 { kChars, kText, kMarkup, kConcat, kUnion, kRepeat, kMeet, kDecimal, kLiteral, kControl, kCovering };
 
   struct Record {
     Kind kind;

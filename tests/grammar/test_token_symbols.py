@@ -2,6 +2,7 @@
 
 import pickle
 import random
+from itertools import product
 
 import pytest
 
@@ -23,6 +24,9 @@ def random_leaf(rng, size):
         return Words([random_text(rng, 2, "ab ") for _ in range(2)])
     if draw < 0.3:
         return Terminal(terms.repeat(terms.union(CLASSES[0], terms.ANY_CONTROL), 0, 2))
+    if draw < 0.35:
+        covered = terms.covering(random_text(rng, 1, "a>") + rng.choice(["<a", "a", ">", "<a>"]))
+        return Terminal(terms.meet([terms.repeat(terms.union(CLASSES[0], terms.ANY_CONTROL), 0, 2)], [covered]))
     if draw < 0.6:
         spell = rng.choice([terms.markup, terms.markup, terms.literal])
         marker = spell(random_text(rng, 1, "ab") + rng.choice(NAMES) + rng.choice(["", "", "a"]))
@@ -183,3 +187,15 @@ def test_a_part_that_its_count_cannot_hold_is_never_entered():
     assert spellings(after(mw.Grammar(Choice([long, Words(["z"])])), MARKERS)) == {"z"}
     with pytest.raises(mw.GrammarError, match="more tokens than"):
         mw.Matcher(mw.Grammar(long), MARKERS)
+
+
+@pytest.mark.parametrize("text", ["a", "é", "aé", "éa", "aa", "aéa", "aaé", "éaéa", "x"])
+def test_a_covering_is_every_spelling_with_a_control_token(text):
+    tokens = ["a", "é", "aé", "éaa", "aaa", "a"]
+    vocabulary = mw.Vocabulary([*(token.encode() for token in tokens), b""], control_ids=range(2, 6), stop_ids=[6])
+    anything = terms.repeat(terms.union(terms.ANY_CHAR, terms.ANY_CONTROL))
+    holding = terms.concat(anything, terms.union(terms.text(text), terms.covering(text)), anything)
+    grammar = mw.Grammar(Terminal(terms.meet([anything], [holding])))
+    for reply in product(range(6), repeat=4):
+        is_taken = all(map(mw.Matcher(grammar, vocabulary).accept, reply))
+        assert is_taken == (text not in "".join(tokens[token] for token in reply)), reply

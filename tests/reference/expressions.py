@@ -60,6 +60,22 @@ def marker(name, or_letters):
     return either([make("control", name), literal(name) if or_letters else NONE])
 
 
+def coverings(text, controls):
+    """Each way to cut the text into letters and control tokens, but for the one with letters only."""
+
+    def ways(at):
+        if at >= len(text):
+            yield ()
+            return
+        yield from ((literal(text[at]), *rest) for rest in ways(at + 1))
+        for name in controls:
+            for part in [name[cut:] for cut in range(1 if at else len(name))]:
+                if text.startswith(part, at) or part.startswith(text[at:]):
+                    yield from ((make("control", name), *rest) for rest in ways(at + len(part)))
+
+    return [row(way) for way in ways(0) if any(symbol.kind == "control" for symbol in way)]
+
+
 def by_stop(state, stops):
     """Its texts that hold no stop token, and those that hold just one, as their last."""
     named = {symbol for symbol in samples(state) if isinstance(symbol, str)}
@@ -77,6 +93,8 @@ def expression(term, controls=(), stops=()):
         return make("class", *zip(numbers[::2], numbers[1::2], strict=True))
     if term.kind is Kind.CONTROL:
         return either(make("control", name) for name in controls if name not in stops)
+    if term.kind is Kind.COVERING:
+        return either(coverings("".join(map(chr, numbers)), controls))
     if term.kind is Kind.TEXT or (term.kind in (Kind.MARKUP, Kind.LITERAL) and not controls):
         return literal(map(chr, numbers))
     if term.kind in (Kind.MARKUP, Kind.LITERAL):

@@ -32,6 +32,7 @@ class Kind(IntEnum):
     DECIMAL = 7  # numbers: modulus, scale, least places, most places, digits in low, low's digits, high's digits
     LITERAL = 8  # numbers: code points
     CONTROL = 9
+    COVERING = 10  # numbers: code points
 
 
 class Term:
@@ -91,6 +92,13 @@ def markup(value: str) -> Term:
 def literal(value: str) -> Term:
     """This text, in which each control token of the matcher's vocabulary may be that token or its letters."""
     return _literal(Kind.LITERAL, value)
+
+
+def covering(value: str) -> Term:
+    """The ways to spell this text with at least one control token, of which the first and the last may spell more.
+
+    There may be none, so use it only in what a meet excludes."""
+    return _literal(Kind.COVERING, value) if value else NOTHING
 
 
 def _literal(kind: Kind, value: str) -> Term:
