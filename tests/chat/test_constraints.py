@@ -61,7 +61,7 @@ def test_a_constraint_holds_in_chat_and_in_completions(fields, good, bad):
         ({"response_format": shaped(PAIR) | {"type": "json_object"}}, "response_format.json_schema", "set the type"),
         ({"response_format": shaped({"items": {"$ref": "#/x"}})}, "response_format.json_schema.schema", "#/items"),
         ({"response_format": shaped(False)}, "response_format.json_schema.schema", "no value"),
-        ({"response_format": TAG | {"format": {"type": "token"}}}, "response_format", "#/format/type"),
+        ({"response_format": TAG | {"format": {"type": "tokens"}}}, "response_format", "#/format/type"),
         ({"guided_json": PAIR | {"maxProperties": 1}, "tools": [tool("a")]}, "guided_json", "no value"),
         ({"guided_regex": "(a"}, "guided_regex", "column"),
         ({"guided_regex": 1}, "guided_regex", "a string"),

@@ -18,6 +18,8 @@ from maskwright.work import Work
 Token = int | str
 """An id, or the token's text."""
 
+_ANYTHING = terms.repeat(terms.union(terms.ANY_CHAR, terms.ANY_CONTROL))
+
 
 @dataclass(frozen=True)
 class FreeText:
@@ -25,6 +27,10 @@ class FreeText:
 
     markers: tuple[str, ...] = ()
     banned: tuple[str, ...] = ()
+    controls: bool = False
+    """Whether control tokens may occur. Even then, none may help to spell a marker or a banned text."""
+    banned_controls: tuple[str, ...] = ()
+    """Texts that may occur only as ordinary tokens."""
 
     def term(self, endings: frozenset[str] = frozenset()) -> Term:
         """Those of these texts that end in none of `endings`."""
@@ -38,7 +44,11 @@ class FreeText:
 @lru_cache(maxsize=256)
 def _free_text(free: FreeText, endings: frozenset[str]) -> Term:
     found = terms.union(*map(terms.markup, free.markers), *map(terms.text, free.banned))
-    return terms.meet((), [containing(found), *ending_in(endings)])
+    if not free.controls:
+        return terms.meet((), [containing(found), *ending_in(endings)])
+    found = terms.union(found, *map(terms.covering, free.markers + free.banned + free.banned_controls))
+    last = terms.union(*[spell(ending) for ending in sorted(endings) for spell in (terms.text, terms.covering)])
+    return terms.meet([_ANYTHING], [terms.concat(_ANYTHING, found, _ANYTHING), terms.concat(_ANYTHING, last)])
 
 
 def containing(term: Term) -> Term:
@@ -115,14 +125,15 @@ def text_dispatch(
 ) -> Node:
     """xgrammar's `TagDispatch`: free text without `excludes`, in which each rule's pattern is followed by its node.
 
-    No pattern or exclusion may be empty. Without `loop`, the first rule that fires ends the text."""
+    A control token in a pattern may also be its letters. No pattern or exclusion may be empty.
+    Without `loop`, the first rule that fires ends the text."""
     followers: dict[str, list[Node]] = {}
     for pattern, node in rules:
         followers.setdefault(pattern, []).append(node)
     branches = {
-        pattern: Sequence([Terminal(terms.text(pattern)), Choice(nodes)]) for pattern, nodes in followers.items()
+        pattern: Sequence([Terminal(terms.literal(pattern)), Choice(nodes)]) for pattern, nodes in followers.items()
     }
-    free = FreeText(banned=(*branches, *excludes))
+    free = FreeText(banned=(*branches, *excludes), controls=True)
     return triggered(branches, free, work, most=None if loop else 1, text_follows=loop, longest_wins=True)
 
 

@@ -42,6 +42,10 @@ def token(value):
     return {"type": "token", "token": value}
 
 
+def token_triggered(triggers, *tags, **more):
+    return {"type": "token_triggered_tags", "trigger_tokens": triggers, "tags": list(tags), **more}
+
+
 def dispatch(rules, **more):
     return {"type": "dispatch", "rules": [list(rule) for rule in rules.items()], **more}
 

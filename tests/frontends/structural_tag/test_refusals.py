@@ -1,10 +1,14 @@
 """What a structural tag refuses, and what it relaxes."""
 
+import copy
+import random
+
 import pytest
 
 import maskwright as mw
 from tests.frontends.structural_tag.formats import (
     ANY,
+    PAIR,
     compiled,
     const,
     dispatch,
@@ -12,8 +16,11 @@ from tests.frontends.structural_tag.formats import (
     separated,
     sequence,
     tag,
+    token,
+    token_triggered,
     triggered,
 )
+from tests.grammar.masks import allowed, vocabulary_with
 
 
 def deep(depth):
@@ -40,6 +47,16 @@ def deep(depth):
         ({"type": "grammar", "grammar": "start: gone", "syntax": "lark"}, "/grammar", "line 1"),
         ({"type": "grammar", "grammar": "", "syntax": "peg"}, "/syntax", "lark"),
         (tag("a", ANY, ["b", 1]), "/end/1", "a string"),
+        (token(-1), "/token", "id or its text"),
+        (token(2**40), "/token", "id or its text"),
+        (token("\ud800"), "/token", "id or its text"),
+        (token(True), "/token", "an integer or a string"),
+        (ANY | {"max_tokens": -1}, "/max_tokens", "at least 0"),
+        ({"type": "any_tokens", "exclude_tokens": [1, ""]}, "/exclude_tokens/1", "id or its text"),
+        (tag(const("a"), ANY, "b"), "/begin/type", '"token"'),
+        (triggered(tags=[tag(token(1), ANY, "b")]), "/tags/0/begin", "token_triggered_tags"),
+        (token_triggered([1], tag("a", ANY, "b")), "/tags/0/begin", "triggered_tags"),
+        (token_triggered([1], tag(token(2), ANY, "b")), "/trigger_tokens", "must hold 2"),
         (dispatch({}), "/rules", "empty"),
         (dispatch({"": ANY}), "/rules/0/0", "not empty"),
         (dispatch({"a": const(1)}), "/rules/0/1/value", "a string"),
@@ -99,3 +116,55 @@ def test_what_is_relaxed_is_listed_with_its_place_in_the_tag(format, pointer, ke
 def test_an_unknown_policy_is_refused_even_without_a_schema():
     with pytest.raises(mw.GrammarError, match="on_unsupported"):
         compiled(ANY, on_unsupported="ignore")
+
+
+WHOLE = [
+    sequence(tag(token("<t>"), ANY | {"max_tokens": 3, "excludes": ["b"]}, token(257)), triggered(at_least_one=True)),
+    token_triggered([256], tag(token(256), {"type": "any_tokens", "max_tokens": 2}, token("<u>")), exclude_tokens=[97]),
+    dispatch({"<t>": schema(PAIR, "gemma", excludes=['"'], max_whitespace_cnt=1), "aa": separated()}, excludes=["b"]),
+    {"type": "token_dispatch", "rules": [[97, {"type": "exclude_token", "exclude_tokens": ["<t>"]}]], "loop": False},
+    {"type": "repeat", "min": 1, "max": 2, "content": tag("<t>", schema({"type": "string"}, "qwen_xml"), ["<u>", ""])},
+]
+JUNK = [None, True, -1, 0, 1.5, 98, 10**30, float("nan"), float("inf"), "", " ", "\ud800", "<t>", [], [[]], {}, {1: 2}]
+
+
+def places(value):
+    for key, part in value.items() if isinstance(value, dict) else enumerate(value):
+        yield value, key
+        if isinstance(part, (dict, list)):
+            yield from places(part)
+
+
+def damaged(rng):
+    format = copy.deepcopy(rng.choice(WHOLE))
+    for _ in range(rng.randint(1, 2)):
+        (parent, key), (other, other_key) = rng.choice([*places(format)]), rng.choice([*places(WHOLE)])
+        if isinstance(parent, dict) and isinstance(other, dict) and rng.random() < 0.4:
+            key = other_key
+        parent[key] = copy.deepcopy(other[other_key] if key == other_key or rng.random() < 0.3 else rng.choice(JUNK))
+    return format
+
+
+def exercise(format, rng):
+    """Returns whether the format compiles."""
+    try:
+        grammar = compiled(format, on_unsupported=rng.choice(["refuse", "relax"]))
+    except mw.GrammarError as error:
+        assert error.pointer.startswith("#"), format
+        return False
+    vocabulary = vocabulary_with("<t>", "<u>", "aa", "a<", control_ids=[256, 257])
+    try:
+        matcher = mw.Matcher(grammar, vocabulary, max_tokens=rng.choice([None, 20]))
+    except (mw.GrammarError, mw.BudgetError):  # It names a token that is not there, or it is long.
+        return True
+    for _ in range(20):
+        options = sorted(allowed(matcher))
+        assert options, format
+        assert matcher.accept(rng.choice(rng.choice([options, options[-5:]]))), format
+    return True
+
+
+def test_a_damaged_tag_is_refused_with_its_place_or_has_no_dead_end():
+    rng = random.Random(0)
+    outcomes = [exercise(damaged(rng), rng) for _ in range(1000)]
+    assert 100 < sum(outcomes) < 900

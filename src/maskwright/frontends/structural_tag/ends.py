@@ -4,13 +4,18 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from maskwright.frontends.dispatch import FreeText
+from maskwright.frontends.dispatch import FreeText, Token
 
 
 @dataclass(frozen=True)
 class Ends:
     texts: tuple[str, ...] = ()
     """None of them is empty."""
+    tokens: tuple[Token, ...] = ()
 
-    def free_text(self, triggers: tuple[str, ...] = (), banned: tuple[str, ...] = ()) -> FreeText:
-        return FreeText(triggers + self.texts, banned)
+    def free_text(
+        self, triggers: tuple[str, ...] = (), banned: tuple[str, ...] = (), *, controls: bool = True
+    ) -> FreeText:
+        """A term can leave out a control token only by its text, so before an end that is an id it has none at all."""
+        names = tuple(token for token in self.tokens if isinstance(token, str))
+        return FreeText(triggers + self.texts, banned, controls and names == self.tokens, names)

@@ -8,9 +8,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any, get_args
 
 from maskwright.errors import GrammarError
+from maskwright.frontends.dispatch import Token
 from maskwright.frontends.schema.places import pointer
+from maskwright.frontends.schema.scalars import is_writable
 from maskwright.frontends.schema.schema import OnUnsupported
 from maskwright.grammar import Relaxed
+from maskwright.grammar.terms import MAX_COUNT
 from maskwright.work import Work
 
 _NEEDED: Any = object()
@@ -84,6 +87,16 @@ class Fields:
 
     def texts(self, name: str, *, optional: bool = False) -> tuple[str, ...]:
         return tuple(dict.fromkeys(self.text(*item) for item in self.items(name, optional=optional)))
+
+    def token(self, name: str, value: Any) -> Token:
+        token: Token = self.checked(name, value, int, str)
+        is_valid = 0 <= token <= MAX_COUNT if isinstance(token, int) else token and is_writable(token)
+        if not is_valid:
+            raise self.refuse(name, "must be a token's id or its text")
+        return token
+
+    def tokens(self, name: str, *, optional: bool = False) -> tuple[Token, ...]:
+        return tuple(dict.fromkeys(self.token(*item) for item in self.items(name, optional=optional)))
 
     def part(self, name: str, value: Any) -> Fields:
         return Fields(value, f"{self.pointer}/{name}", self.compile)

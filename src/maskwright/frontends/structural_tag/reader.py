@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from maskwright.errors import GrammarError
+from maskwright.frontends.dispatch import token_set
 from maskwright.frontends.ebnf import ebnf_node
 from maskwright.frontends.lark import lark_node
 from maskwright.frontends.regex import xgrammar_term
@@ -16,7 +17,7 @@ from maskwright.frontends.structural_tag.markers import literal_node
 from maskwright.frontends.structural_tag.schemas import schema_node
 from maskwright.frontends.structural_tag.tags import Tags
 from maskwright.grammar import terms
-from maskwright.grammar.nodes import Choice, Node, Repeat, Sequence, Terminal
+from maskwright.grammar.nodes import NO_TEXT, Choice, Counted, Node, Repeat, Sequence, Terminal
 from maskwright.work import too_deep
 
 _TELLING_FIELDS = {
@@ -44,6 +45,9 @@ class TagReader:
             "regex": self._regex,
             "grammar": self._grammar,
             "any_text": _any_text,
+            "token": lambda fields, ends: token_set([fields.token("token", fields.take("token", int, str))]),
+            "exclude_token": _exclude_token,
+            "any_tokens": _any_tokens,
             "sequence": lambda fields, ends: Sequence(self._elements(fields, ends)),
             "or": lambda fields, ends: Choice(self._elements(fields, ends)),
             "optional": lambda fields, ends: Repeat(self._format(fields.child("content"), ends), 0, 1),
@@ -52,8 +56,10 @@ class TagReader:
             "repeat": self._repeat,
             "tag": lambda fields, ends: tags.tag(fields).node,
             "triggered_tags": tags.triggered,
+            "token_triggered_tags": tags.token_triggered,
             "tags_with_separator": tags.separated,
             "dispatch": tags.dispatch,
+            "token_dispatch": tags.token_dispatch,
         }
 
     def read(self, spec: Any) -> Node:
@@ -122,12 +128,30 @@ class TagReader:
 
 
 def _implied_type(fields: Fields) -> str | None:
-    return next((kind for name, kind in _TELLING_FIELDS.items() if name in fields), None)
+    kind = next((kind for name, kind in _TELLING_FIELDS.items() if name in fields), None)
+    if kind != "dispatch" or "type" in fields:
+        return kind
+    match fields.peek("rules"):
+        case [[str(), *_], *_] if "exclude_tokens" not in fields:
+            return "dispatch"
+    return "token_dispatch"
 
 
 def _any_text(fields: Fields, ends: Ends) -> Node:
     excludes = fields.texts("excludes", optional=True)
-    most_characters = fields.count("max_chars", default=None)
+    most_characters, most_tokens = fields.count("max_chars", default=None), fields.count("max_tokens", default=None)
     fields.compile.work.spend(len(ends.texts) // 4)
-    free = ends.free_text(banned=excludes)
-    return Terminal(terms.meet([free.term()], most=most_characters))
+    # A term counts a control token as one character, so a text whose characters are counted has none.
+    free = ends.free_text(banned=excludes, controls=most_characters is None)
+    text = Terminal(terms.meet([free.term()], most=most_characters))
+    if most_tokens is None or most_tokens > terms.MAX_COUNT:
+        return text
+    return Counted(text, most_tokens) if most_tokens else NO_TEXT
+
+
+def _exclude_token(fields: Fields, ends: Ends) -> Node:
+    return token_set(fields.tokens("exclude_tokens", optional=True) + ends.tokens, negated=True)
+
+
+def _any_tokens(fields: Fields, ends: Ends) -> Node:
+    return Repeat(_exclude_token(fields, ends), 0, fields.count("max_tokens", default=None))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 from maskwright.errors import GrammarError
-from maskwright.frontends.dispatch import text_dispatch, triggered
+from maskwright.frontends.dispatch import Token, text_dispatch, token_dispatch, token_set, triggered
 from maskwright.frontends.structural_tag.ends import Ends
 from maskwright.frontends.structural_tag.fields import Fields
 from maskwright.frontends.structural_tag.markers import literal_node
@@ -17,14 +17,17 @@ Pattern = TypeVar("Pattern")
 
 
 class Tag(NamedTuple):
-    begin: str
+    begin: str | None
+    begin_token: Token | None
+    """In place of `begin`."""
     rest: Node
     """The content and the end."""
     pointer: str
 
     @property
     def node(self) -> Node:
-        return Sequence([literal_node(self.begin), self.rest])
+        opening = literal_node(self.begin or "") if self.begin_token is None else token_set([self.begin_token])
+        return Sequence([opening, self.rest])
 
 
 class Tags:
@@ -32,10 +35,11 @@ class Tags:
         self._read_format = read_format
 
     def tag(self, fields: Fields) -> Tag:
-        begin = fields.take("begin", str)
+        begin = fields.take("begin", str, dict)
+        begin_token = None if isinstance(begin, str) else _marker_token(fields.part("begin", begin))
         ends, closing = _ends(fields)
         rest = Sequence([self._read_format(fields.child("content"), ends), closing])
-        return Tag(begin, rest, fields.pointer)
+        return Tag(begin if begin_token is None else None, begin_token, rest, fields.pointer)
 
     def separated(self, fields: Fields, ends: Ends) -> Node:
         tag = Choice([tag.node for tag in self._tags(fields)])
@@ -54,9 +58,27 @@ class Tags:
         except GrammarError as error:
             raise error if error.pointer else error.at(fields.pointer) from None
 
+    def token_triggered(self, fields: Fields, ends: Ends) -> Node:
+        triggers, tags = set(fields.tokens("trigger_tokens")), self._tags(fields)
+        kinds = set(map(type, triggers))
+        rules = []
+        for tag in tags:
+            if tag.begin_token is None:
+                raise GrammarError('must be a "token" format; triggered_tags takes strings', f"{tag.pointer}/begin")
+            # Only the vocabulary can tell whether an id and a text are one token, so then the tag is its own trigger.
+            if tag.begin_token not in triggers and kinds == {type(tag.begin_token)}:
+                raise fields.refuse("trigger_tokens", f"must hold {tag.begin_token!r}, which begins a tag")
+            rules.append((tag.begin_token, tag.rest))
+        excludes = (*triggers, *fields.tokens("exclude_tokens", optional=True), *ends.tokens)
+        return _counted(fields, tags, lambda loop: token_dispatch(rules, excludes, loop=loop))
+
     def dispatch(self, fields: Fields, ends: Ends) -> Node:
         rules, loop = list(self._rules(fields, ends, fields.text)), fields.take("loop", bool, default=True)
         return text_dispatch(rules, fields.texts("excludes", optional=True), fields.compile.work, loop=loop)
+
+    def token_dispatch(self, fields: Fields, ends: Ends) -> Node:
+        rules, loop = list(self._rules(fields, ends, fields.token)), fields.take("loop", bool, default=True)
+        return token_dispatch(rules, fields.tokens("exclude_tokens", optional=True), loop=loop)
 
     def _tags(self, fields: Fields) -> list[Tag]:
         tags = []
@@ -75,10 +97,20 @@ class Tags:
             yield read_pattern(f"{name}/0", rule[0]), self._read_format(fields.part(f"{name}/1", rule[1]), ends)
 
 
+def _marker_token(fields: Fields) -> Token:
+    fields.expect_type("token")
+    token = fields.token("token", fields.take("token", int, str))
+    fields.finish()
+    return token
+
+
 def _ends(fields: Fields) -> tuple[Ends, Node]:
-    end = fields.take("end", str, list)
+    end = fields.take("end", str, list, dict)
+    if not isinstance(end, (str, list, tuple)):
+        token = _marker_token(fields.part("end", end))
+        return Ends(tokens=(token,)), token_set([token])
     if end in ([], ()):
-        raise fields.refuse("end", "must be a string, or a list of one or more")
+        raise fields.refuse("end", "must be a string, a list of one or more, or a token")
     texts = [end] if isinstance(end, str) else [fields.checked(f"end/{at}", text, str) for at, text in enumerate(end)]
     return Ends(tuple(filter(None, texts))), Choice([literal_node(text) for text in texts])
 
@@ -87,13 +119,15 @@ def _structure(fields: Fields) -> Tag:
     begin, end = fields.take("begin", str), fields.take("end", str)
     content = schema_node(fields, Ends((end,) if end else ()), name="schema")
     fields.finish()
-    return Tag(begin, Sequence([content, literal_node(end)]), fields.pointer)
+    return Tag(begin, None, Sequence([content, literal_node(end)]), fields.pointer)
 
 
 def _triggered(fields: Fields, tags: list[Tag], ends: Ends) -> Node:
     groups: dict[str, list[Node]] = {trigger: [] for trigger in fields.texts("triggers")}
     lengths, work = {len(trigger) for trigger in groups}, fields.compile.work
     for tag in tags:
+        if tag.begin is None:
+            raise GrammarError("must be a string; token_triggered_tags takes tokens", f"{tag.pointer}/begin")
         work.spend(len(lengths) // 4)
         matching = {tag.begin[:length] for length in lengths} & groups.keys()
         if len(matching) != 1:
