@@ -10,6 +10,7 @@ import math
 from bisect import bisect_left
 
 from maskwright.frontends.regex.classes import character
+from maskwright.frontends.regex.literals import SPELLINGS
 from maskwright.frontends.regex.tree import Reach, bounds, ranges, without
 from maskwright.grammar.terms import ANY_TEXT, EMPTY, NOTHING, Kind, Term, chars, concat, meet, optional, repeat, union
 from maskwright.work import Work
@@ -86,7 +87,7 @@ class Gaps:
         """A class that holds the first character of every text of the term."""
         if term.kind is Kind.CHARS:
             return term
-        if term.kind is Kind.TEXT:
+        if term.kind in SPELLINGS:
             return character(term.numbers[0])
         parts = term.parts[:1] if term.kind is Kind.MEET else term.parts
         if term.kind is Kind.CONCAT:

@@ -29,7 +29,7 @@ def letters_term(literal: str) -> Term:
 
 def literal_term(literal: str) -> Term:
     """The letters, or in their place the control tokens that they spell."""
-    return character(ord(literal)) if len(literal) == 1 else terms.text(literal)
+    return character(ord(literal)) if len(literal) == 1 else terms.literal(literal)
 
 
 def letters_of(term: Term) -> str:
@@ -72,4 +72,4 @@ def caseless_terms(literal: str, casing: Casing, names_tokens: bool) -> list[Ter
 def _caseless_marker(marker: str, casing: Casing) -> Term:
     cases = {marker, marker.lower(), marker.upper()} if marker.isascii() else {marker}
     letters = terms.concat(*[character(ord(letter), casing) for letter in marker])
-    return terms.union(letters, *map(terms.text, sorted(cases)))
+    return terms.union(letters, *map(terms.literal, sorted(cases)))
