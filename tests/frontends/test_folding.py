@@ -45,7 +45,7 @@ def test_folding_keeps_the_language(first):
         reference = Reference(random_rules(seed), [], [])
         if reference.is_live(()):
             grammar = mw.Grammar(fold(random_rules(seed), Work(mw.Limits())))
-            expected = [text for text in TEXTS if len(text) in reference.ends(tuple(text.encode()))]
+            expected = [text for text in TEXTS if len(text) in reference.ends(tuple(text.encode()), ())]
             assert list(filter(grammar.matches, TEXTS)) == expected, seed
 
 
@@ -84,6 +84,10 @@ def test_levels_of_precedence_share_one_operator_terminal():
 def test_rules_that_double_are_not_written_out():
     rules = "".join(f'r{n} ::= "(" r{n + 1} r{n + 1} ")" | "."\n' for n in range(80))
     assert mw.ebnf(f'root ::= r0\n{rules}r80 ::= "x"').matches("((..).)")
+
+
+def test_a_recursive_rule_may_fold_to_the_empty_text():
+    assert mw.ebnf('root ::= root [] | ""').matches("")
 
 
 def letter(text):

@@ -46,6 +46,13 @@ class Foreign(Rule):
     __slots__ = ()
 
 
+class Deferred(Rule):
+    """Stands for a node that can be made only from the folded `body`."""
+
+    def finished(self, body: Node, work: Work) -> Node:
+        raise NotImplementedError
+
+
 def read_and_fold(text: str, work: Work, read: Callable[[str, Work], Rule]) -> Node:
     """Runs a notation's reader, which returns the rule to start from, and folds what it reads."""
     check_text(text, "a grammar", work.limits)
@@ -85,6 +92,8 @@ def _callees(rule: Rule) -> list[Rule]:
             pending += node.items
         elif type(node) is Repeat or type(node) is Counted or type(node) is Captured:
             pending.append(node.item)
+        elif isinstance(node, Deferred):
+            pending.append(node.body)
     return [node for node in seen if type(node) is Rule]
 
 
@@ -235,6 +244,8 @@ class _Folder:
         if type(node) is Counted:
             self.counted.append(Counted(self.rewrite(node.item), node.most))
             return self.counted[-1]
+        if isinstance(node, Deferred):
+            return node.finished(self.rewrite(node.body or NO_MATCH), self.work)
         if type(node) is Foreign:
             self.foreign.add(sealed := Rule(node.body))
             return sealed
@@ -244,7 +255,8 @@ class _Folder:
         """Solves `rule ::= prefix rule | rule suffix | rule infix rule | base`, whatever those parts hold."""
         body = rule.body or NO_MATCH
         following, rest = _split(body, rule, 0)
-        if following is NO_MATCH and type(body) is Sequence:  # A list: `item ("," rule)?` is `item ("," item)*`.
+        if following is NO_MATCH and type(body) is Sequence and body.items:
+            # A list: `item ("," rule)?` is `item ("," item)*`.
             *item, last = body.items
             separator, ending = _split(last, rule, -1)
             return body if separator is NO_MATCH else _sequence([*item, _repeat(_sequence([separator, *item])), ending])
