@@ -1,4 +1,11 @@
-"""Lark grammars. `syntax` and `definitions` read them, `rules` builds nodes, `ignoring` adds `%ignore`."""
+"""Lark grammars, with what llguidance adds to them.
+
+1. `words`, `syntax` and `definitions` read the text.
+2. `rules` builds nodes, with `options`, `stops` and `states` for llguidance's kinds of rule, and `ignoring` for
+   `%ignore`. `terminals` puts terminals together from `literals`, without their `anchors`.
+3. A terminal that looks outside itself leaves `guards` among the nodes (`assertions`). `resolution` removes them, with
+   `graph`, `endings` and `sorting`.
+"""
 
 from __future__ import annotations
 
@@ -10,11 +17,11 @@ from maskwright.work import Work, with_work
 
 
 def lark(text: str, *, start: str = "start", limits: Limits = DEFAULT_LIMITS) -> Grammar:
-    """The replies that the rule `start` derives, as Lark reads them with `lexer="dynamic_complete"`."""
+    """The replies that the rule `start` derives, in a grammar written for Lark's Earley parser or for llguidance."""
     return with_work(limits, lambda work: Grammar(lark_node(text, work, start=start), work=work))
 
 
 def lark_node(text: str, work: Work, *, start: str = "start") -> Node:
-    from maskwright.frontends.lark.rules import Builder  # It imports the `lark` library, which takes a while.
+    from maskwright.frontends.lark.rules import read_grammar  # It imports the `lark` library, which takes a while.
 
-    return read_and_fold(text, work, lambda source, work: Builder(source, work).build(start))
+    return read_and_fold(text, work, lambda source, work: read_grammar(source, work, start))

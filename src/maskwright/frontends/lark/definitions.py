@@ -1,4 +1,4 @@
-"""The rules and terminals that a Lark grammar defines or imports.
+"""The rules and terminals that a Lark grammar defines or imports, and its `%llguidance` settings.
 
 Lark's own loader is not used: it opens any file that a grammar imports, and unrolls counts, optional items and
 templates without a bound.
@@ -6,57 +6,79 @@ templates without a bound.
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
-from maskwright.frontends.lark.syntax import Expression, Syntax, Word, fail, read_statements
+from maskwright.frontends.lark.syntax import Head, read_source
+from maskwright.frontends.lark.words import Expression, Syntax, Word, fail
 from maskwright.limits import DEFAULT_LIMITS
 from maskwright.work import Work
 
 LIBRARIES = ("common", "lark", "python", "unicode")
 
+# `no_forcing` asks for every tokenisation of a forced text, which masks allow anyway.
+_SETTINGS = ("allow_initial_skip", "allow_invalid_utf8", "ignore_once", "no_forcing")
+_BARE = Head([], False, {})
 
-@dataclass
+
+@dataclass(eq=False)
 class Definition:
     """A rule or a terminal. Each body comes with the module in which its names are looked up."""
 
     name: Word
-    parameters: list[str]
+    head: Head
     bodies: list[tuple[Module, Expression]]
 
 
 class Module:
-    def __init__(self, text: str, work: Work) -> None:
+    """One grammar's names. Its literals are read as llguidance reads them if it `is_extended`."""
+
+    def __init__(self, statements: list[Syntax], is_extended: bool, work: Work) -> None:
+        self.is_extended = is_extended
         self.definitions: dict[str, Definition] = {}
         self.ignored: list[Expression] = []
-        for statement in sorted(read_statements(text, work), key=lambda statement: statement.kind != "%import"):
+        self.settings: dict[str, bool] | None = None  # None without a `%llguidance`
+        for statement in sorted(statements, key=lambda statement: statement.kind != "%import"):
             if statement.kind == "%import":
                 self._import(statement)
             elif statement.kind == "%ignore":
                 self.ignored += statement.parts
+            elif statement.kind == "%llguidance":
+                self._set(statement.word)
             elif statement.kind == "%declare":
                 for name in statement.parts:
-                    self._add(Definition(name, [], []))
+                    self._add(Definition(name, _BARE, []))
             else:
                 self._define(statement, work)
+
+    def is_set(self, setting: str) -> bool:
+        return self.settings is not None and self.settings.get(setting, False)
 
     def find(self, name: Word) -> Definition:
         if name.text not in self.definitions:
             fail(f"{name.text} is not defined; define or %import it, or correct the name", name)
         return self.definitions[name.text]
 
+    def concrete(self, name: Word) -> Definition:
+        definition = self.find(name)
+        if not definition.bodies:
+            fail(f"{name.text} is only declared, for a post-lexer to supply; give it a definition", name)
+        return definition
+
     def _define(self, statement: Syntax, work: Work) -> None:
-        name, (parameters, body) = statement.word, statement.parts
-        definition = Definition(name, parameters, [(self, body)])
+        name, (head, body) = statement.word, statement.parts
+        definition = Definition(name, head, [(self, body)])
         if statement.kind == "definition":
             return self._add(definition)
         earlier = self.find(name)
         if statement.kind == "%extend":
-            if earlier.parameters != parameters:
-                fail("%extend must repeat the template's parameters", name)
+            if (earlier.head.parameters, earlier.head.has_state) != (head.parameters, head.has_state):
+                fail("%extend must repeat the rule's parameters", name)
             work.spend(len(earlier.bodies))
             definition.bodies += earlier.bodies
+            definition.head = head._replace(options=earlier.head.options | head.options)
         self.definitions[name.text] = definition
 
     def _add(self, definition: Definition) -> None:
@@ -74,9 +96,29 @@ class Module:
                 fail("only terminals can be imported; paste the rule in", name)
             bodies, known = _library(library).find(name).bodies, self.definitions.get(alias.text)
             if known is None or known.bodies is not bodies:  # Lark allows a repeat.
-                self._add(Definition(alias, [], bodies))
+                self._add(Definition(alias, _BARE, bodies))
+
+    def _set(self, word: Word) -> None:
+        self.settings = self.settings or {}
+        for name, value in json_object(word).items():
+            if name not in _SETTINGS:
+                fail(f"{name[:40]!r} is not an option of %llguidance; use {', '.join(_SETTINGS)}", word)
+            if not isinstance(value, bool):
+                fail(f"{name} must be true or false", word)
+            if name == "allow_invalid_utf8" and value:
+                fail("a reply is always valid UTF-8; remove allow_invalid_utf8", word)
+            self.settings[name] = value
+
+
+def json_object(word: Word) -> dict[str, object]:
+    """The object after `%llguidance` or `%regex`."""
+    value = json.loads(word.text, parse_int=float)  # `int` refuses a long numeral.
+    if not isinstance(value, dict):
+        fail(f"{word.kind} must be followed by a JSON object", word)
+    return value
 
 
 @cache
 def _library(name: str) -> Module:
-    return Module((files("lark") / "grammars" / f"{name}.lark").read_text(encoding="utf-8"), Work(DEFAULT_LIMITS))
+    text, work = (files("lark") / "grammars" / f"{name}.lark").read_text(encoding="utf-8"), Work(DEFAULT_LIMITS)
+    return Module(read_source(text, work).statements, False, work)

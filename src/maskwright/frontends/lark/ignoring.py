@@ -7,100 +7,139 @@ must start with a character that could not have continued it. Runs are capped, o
 from __future__ import annotations
 
 import math
-from bisect import bisect_left
+from functools import cached_property
 
-from maskwright.frontends.regex.classes import character
-from maskwright.frontends.regex.literals import SPELLINGS
-from maskwright.frontends.regex.tree import Reach, bounds, ranges, without
-from maskwright.grammar.terms import ANY_TEXT, EMPTY, NOTHING, Kind, Term, chars, concat, meet, optional, repeat, union
-from maskwright.work import Work
+from maskwright.frontends.lark.assertions import Assertions, as_node
+from maskwright.frontends.lark.edges import outer_parts
+from maskwright.frontends.regex.conditions import lettered_meet
+from maskwright.frontends.regex.tree import Reach, bounds, without
+from maskwright.grammar.nodes import NO_MATCH, NO_TEXT, Choice, Node, Repeat, Sequence, Terminal
+from maskwright.grammar.terms import ANY_TEXT, EMPTY, NOTHING, Kind, Term, concat, meet, optional, repeat, union
 
 MOST_BLANKS = 32
 MOST_COMMENTS = 32
 
 
 class Gaps:
-    """A blank is a short ignored text, or the unit of an ignored run such as `WS`. All else is a comment."""
+    """A blank is a short ignored text, or the unit of an ignored run such as `WS`. All else is a comment.
 
-    def __init__(self, ignored: list[Term], work: Work) -> None:
-        self.work = work
-        blanks: list[Term] = []
-        closed: list[Term] = []
+    Where it can be, a gap is part of the next terminal's term. Otherwise it is a node, which ends in a guard. What is
+    `ignored` is a node if it looks outside itself. With `once`, a gap is at most one of those."""
+
+    def __init__(self, ignored: list[Term | Node], assertions: Assertions, once: bool) -> None:
+        self.assertions, self.edges, self.once = assertions, assertions.edges, once
+        self.looking = [item for item in ignored if not isinstance(item, Term)]
         self.open_comments: list[tuple[Term, Term]] = []  # each with the characters that would continue it
         self.continues_blanks = NOTHING
+        self.gap = self._sort([item for item in ignored if isinstance(item, Term)])
+        self.is_empty = self.gap is EMPTY and not self.open_comments and not self.looking
+        self.bare: dict[Node, Node] = {}  # each node that starts with a gap, without it
+        self.embedded: dict[Node, Node] = {}
+
+    def _sort(self, ignored: list[Term]) -> Term:
+        """Notes the open comments, and returns the gaps that do not end in one."""
+        blanks: list[Term] = []
+        runs: list[Term] = []
+        closed: list[Term] = []
         for term in ignored:
             unit = term
             while unit.kind is Kind.REPEAT and unit.numbers[0] <= 1 and bounds(unit)[2] is None:
                 unit = unit.parts[0]
             if unit.plain and Reach().widths(unit)[1] < math.inf:
                 blanks.append(unit)
-                self.continues_blanks = self._merged([self.continues_blanks, self._continuing(term)])
+                runs.append(repeat(unit, 0, 1 if unit is term else MOST_BLANKS))
+                self.continues_blanks = self.edges.merged([self.continues_blanks, self._continuing(term)])
             elif (continuing := self._continuing(term)) is NOTHING:
                 closed.append(term)
             else:
-                self.open_comments.append((self._nonempty(term), continuing))
-        blank = self._merged(blanks) if all(unit.kind is Kind.CHARS for unit in blanks) else union(*blanks)
+                self.open_comments.append((_nonempty(term), continuing))
+        if self.once:
+            return optional(union(*runs, *closed))
+        blank = self.edges.merged(blanks) if all(unit.kind is Kind.CHARS for unit in blanks) else union(*blanks)
         run = repeat(blank, 0, MOST_BLANKS)
-        comment = union(*closed, self._after_open_comment(self._nonempty(blank)))
-        self.gap = concat(run, repeat(concat(comment, run), 0, MOST_COMMENTS))
-        self.at_end = concat(self.gap, optional(union(*[term for term, _ in self.open_comments])))
+        comment = union(*closed, self._after_open_comment(_nonempty(blank)))
+        return concat(run, repeat(concat(comment, run), 0, MOST_COMMENTS))
 
-    def before(self, token: Term) -> Term:
-        """The token with the ignored text that may come before it."""
-        if self.gap is EMPTY and not self.open_comments:
-            return token
+    def before(self, item: Term | Node) -> Node:
+        """A terminal or a node, after the ignored text that may come before it. That text is never inside the node."""
+        bare = as_node(item)
+        if self.is_empty:
+            return bare
+        if not isinstance(item, Term) or self.looking:
+            return Sequence([self._node, self.none_here, bare])
+        gapped = Terminal(self._before_term(item))
+        self.bare[gapped] = bare
+        return gapped
+
+    def at_end(self) -> Node:
+        if self.looking:
+            return self._node
+        comment = union(*[term for term, _ in self.open_comments])
+        end = Terminal(union(self.gap, comment) if self.once else concat(self.gap, optional(comment)))
+        self.bare[end] = NO_TEXT
+        return end
+
+    def embed(self, grammar: Node) -> Node:
+        """Notes a `%json` or a `%lark`. As in llguidance, no ignored text comes before one."""
+        self.embedded[grammar] = NO_MATCH
+        return grammar
+
+    @cached_property
+    def none_here(self) -> Node:
+        """Keeps ignored text from coming next."""
+        return self.assertions.swapping(self.bare)
+
+    @cached_property
+    def _node(self) -> Node:
+        not_before = self.assertions.not_before
+        ways: list[Node] = [Sequence([Terminal(_nonempty(self.gap)), not_before(self.continues_blanks)])]
+        for comment, more in self.open_comments:
+            ways.append(Sequence([Terminal(comment if self.once else concat(self.gap, comment)), not_before(more)]))
+        if self.looking and not self.once:
+            plain = Repeat(Choice(ways), 0, 1)
+            ways = [*ways, Sequence([plain, Repeat(Sequence([Choice(self.looking), plain]), 1, MOST_COMMENTS)])]
+        else:
+            ways += self.looking
+        node = Choice([NO_TEXT, Sequence([Choice(ways), self.assertions.swapping(self.embedded)])])
+        self.bare[node] = NO_TEXT
+        return node
+
+    def _before_term(self, token: Term) -> Term:
         if token.nullable:
-            return optional(self.before(self._nonempty(token)))
-        apart = self._starting_outside(token, self.continues_blanks)
-        gapped = concat(self.gap, union(apart, self._after_open_comment(token)))
+            return EMPTY if token is EMPTY else optional(self._before_term(_nonempty(token)))
+        apart, commented = self._starting_outside(token, self.continues_blanks), self._after_open_comment(token)
+        gapped = union(concat(self.gap, apart), commented) if self.once else concat(self.gap, union(apart, commented))
         return gapped if apart is token else union(token, gapped)
 
     def _after_open_comment(self, term: Term) -> Term:
         return union(*[concat(comment, self._starting_outside(term, more)) for comment, more in self.open_comments])
 
-    def _nonempty(self, term: Term) -> Term:
-        if term.nullable and term.kind is Kind.REPEAT and not term.parts[0].nullable:
-            return repeat(term.parts[0], 1, bounds(term)[2])
-        return meet([term], least=1) if term.nullable else term
-
     def _starting_outside(self, term: Term, banned: Term) -> Term:
-        first = self._first(term)
-        if len(first.numbers) == 2 and (point := first.numbers[0]) == first.numbers[1]:  # a keyword or the like
-            inside = bisect_left(banned.numbers, point) % 2 or point in banned.numbers
-            return NOTHING if inside else term
-        overlap, size = 0, 0
-        for low, high in ranges(first):
-            self.work.spend(1 + len(banned.numbers) // 16)
-            size += high - low + 1
-            overlap += sum(max(0, min(high, last) - max(low, start) + 1) for start, last in ranges(banned))
-        if overlap in (0, size):
-            return NOTHING if overlap else term
+        starts_inside = self.edges.lies_in(self.edges.of(term, 0), banned)
+        if starts_inside is not None:
+            return NOTHING if starts_inside else term
         if term.kind is Kind.CHARS:
             return without(term, banned)
-        return meet([term], [concat(banned, ANY_TEXT)])
-
-    def _merged(self, classes: list[Term]) -> Term:
-        self.work.spend(1 + sum(len(part.numbers) for part in classes) // 16)
-        return classes[0] if len(classes) == 1 else chars([span for part in classes for span in ranges(part)])
-
-    def _first(self, term: Term) -> Term:
-        """A class that holds the first character of every text of the term."""
-        if term.kind is Kind.CHARS:
-            return term
-        if term.kind in SPELLINGS:
-            return character(term.numbers[0])
-        parts = term.parts[:1] if term.kind is Kind.MEET else term.parts
-        if term.kind is Kind.CONCAT:
-            parts = parts[: next((index + 1 for index, part in enumerate(parts) if not part.nullable), None)]
-        return self._merged(list(map(self._first, parts)))
+        return lettered_meet([term], [concat(banned, ANY_TEXT)], self.edges.work)
 
     def _continuing(self, term: Term) -> Term:
         """The characters with which a repeat at the end of the term could go on."""
-        parts = term.parts[:1] if term.kind is Kind.MEET else term.parts
+        parts = outer_parts(term, -1)
         may_start: tuple[Term, ...] = ()
         if term.kind is Kind.CONCAT:
-            parts = parts[max((index for index, part in enumerate(parts) if not part.nullable), default=0) :]
-            may_start = parts[1:]
+            may_start = parts[:-1]
         elif term.kind is Kind.REPEAT and term.numbers[0] != term.numbers[1]:
             may_start = parts
-        return self._merged([*map(self._continuing, parts), *map(self._first, may_start)])
+        return self.edges.merged([*map(self._continuing, parts), *[self.edges.of(part, 0) for part in may_start]])
+
+
+def _nonempty(term: Term) -> Term:
+    if not term.nullable:
+        return term
+    if term.kind is Kind.REPEAT and not term.parts[0].nullable:
+        return repeat(term.parts[0], 1, bounds(term)[2])
+    if term.kind is Kind.UNION:
+        return union(*map(_nonempty, term.parts))
+    if term.kind is Kind.CONCAT and len(term.parts) <= 2:
+        return union(*[concat(_nonempty(part), *term.parts[index + 1 :]) for index, part in enumerate(term.parts)])
+    return meet([term], least=1)

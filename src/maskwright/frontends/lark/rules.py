@@ -1,178 +1,186 @@
-"""Turns Lark definitions into nodes. As in Lark, a terminal is first written out as one regular expression."""
+"""Turns the rules of a Lark grammar into nodes. A template or a parametric rule is built once for each use of it."""
 
 from __future__ import annotations
 
-import re
-from typing import Any
-
-from lark import Token
-from lark.exceptions import LarkError
-from lark.load_grammar import _literal_to_pattern
+from collections.abc import Hashable
+from typing import NamedTuple
 
 from maskwright.errors import GrammarError
+from maskwright.frontends.folding import Foreign
+from maskwright.frontends.lark.assertions import Assertions, as_node
 from maskwright.frontends.lark.definitions import Definition, Module
+from maskwright.frontends.lark.graph import may_go_on
 from maskwright.frontends.lark.ignoring import Gaps
-from maskwright.frontends.lark.syntax import Expression, Syntax, Word, fail
-from maskwright.frontends.regex import token_term
+from maskwright.frontends.lark.literals import string_text, token_node
+from maskwright.frontends.lark.options import read_options
+from maskwright.frontends.lark.resolution import without_guards
+from maskwright.frontends.lark.states import States
+from maskwright.frontends.lark.syntax import read_source
+from maskwright.frontends.lark.terminals import Terminals, is_regular
+from maskwright.frontends.lark.words import Expression, Syntax, Word, fail, placed
 from maskwright.frontends.regex.literals import literal_term
-from maskwright.frontends.regex.parser import read_count
-from maskwright.grammar.nodes import Choice, Node, Repeat, Rule, Sequence, Terminal
+from maskwright.frontends.schema import Schema
+from maskwright.grammar.nodes import NO_MATCH, Choice, Node, Repeat, Rule, Sequence
 from maskwright.grammar.terms import Term
-from maskwright.work import Work, too_deep
-
-_QUANTIFIERS = {"*": (0, None), "+": (1, None), "?": (0, 1)}
-_PLAIN_STRING = re.compile(r'"[^\\]+"')
-
-Arguments = dict[str, Node | Word]  # A word names a template that is passed to another.
+from maskwright.work import Work
 
 
-class Builder:
-    def __init__(self, text: str, work: Work) -> None:
-        self.work, self.module = work, Module(text, work)
-        self.sources: dict[int, str | None] = {}  # by id of a terminal's definition; None while it is being written
-        self.rules: dict[tuple[Any, ...], Rule] = {}
-        self.unbuilt: list[tuple[Rule, Definition, Arguments]] = []
-        self.terminals: dict[str, Node] = {}  # by name or literal, as written
-        self.gaps = Gaps([self.term(body) for body in self.module.ignored], work)
+class _Scope(NamedTuple):
+    """Of one use of a rule. A word among the `arguments` names a template that is passed to another."""
 
-    def build(self, start: str) -> Rule:
-        if start not in self.module.definitions or start.isupper():
-            raise GrammarError(f"there is no rule named {start!r} to start from; define it, or pass start=")
+    arguments: dict[str, Node | Word]
+    state: int | None
+
+
+class _Shared(NamedTuple):
+    """What the grammars in one text share."""
+
+    work: Work
+    states: States
+    terminals: Terminals
+    assertions: Assertions
+    schemas: dict[str, Node]
+    modules: list[Module]
+
+
+def read_grammar(text: str, work: Work, start: str) -> Rule:
+    source = read_source(text, work)
+    module = Module(source.statements, source.is_extended, work)
+    if start not in module.definitions or start.isupper():
+        raise GrammarError(f"there is no rule named {start!r} to start from; define it, or pass start=")
+    shared = _Shared(work, States(source.functions, work), Terminals(work), Assertions(work), {}, [])
+    root = _Builder(module, shared).build(start, is_nested=False)
+    if not (guards := shared.assertions.guards):
+        return root
+    if looking := next((guard.where for guard in guards if guard.where), None):
+        with placed(looking, "with this and any other terminals that look outside themselves, "):
+            return without_guards(root, work)
+    return without_guards(root, work)
+
+
+class _Builder:
+    def __init__(self, module: Module, shared: _Shared) -> None:
+        self.module, self.shared, self.work = module, shared, shared.work
+        shared.modules.append(module)
+        self.rules: dict[Hashable, Rule] = {}
+        self.unbuilt: list[tuple[Rule, Definition, _Scope]] = []
+        self.leaves: dict[Hashable, Node] = {}
+        ignored = list(map(self.terminal, module.ignored))
+        self.gaps = Gaps(ignored, shared.assertions, once=module.is_set("ignore_once"))
+
+    def build(self, start: str, *, is_nested: bool) -> Rule:
         root = self.call(self.module.definitions[start].name, [])
-        for definition in self.module.definitions.values():  # Unused rules must be well formed too.
-            if definition.name.kind == "rule" and not definition.parameters and definition.bodies:
-                self.call(definition.name, [])
+        if not self.module.is_extended:  # To Lark, unused rules must be well formed too.
+            for definition in self.module.definitions.values():
+                if definition.name.kind == "rule" and not definition.head.parameters and definition.bodies:
+                    self.call(definition.name, [])
         while self.unbuilt:
-            rule, definition, arguments = self.unbuilt.pop()
-            bodies = [self.node(body, arguments) for _, body in definition.bodies]
-            rule.body = bodies[0] if len(bodies) == 1 else Choice(bodies)
-        return Rule(Sequence([root, Terminal(self.gaps.at_end)]))
+            rule, definition, scope = self.unbuilt.pop()
+            if scope.state is None:
+                rule.body = self.body(definition, scope)
+            else:
+                with placed(definition.name, "each state that this rule reaches is built as a rule of its own, and "):
+                    rule.body = self.body(definition, scope)
+        return root if self.gaps.is_empty else Rule(Sequence(self.with_outer_gaps(root, is_nested)))
 
-    def call(self, name: Word, values: list[Node | Word]) -> Rule:
-        key = name.text, *[value.text if isinstance(value, Word) else value for value in values]
+    def with_outer_gaps(self, root: Rule, is_nested: bool) -> list[Node]:
+        """Lark ignores text before and after all terminals. llguidance does so only where another could follow one."""
+        if self.module.settings is None and not is_nested:
+            return [root, self.gaps.at_end()]
+        may_start = not is_nested and any(module.is_set("allow_initial_skip") for module in self.shared.modules)
+        before = [] if may_start else [self.gaps.none_here]
+        after = [self.gaps.at_end()] if may_go_on(root, self.work) else []
+        return [*before, root, *after]
+
+    def call(self, name: Word, values: list[Node | Word], state: int | None = None) -> Rule:
+        key = name.text, state, *[value.text if isinstance(value, Word) else value for value in values]
         if key not in self.rules:
-            definition = _concrete(self.module, name)
-            if len(values) != len(definition.parameters):
-                fail(f"{name.text} takes {len(definition.parameters)} arguments, not {len(values)}", name)
+            definition = self.module.concrete(name)
+            parameters, has_state, _ = definition.head
+            if len(values) != len(parameters):
+                fail(f"{name.text} takes {len(parameters)} arguments, not {len(values)}", name)
+            if has_state and state is None:
+                fail(f"{name.text} needs a state, as in {name.text}::0", name)
+            if state is not None and not has_state:
+                fail(f"{name.text} takes no state; define it as {name.text}::_, or remove this one", name)
             self.rules[key] = Rule()
-            self.unbuilt.append((self.rules[key], definition, dict(zip(definition.parameters, values, strict=True))))
+            scope = _Scope(dict(zip(parameters, values, strict=True)), state)
+            self.unbuilt.append((self.rules[key], definition, scope))
         return self.rules[key]
 
-    def node(self, tree: Expression, arguments: Arguments) -> Node:
+    def body(self, definition: Definition, scope: _Scope) -> Node:
+        bodies = [body for _, body in definition.bodies]
+        tree = bodies[0] if len(bodies) == 1 else Syntax("choice", definition.name, bodies)
+        if not definition.head.options:
+            return self.node(tree, scope)
+        options = read_options(definition)
+        if options.ending:
+            terms = self.shared.terminals
+            stop = options.stop and terms.term(options.stop, self.module)
+            return self.gaps.before(options.ended(terms.term(tree, self.module), stop, self.work))
+        if options.most_tokens is not None and is_regular(tree):  # To llguidance, this is one terminal.
+            return self.gaps.before(options.wrapped(as_node(self.terminal(tree))))
+        node = self.node(tree, scope)
+        wrapped = options.wrapped(node)
+        return node if wrapped is node else self.gaps.before(wrapped)
+
+    def node(self, tree: Expression, scope: _Scope) -> Node:
         self.work.spend()
         if isinstance(tree, Word):
-            if tree.kind == "rule":
-                meant = arguments.get(tree.text, tree)
-                return self.call(meant, []) if isinstance(meant, Word) else meant
-            return self.terminal(tree.text, tree)
+            if tree.kind != "rule":
+                return self.leaf((tree.kind, tree.text), tree)
+            meant = scope.arguments.get(tree.text, tree)
+            return self.call(meant, []) if isinstance(meant, Word) else meant
         kind, word, parts = tree
-        if kind == "range":
-            return self.terminal(f"{word.text}..{parts[1].text}", tree)
+        if kind in ("sequence", "choice"):
+            items = [self.node(part, scope) for part in parts]
+            return Choice(items) if kind == "choice" else Sequence(items)
         if kind == "repeat":
-            return Repeat(self.node(parts[0], arguments), *_counts(parts[1:]))
+            return Repeat(self.node(parts[0], scope), parts[1], parts[2])
+        if kind == "%if":
+            return self.node(parts[0], scope) if self.shared.states.holds(parts[1], scope.state) else NO_MATCH
+        if kind == "::":
+            return self.call(word, [], self.shared.states.after(parts[0], scope.state))
         if kind == "template":
-            if not isinstance(name := arguments.get(word.text, word), Word):
+            if not isinstance(name := scope.arguments.get(word.text, word), Word):
                 fail(f"{word.text} is not a template here", word)
-            return self.call(name, [self.argument(part, arguments) for part in parts])
-        items = [self.node(part, arguments) for part in parts]
-        return Choice(items) if kind == "choice" else Sequence(items)
+            return self.call(name, [self.argument(part, scope) for part in parts])
+        return self.leaf(id(tree), tree)
 
-    def argument(self, tree: Expression, arguments: Arguments) -> Node | Word:
+    def argument(self, tree: Expression, scope: _Scope) -> Node | Word:
         if isinstance(tree, Word) and tree.kind == "rule":
-            meant = arguments.get(tree.text, tree)
-            if isinstance(meant, Word) and self.module.find(meant).parameters:
+            meant = scope.arguments.get(tree.text, tree)
+            if isinstance(meant, Word) and self.module.find(meant).head.parameters:
                 return meant
-        return self.node(tree, arguments)
+        return self.node(tree, scope)
 
-    def terminal(self, written: str, tree: Expression) -> Node:
-        if written not in self.terminals:
-            self.terminals[written] = Terminal(self.gaps.before(self.term(tree)))
-        return self.terminals[written]
+    def leaf(self, key: Hashable, tree: Expression) -> Node:
+        if key not in self.leaves:
+            if isinstance(tree, Syntax) and tree.kind == "%lark":
+                self.leaves[key] = self.gaps.embed(self.nested(tree))
+            elif isinstance(tree, Word) and tree.kind == "%json":
+                self.leaves[key] = self.gaps.embed(self.json(tree))
+            elif isinstance(tree, Word) and tree.kind == "token":
+                self.leaves[key] = self.gaps.before(token_node(tree, self.work))
+            else:
+                self.leaves[key] = self.gaps.before(self.terminal(tree))
+        return self.leaves[key]
 
-    def term(self, tree: Expression) -> Term:
-        if isinstance(tree, Word) and _PLAIN_STRING.fullmatch(tree.text):  # Most terminals are these.
-            return literal_term(tree.text[1:-1])
-        source = self.source(tree, self.module, 0)
-        try:
-            return token_term(source, self.work)
-        except GrammarError as error:
-            fail(f"in this terminal: {error.reason}", tree, limit=error.limit)
+    def terminal(self, tree: Expression) -> Term | Node:
+        if isinstance(tree, Word) and tree.kind == "string" and tree.text.endswith('"'):  # Most terminals are these.
+            return literal_term(string_text(tree, self.module.is_extended))
+        pattern = self.shared.terminals.pattern(tree, self.module)
+        return self.shared.assertions.terminal(pattern.tree, tree)
 
-    def source(self, tree: Expression, module: Module, depth: int) -> str:
-        """The regular expression of a terminal's body."""
-        if depth >= 3 * self.work.limits.nesting:  # A group is up to three levels: count, alternatives and items.
-            fail(too_deep(self.work.limits), tree, limit="nesting")
-        if tree.kind in ("rule", "template"):
-            fail("a terminal cannot use a rule; give it an upper-case name", tree)
-        if isinstance(tree, Word):
-            written = self.named_source(tree, module, depth + 1) if tree.kind == "terminal" else _literal(tree)
-        elif tree.kind == "range":
-            written = _range(tree)
-        elif tree.kind == "repeat":
-            least, most = _counts(tree.parts[1:])
-            written = f"(?:{self.source(tree.parts[0], module, depth + 1)}){{{least},{'' if most is None else most}}}"
-        else:
-            sources = [self.source(part, module, depth + 1) for part in tree.parts]
-            written = _alternatives(sources) if tree.kind == "choice" else "".join(sources)
-        self.work.spend(1 + len(written) // 64)
-        return written
+    def nested(self, tree: Syntax) -> Node:
+        module = Module(tree.parts, True, self.work)
+        if "start" not in module.definitions:
+            fail("this grammar has no rule named start; define one", tree)
+        return _Builder(module, self.shared).build("start", is_nested=True)
 
-    def named_source(self, name: Word, module: Module, depth: int) -> str:
-        definition = _concrete(module, name)
-        key = id(definition)
-        if key not in self.sources:
-            self.sources[key] = None
-            self.sources[key] = _alternatives([self.source(body, home, depth) for home, body in definition.bodies])
-        written = self.sources[key]
-        if written is None:
-            fail(f"the terminal {name.text} uses itself; only rules can, so give it a lower-case name", name)
-        return written
-
-
-def _concrete(module: Module, name: Word) -> Definition:
-    definition = module.find(name)
-    if not definition.bodies:
-        fail(f"{name.text} is only declared, for a post-lexer to supply; give it a definition", name)
-    return definition
-
-
-def _alternatives(sources: list[str]) -> str:
-    """Longer ones first, as in Lark. The order matters beside a lazy repeat."""
-    return sources[0] if len(sources) == 1 else f"(?:{'|'.join(sorted(sources, key=len, reverse=True))})"
-
-
-def _counts(words: list[Word]) -> tuple[int, int | None]:
-    if len(words) < 2:
-        return _QUANTIFIERS[words[0].text if words else "?"]
-    least, most = (read_count(word.text.lstrip("+-")) for word in words)
-    if most < least or any(word.text.startswith("-") for word in words):
-        fail("counts must rise from zero or more, as in ~2..5", words[0])
-    return least, most
-
-
-def _pattern(word: Word) -> Any:
-    try:
-        token = Token("STRING" if word.kind == "string" else "REGEXP", word.text)
-        return _literal_to_pattern(token)  # type: ignore[no-untyped-call]
-    except (LarkError, ValueError) as error:
-        fail(f"this literal cannot be read ({str(error)[:120]})", word)
-
-
-def _range(tree: Syntax) -> str:
-    first, last = (_pattern(end).value for end in tree.parts)
-    if len(first) != 1 or len(last) != 1:
-        fail('a range goes from one character to another, as in "a".."z"', tree)
-    return f"[{re.escape(first)}-{re.escape(last)}]"
-
-
-def _literal(word: Word) -> str:
-    pattern = _pattern(word)
-    flags = "".join(sorted(pattern.flags))
-    if word.kind == "string":
-        return f"(?i:{re.escape(pattern.value)})" if flags else re.escape(pattern.value)
-    if "l" in flags:
-        fail("the locale flag is not supported; remove the l", word)
-    if leading := re.match(r"\(\?([aimsux]+)\)", pattern.value):
-        flags += leading[1]
-    ending = "\n" * ("x" in flags)  # A verbose pattern may end in a comment.
-    return f"(?{flags}:{pattern.value[leading.end() if leading else 0 :]}{ending})"
+    def json(self, word: Word) -> Node:
+        if word.text not in self.shared.schemas:
+            with placed(word, "in this schema: "):
+                schema = Schema(word.text, self.work)
+                self.shared.schemas[word.text] = Foreign(schema.json(schema.root))
+        return self.shared.schemas[word.text]

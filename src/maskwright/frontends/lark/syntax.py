@@ -1,84 +1,70 @@
-"""Reads the text of a Lark grammar into statements, by recursive descent.
+"""Reads the words of a Lark grammar into statements, by recursive descent.
 
 The `lark` library's own parser takes longer over this than all the rest of a compile, and exponential time on an
-unclosed literal. The tests hold the two to the same verdicts.
+unclosed literal. The tests hold the two to the same verdicts, but for what llguidance adds.
 """
 
 from __future__ import annotations
 
 import re
-from typing import Any, NamedTuple, NoReturn
+from typing import NamedTuple
 
-from maskwright.errors import GrammarError
-from maskwright.work import Work, place, too_deep
+from maskwright.frontends.lark.words import Expression, Syntax, Word, fail, read_words
+from maskwright.frontends.regex.parser import read_count
+from maskwright.work import Work, too_deep
 
-_COMMENT = r"(?://|\#)[^\n]*"
-_WORD = re.compile(
-    rf"""(?:[ \t]+|\\[ ]*\n|{_COMMENT})*(?:
-      (?P<rule>_?[a-z][_a-z0-9]*)
-    | (?P<terminal>_?[A-Z][_A-Z0-9]*)
-    | (?P<string>"[^"\\\n]*(?:\\.[^"\\\n]*)*"i?)
-    | (?P<regex>/[^/\\]*(?:\\[\s\S][^/\\]*)*/[imslux]*)
-    | (?P<newline>\r?\n\s*(?:{_COMMENT}\s*)*(?P<continued>\|)?|\Z)
-    | (?P<number>[+-]?\d+)
-    | (?P<modifier>(?:!\??|\?!?)(?=[_a-z]))
-    | (?P<symbol>%(?:ignore|import|declare|override|extend)|->|\.\.|[][(){{}}:,|.~+*?])
-    | (?P<stray>.)
-    )""",
-    re.VERBOSE,
-)
-_ATOM_STARTS = frozenset({"rule", "terminal", "string", "regex", "(", "["})
-
-
-class Word(NamedTuple):
-    """`kind` is the name of its group in `_WORD`, or the symbol itself."""
-
-    kind: str
-    text: str
-    match: re.Match[str]
+_PLAIN_VALUES = ("rule", "terminal", "string", "regex")
+_ADDED_VALUES = ("token", "%json", "%regex", "%lark")
+_ATOM_STARTS = frozenset({*_PLAIN_VALUES, *_ADDED_VALUES, "(", "[", "~"})
+_ADDED_KINDS = frozenset({*_ADDED_VALUES, "%llguidance", "%if", "::", "&"})
+_ADDED_STRING = re.compile(r'""i?|.*\\u[dD][89abAB]..\\u[dD][c-fC-F].*')  # empty, or with a surrogate pair
+_QUANTIFIERS = {"*": (0, None), "+": (1, None), "?": (0, 1)}
+_ENDING = ("string", "regex", "terminal", "%regex")
+_OPTION_VALUES = {
+    "capture": ("string",),
+    "lazy": (),
+    "max_tokens": ("number",),
+    "stop": _ENDING,
+    "stop_capture": ("string",),
+    "suffix": _ENDING,
+    "temperature": ("number", "real"),
+}
 
 
-class Syntax(NamedTuple):
-    """A statement or an expression. `word` is its name, or where it starts. Names and literals are bare words."""
+class Head(NamedTuple):
+    """What stands between a definition's name and its colon. An option without a value has its own name as one."""
 
-    kind: str
-    word: Word
-    parts: list[Any]
-
-
-Expression = Syntax | Word
+    parameters: list[str]
+    has_state: bool
+    options: dict[str, Expression]
 
 
-def fail(reason: str, where: Expression, *, limit: str | None = None) -> NoReturn:
-    match = (where if isinstance(where, Word) else where.word).match
-    raise GrammarError(reason, None, *place(match.string, match.start(match.lastgroup or 0)), limit=limit)
+class Source(NamedTuple):
+    statements: list[Syntax]
+    is_extended: bool
+    """Whether it holds anything that llguidance reads and Lark does not."""
+    functions: list[Syntax]
+    """Every call of a function of a rule's state."""
 
 
-def read_statements(text: str, work: Work) -> list[Syntax]:
-    return _Reader(text, work).statements()
+def read_source(text: str, work: Work) -> Source:
+    reader = _Reader(text, work)
+    statements = reader.statements(0)
+    return Source(statements, reader.is_extended, reader.functions)
 
 
-def _words(text: str, work: Work) -> list[Word]:
-    words = []
-    for match in _WORD.finditer(text):
-        work.spend(2)
-        kind = match.lastgroup or ""
-        found = match[kind]
-        if kind == "symbol":
-            kind = found
-        elif kind == "newline" and match["continued"]:
-            kind = "|"
-        words.append(Word(kind, found, match))
-        if kind == "stray":
-            unclosed = f"this literal is never closed; add {found}"
-            fail(unclosed if found in '"/' else f"{found!r} cannot stand here in Lark", words[-1])
-    return words
+def _is_added(word: Word) -> bool:
+    if word.kind == "string":
+        return _ADDED_STRING.fullmatch(word.text) is not None
+    return "-" in word.text if word.kind in ("rule", "terminal") else word.kind in _ADDED_KINDS
 
 
 class _Reader:
     def __init__(self, text: str, work: Work) -> None:
         self.limits = work.limits
-        self.ahead = _words(text, work)[::-1]
+        self.ahead = read_words(text, work)[::-1]
+        self.is_extended = any(map(_is_added, self.ahead))
+        self.functions: list[Syntax] = []
 
     def take(self, *kinds: str) -> Word | None:
         return self.ahead.pop() if self.ahead[-1].kind in kinds else None
@@ -96,19 +82,27 @@ class _Reader:
             words.append(self.expect(*kinds))
         return words
 
-    def statements(self) -> list[Syntax]:
+    def check_depth(self, depth: int) -> None:
+        if depth > self.limits.nesting:
+            fail(too_deep(self.limits), self.ahead[-1], limit="nesting")
+
+    def statements(self, depth: int) -> list[Syntax]:
+        """Those of a nested grammar end before its brace."""
         found = []
-        while self.ahead:
-            if not self.take("newline"):
-                found.append(self.statement())
-                self.expect("newline")
+        while self.ahead and not (depth and self.ahead[-1].kind == "}"):
+            if word := self.take("%llguidance"):
+                found.append(Syntax(word.kind, word, []))
+            elif not self.take("newline"):
+                found.append(self.statement(depth))
+                if not (depth and self.ahead[-1].kind == "}"):
+                    self.expect("newline")
         return found
 
-    def statement(self) -> Syntax:
+    def statement(self, depth: int) -> Syntax:
         if self.take("%import"):
             return self.imports()
         if word := self.take("%ignore"):
-            return Syntax("%ignore", word, [self.alternatives(0)])
+            return Syntax("%ignore", word, [self.alternatives(depth)])
         if word := self.take("%declare"):
             names = [self.expect("rule", "terminal")]
             while name := self.take("rule", "terminal"):
@@ -116,14 +110,45 @@ class _Reader:
             return Syntax("%declare", word, names)
         directive = self.take("%override", "%extend")
         name = self.expect("rule") if self.take("modifier") else self.expect("rule", "terminal")
-        parameters = []
+        head = self.head(name)
+        return Syntax(directive.kind if directive else "definition", name, [head, self.alternatives(depth)])
+
+    def head(self, name: Word) -> Head:
+        parameters, has_state, options = [], False, {}
+        if name.kind == "rule" and self.take("::"):
+            self.expect("_")
+            has_state = True
         if name.kind == "rule" and self.take("{"):
             parameters = [word.text for word in self.listed(",", "rule")]
             self.expect("}")
         if self.take("."):
             self.expect("number")
+        if bracket := self.take("["):
+            if name.kind != "rule":
+                fail("only a rule takes options; give it a lower-case name", bracket)
+            options = self.options()
         self.expect(":")
-        return Syntax(directive.kind if directive else "definition", name, [parameters, self.alternatives(0)])
+        return Head(parameters, has_state, options)
+
+    def options(self) -> dict[str, Expression]:
+        self.is_extended = True
+        options: dict[str, Expression] = {}
+        while not self.take("]"):
+            key = self.expect("rule")
+            if key.text not in _OPTION_VALUES:
+                fail(f"{key.text[:40]} is not an option of a rule; use {', '.join(_OPTION_VALUES)}", key)
+            if key.text in options:
+                fail(f"{key.text} is given twice; remove one", key)
+            kinds = _OPTION_VALUES[key.text]
+            if not kinds or (key.text == "capture" and self.ahead[-1].kind != "="):
+                options[key.text] = key
+            elif self.expect("=") and self.ahead[-1].kind not in kinds:
+                fail(f"{key.text} takes a {' or '.join(kinds)}", self.ahead[-1])
+            else:
+                options[key.text] = self.value(0) if kinds is _ENDING else self.ahead.pop()
+            if self.ahead[-1].kind != "]":
+                self.expect(",")
+        return options
 
     def imports(self) -> Syntax:
         """Its parts are the library's path, which is empty if it is relative, and pairs of a name and its alias."""
@@ -140,46 +165,111 @@ class _Reader:
 
     def alternatives(self, depth: int) -> Expression:
         first, ways = self.ahead[-1], []
-        if depth > self.limits.nesting:
-            fail(too_deep(self.limits), first, limit="nesting")
+        self.check_depth(depth)
         while True:
-            items = []
-            while self.ahead[-1].kind in _ATOM_STARTS:
-                items.append(self.repeated(depth))
-            ways.append(items[0] if len(items) == 1 else Syntax("sequence", first, items))
+            rows = [self.row(depth)]
+            while self.take("&"):
+                rows.append(self.row(depth))
+            way = rows[0] if len(rows) == 1 else Syntax("&", first, rows)
             if self.take("->"):
                 self.expect("rule")
+            if word := self.take("%if"):
+                way = Syntax("%if", word, [way, self.formula(depth)])
+            ways.append(way)
             if not self.take("|"):
                 return ways[0] if len(ways) == 1 else Syntax("choice", first, ways)
 
+    def row(self, depth: int) -> Expression:
+        first, items = self.ahead[-1], []
+        while self.ahead[-1].kind in _ATOM_STARTS:
+            items.append(self.repeated(depth))
+        return items[0] if len(items) == 1 else Syntax("sequence", first, items)
+
     def repeated(self, depth: int) -> Expression:
-        """A repeat's parts are its item, and then a quantifier or one or two numbers."""
+        """A repeat's parts are its item and its two counts."""
         first = self.ahead[-1]
+        negation = self.take("~")
         if self.take("("):
             item = self.alternatives(depth + 1)
             self.expect(")")
         elif self.take("["):
-            item = Syntax("repeat", first, [self.alternatives(depth + 1)])
+            item = Syntax("repeat", first, [self.alternatives(depth + 1), 0, 1])
             self.expect("]")
         else:
             item = self.value(depth)
-        if quantifier := self.take("*", "+", "?"):
-            return Syntax("repeat", first, [item, quantifier])
-        if self.take("~"):
-            least = self.expect("number")
-            return Syntax("repeat", first, [item, least, self.expect("number") if self.take("..") else least])
-        return item
+        if negation:
+            self.is_extended = True
+            item = Syntax("~", negation, [item])
+        counts = self.counts()
+        return Syntax("repeat", first, [item, *counts]) if counts else item
+
+    def counts(self) -> tuple[int, int | None] | None:
+        opening = self.ahead[-1]
+        if opening.kind in _QUANTIFIERS:
+            return _QUANTIFIERS[self.ahead.pop().kind]
+        least: Word | None
+        most: Word | None
+        if opening.kind == "~" and self.ahead[-2].kind == "number":
+            self.ahead.pop()
+            least = self.ahead.pop()
+            most = self.expect("number") if self.take("..") else least
+        elif self.take("{"):
+            self.is_extended = True
+            least = None if self.ahead[-1].kind == "," else self.expect("number")
+            most = self.take("number") if self.take(",") else least
+            self.expect("}")
+        else:
+            return None
+        low = read_count(least.text.lstrip("+-")) if least else 0
+        high = read_count(most.text.lstrip("+-")) if most else None
+        is_negative = any(word and word.text.startswith("-") for word in (least, most))
+        if is_negative or (high is not None and high < low):
+            fail("counts must rise from zero or more, as in ~2..5 or {2,5}", least or opening)
+        return low, high
 
     def value(self, depth: int) -> Expression:
-        word = self.expect("rule", "terminal", "string", "regex")
+        word = self.expect(*_PLAIN_VALUES, *_ADDED_VALUES)
         if word.kind == "string" and self.take(".."):
             return Syntax("range", word, [word, self.expect("string")])
-        if word.kind != "rule" or not self.take("{"):
+        if word.kind == "%lark":
+            return self.nested(word, depth + 1)
+        if word.kind != "rule":
             return word
-        if depth >= self.limits.nesting:
-            fail(too_deep(self.limits), word, limit="nesting")
+        if self.take("::"):
+            return Syntax("::", word, [self.formula(depth)])
+        if self.ahead[-1].kind != "{" or self.ahead[-2].kind in ("number", ","):
+            return word
+        self.check_depth(depth + 1)
+        self.ahead.pop()
         arguments = [self.value(depth + 1)]
         while self.take(","):
             arguments.append(self.value(depth + 1))
         self.expect("}")
         return Syntax("template", word, arguments)
+
+    def nested(self, word: Word, depth: int) -> Syntax:
+        self.check_depth(depth)
+        self.expect("{")
+        statements = self.statements(depth)
+        if not self.ahead:
+            fail("this grammar is never closed; add }", word)
+        self.ahead.pop()
+        return Syntax("%lark", word, statements)
+
+    def formula(self, depth: int) -> Expression:
+        """A number, `_`, a range of bits or a function of these: a rule's state, or a condition on it."""
+        self.check_depth(depth)
+        word = self.expect("number", "hexadecimal", "_", "[", "rule")
+        if word.kind == "[":
+            first, _, end, _ = map(self.expect, ("number", ":", "number", "]"))
+            return Syntax("bits", word, [first, end])
+        if word.kind != "rule":
+            return word
+        arguments = []
+        if self.take("(") and not self.take(")"):
+            arguments.append(self.formula(depth + 1))
+            while self.take(","):
+                arguments.append(self.formula(depth + 1))
+            self.expect(")")
+        self.functions.append(Syntax("function", word, arguments))
+        return self.functions[-1]

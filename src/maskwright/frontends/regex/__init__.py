@@ -10,12 +10,11 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from maskwright.errors import GrammarError
-from maskwright.frontends.regex.automaton import automaton_term
 from maskwright.frontends.regex.conditions import lettered
-from maskwright.frontends.regex.dialects import DIALECTS, EMBEDDED, PYTHON, SCHEMA, Dialect
+from maskwright.frontends.regex.dialects import DIALECTS, EMBEDDED, SCHEMA, Dialect
 from maskwright.frontends.regex.parser import Parser
 from maskwright.frontends.regex.translation import search_term, whole_term
-from maskwright.frontends.regex.tree import Reach, Tree, UnsupportedPattern
+from maskwright.frontends.regex.tree import Tree, UnsupportedPattern
 from maskwright.grammar import Grammar
 from maskwright.grammar.language import MAX_DEPTH
 from maskwright.grammar.nodes import Terminal
@@ -23,7 +22,7 @@ from maskwright.grammar.terms import Term
 from maskwright.limits import DEFAULT_LIMITS, Limits
 from maskwright.work import Work, check_text, remembered
 
-__all__ = ["UnsupportedPattern", "ecma_term", "pattern_term", "regex", "regex_term", "token_term", "xgrammar_term"]
+__all__ = ["UnsupportedPattern", "ecma_term", "pattern_term", "regex", "regex_term", "xgrammar_term"]
 
 _LONGEST_CACHED = 4096
 
@@ -65,27 +64,13 @@ def xgrammar_term(pattern: str, work: Work) -> Term:
     return pattern_term(pattern, work, EMBEDDED)
 
 
-def token_term(text: str, work: Work) -> Term:
-    """A pattern in Python's dialect as one token of a longer text: a lazy repeat ends it at its first match, and no
-    assertion may look outside it."""
-    return _compile(text, work, whole_term, PYTHON, is_token=True)
-
-
 def _compile(
-    text: str,
-    work: Work,
-    translate: Callable[[Tree, Work], Term],
-    dialect: Dialect,
-    flags: str | None = None,
-    *,
-    is_token: bool = False,
+    text: str, work: Work, translate: Callable[[Tree, Work], Term], dialect: Dialect, flags: str | None = None
 ) -> Term:
-    parser = Parser(text, work, dialect, flags=flags, keeps_lazy=is_token)
+    parser = Parser(text, work, dialect, flags=flags)
     try:
         tree = parser.parse()
-        if is_token and not Reach().stays_inside(tree):
-            raise UnsupportedPattern("an anchor, \\b or lookaround may look outside this terminal; remove it")
-        term = automaton_term(tree, work, first_match=True) if parser.has_lazy else translate(tree, work)
+        term = translate(tree, work)
         if dialect.names_tokens:
             term = lettered(term, work)
         if term.depth > MAX_DEPTH - 50:  # Callers wrap the term in a few more.

@@ -37,7 +37,6 @@ class Parser(ClassReader):
         super().__init__(text, work, dialect, dialect.flags if flags is None else flags)
         self.keeps_lazy = keeps_lazy
         self.first_assertion: int | None = None  # its column
-        self.has_lazy = False
 
     def parse(self) -> Tree:
         text = self.text
@@ -161,7 +160,6 @@ class Parser(ClassReader):
             item = character(ord(letters[-1]), casing)
         mode = self.text[self.at : self.at + 1]
         lazy = self.keeps_lazy and (mode == "?") != ("U" in self.flags)
-        self.has_lazy |= lazy
         if type(item) is Term and not lazy:
             repeated: Tree = terms.repeat(item, least, most)
         else:

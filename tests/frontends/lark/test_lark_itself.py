@@ -1,4 +1,3 @@
-import itertools
 import random
 
 import lark
@@ -7,8 +6,9 @@ from lark.load_grammar import _get_parser
 
 import maskwright as mw
 from maskwright.frontends.lark import lark_node
-from maskwright.frontends.lark.syntax import read_statements
+from maskwright.frontends.lark.syntax import read_source
 from maskwright.work import Work
+from tests.frontends.lark.judging import all_texts, lark_verdict
 
 COMMON = "\n%import common (CNAME, INT, WS, ESCAPED_STRING, C_COMMENT, SH_COMMENT, NEWLINE)\n"
 
@@ -33,19 +33,8 @@ COMMON = "\n%import common (CNAME, INT, WS, ESCAPED_STRING, C_COMMENT, SH_COMMEN
     ],
 )
 def test_the_language_is_that_of_lark(grammar, alphabet):
-    parser, ours = lark.Lark(grammar + COMMON, lexer="dynamic_complete"), mw.lark(grammar + COMMON)
-
-    def parses(text):
-        try:
-            return bool(parser.parse(text))
-        except lark.LarkError:
-            return False
-
-    longest = 4 if len(alphabet) > 4 else 5
-    texts = [
-        "".join(letters) for length in range(longest + 1) for letters in itertools.product(alphabet, repeat=length)
-    ]
-    expected = list(filter(parses, texts))
+    texts, ours = all_texts(alphabet, 4 if len(alphabet) > 4 else 5), mw.lark(grammar + COMMON)
+    expected = list(filter(lark_verdict(grammar + COMMON, "dynamic_complete"), texts))
     assert expected and list(filter(ours.matches, texts)) == expected
 
 
@@ -60,7 +49,7 @@ def test_the_syntax_is_that_of_lark():
 
     def reads(read, error):
         try:
-            return read() is not None
+            return bool(read())
         except error:
             return False
 
@@ -69,7 +58,7 @@ def test_the_syntax_is_that_of_lark():
         place = generator.randrange(len(words))
         edited[place : place + generator.randrange(3)] = generator.sample(words, generator.randrange(3))
         text = "".join(word + generator.choice([" "] * 40 + [""]) for word in edited)
-        ours = reads(lambda text=text: read_statements(text, Work(mw.Limits())), mw.GrammarError)
+        ours = reads(lambda text=text: not read_source(text, Work()).is_extended, mw.GrammarError)
         assert ours == reads(lambda text=text: _get_parser().parse(text + "\n", "start"), lark.LarkError), text
         verdicts.add(ours)
     assert verdicts == {True, False}
@@ -110,17 +99,16 @@ def test_runs_of_ignored_text_are_capped():
         ('start: A\nA: "a" A', (2, 8), "uses itself"),
         ('start: A\nA: "a" start', (2, 8), "cannot use a rule"),
         ("start: /(a/", (1, 8), "never closed"),
-        (r"start: /if\b/", (1, 8), "look outside"),
         ("start: /(a*?)*b?/", (1, 8), "must not match the empty text"),
         ('start: "a"~3..2', (1, 12), "counts must rise"),
         ('start: "ab".."c"', (1, 8), "range"),
-        ('start: ""', (1, 8), "cannot be read"),
+        (r'start: "\x4"', (1, 8), "cannot be read"),
         ("start: A\n%declare A", (1, 8), "only declared"),
         ("start: A\n%import .private.A", (2, 10), "can be imported"),
         ("start: A\n%import common.A", (2, 16), "A is not defined"),
         ('start: t{"a", "b"}\nt{x}: x', (1, 8), "takes 1 arguments"),
     ],
-    ids=range(17),
+    ids=range(16),
 )
 def test_a_refusal_has_its_line_and_column(grammar, place, message):
     with pytest.raises(mw.GrammarError, match=message) as refusal:

@@ -1,0 +1,56 @@
+"""The characters with which a term can start or end."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+
+from maskwright.frontends.regex.classes import character
+from maskwright.frontends.regex.literals import SPELLINGS
+from maskwright.frontends.regex.tree import ranges
+from maskwright.grammar.terms import Kind, Term, chars
+from maskwright.work import Work
+
+
+class Edges:
+    def __init__(self, work: Work) -> None:
+        self.work = work
+        self.known: dict[tuple[Term, int], Term] = {}
+
+    def of(self, term: Term, side: int) -> Term:
+        """A class that holds the first (side 0) or last (side -1) character of every text of the term."""
+        if term.kind is Kind.CHARS:
+            return term
+        if term.kind in SPELLINGS:
+            return character(term.numbers[side])
+        if (term, side) not in self.known:
+            parts = outer_parts(term, side)
+            self.known[term, side] = self.merged([self.of(part, side) for part in parts])
+        return self.known[term, side]
+
+    def merged(self, classes: list[Term]) -> Term:
+        self.work.spend(1 + sum(len(part.numbers) for part in classes) // 16)
+        return classes[0] if len(classes) == 1 else chars([span for part in classes for span in ranges(part)])
+
+    def lies_in(self, characters: Term, others: Term) -> bool | None:
+        """Whether the characters of a class are in another, or None if only some are."""
+        if characters is others:
+            return True
+        bounds, verdicts = others.numbers, set()
+        for first, last in ranges(characters):
+            index = bisect_left(bounds, first) // 2 * 2  # of the first range that does not end before this one
+            if index == len(bounds) or last < bounds[index]:
+                verdicts.add(False)
+            elif bounds[index] <= first and last <= bounds[index + 1]:
+                verdicts.add(True)
+            else:
+                return None
+        self.work.spend(len(characters.numbers) // 16)
+        return None if len(verdicts) == 2 else True in verdicts
+
+
+def outer_parts(term: Term, side: int) -> tuple[Term, ...]:
+    """The parts in which a text of the term can start (side 0) or end (side -1), the outermost first."""
+    if term.kind is not Kind.CONCAT:
+        return term.parts[:1] if term.kind is Kind.MEET else term.parts
+    parts = term.parts[::-1] if side else term.parts
+    return parts[: next((index + 1 for index, part in enumerate(parts) if not part.nullable), None)]

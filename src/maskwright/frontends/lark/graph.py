@@ -1,0 +1,61 @@
+"""Questions about a graph of nodes that is not folded yet. A `%json` is a leaf to them."""
+
+from __future__ import annotations
+
+from collections import abc
+from functools import cache
+
+from maskwright.frontends.folding import Foreign
+from maskwright.grammar.nodes import Captured, Choice, Counted, Node, Repeat, Rule, Sequence, Terminal, Tokens
+from maskwright.work import Work
+
+_DEEPEST_LOOK = 16
+
+
+def parts_of(node: Node) -> abc.Sequence[Node]:
+    if isinstance(node, Sequence | Choice):
+        return node.items
+    if isinstance(node, Repeat | Counted | Captured):
+        return (node.item,)
+    return (node.body,) if isinstance(node, Rule) and node.body else ()
+
+
+def reached(roots: list[Node], work: Work, parts: abc.Callable[[Node], abc.Sequence[Node]] = parts_of) -> list[Node]:
+    """The roots and all that their parts lead to, each once."""
+    nodes = list(dict.fromkeys(roots))
+    seen = set(nodes)
+    for node in nodes:
+        work.spend()
+        fresh = [] if isinstance(node, Foreign) else [part for part in dict.fromkeys(parts(node)) if part not in seen]
+        nodes += fresh
+        seen.update(fresh)
+    return nodes
+
+
+def may_go_on(root: Node, work: Work) -> bool:
+    """False only if the root's texts end in terminals that nothing follows anywhere in it."""
+
+    @cache
+    def may_be_empty(node: Node, depth: int = 0) -> bool:
+        work.spend()
+        if isinstance(node, Terminal | Tokens | Foreign):
+            return isinstance(node, Terminal) and node.term.nullable
+        if depth == _DEEPEST_LOOK or (isinstance(node, Repeat) and not node.least):
+            return True
+        verdicts = (may_be_empty(part, depth + 1) for part in parts_of(node))
+        return any(verdicts) if isinstance(node, Choice) else all(verdicts)
+
+    def last_parts(node: Node) -> abc.Sequence[Node]:
+        parts = parts_of(node)
+        if isinstance(node, Sequence):
+            return parts[next((index for index in reversed(range(len(parts))) if not may_be_empty(parts[index])), 0) :]
+        return parts
+
+    followed: list[Node] = []
+    for node in reached([root], work):
+        if isinstance(node, Sequence):
+            followed += node.items[:-1]
+        elif isinstance(node, Repeat) and node.most != 1:
+            followed.append(node.item)
+    last = {node for node in reached([root], work, last_parts) if isinstance(node, Terminal | Tokens | Foreign)}
+    return may_be_empty(root) or not last.isdisjoint(reached(followed, work, last_parts))

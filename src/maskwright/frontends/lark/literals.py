@@ -1,0 +1,129 @@
+"""Strings, regexes and tokens, as Lark and llguidance write them.
+
+The two differ in a few escapes. Lark undoes them before `re` sees the pattern, so that `/\\x2e/` is any character. A
+literal is read as the grammar's own dialect reads it, and as the other does if that one cannot.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+from lark import Token
+from lark.exceptions import LarkError
+from lark.load_grammar import _literal_to_pattern
+
+from maskwright.errors import GrammarError
+from maskwright.frontends.lark.anchors import unanchored
+from maskwright.frontends.lark.words import Syntax, Word, fail
+from maskwright.frontends.regex.dialects import PYTHON, RUST, Dialect
+from maskwright.frontends.regex.literals import literal_term
+from maskwright.frontends.regex.parser import Parser, read_count
+from maskwright.frontends.regex.tree import Tree
+from maskwright.grammar.nodes import Tokens
+from maskwright.grammar.terms import EMPTY, MAX_COUNT, chars
+from maskwright.work import Work
+
+Reading = TypeVar("Reading")
+
+_BYTE_ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{2})|.)")
+_ID_RANGE = re.compile(r"([0-9]+)(?:-([0-9]+))?")
+
+
+class Pattern(NamedTuple):
+    """A terminal, or a part of one."""
+
+    tree: Tree
+    size: int
+    """Its length as one regular expression. Longer alternatives are tried first, which matters beside a lazy repeat."""
+
+
+def _either(as_lark: Callable[[], Reading], as_llguidance: Callable[[], Reading], is_extended: bool) -> Reading:
+    own, other = (as_llguidance, as_lark) if is_extended else (as_lark, as_llguidance)
+    try:
+        return own()
+    except GrammarError as error:
+        if error.limit:
+            raise
+        try:
+            return other()
+        except GrammarError:
+            raise error from None
+
+
+def _lark_text(word: Word) -> str:
+    try:
+        token = Token("STRING" if word.kind == "string" else "REGEXP", word.text)
+        return str(_literal_to_pattern(token).value)  # type: ignore[no-untyped-call]
+    except (LarkError, ValueError) as error:
+        fail(f"this literal cannot be read ({str(error)[:120]})", word)
+
+
+def _json_text(word: Word) -> str:
+    source = _BYTE_ESCAPE.sub(lambda escape: rf"\u00{escape[1]}" if escape[1] else escape[0], word.text)
+    try:
+        return str(json.loads(source.removesuffix("i")))
+    except json.JSONDecodeError as error:
+        fail(f"this literal cannot be read ({error.msg})", word)
+
+
+def string_text(word: Word, is_extended: bool) -> str:
+    if "\\" not in word.text:
+        return word.text.removesuffix("i")[1:-1]
+    return _either(lambda: _lark_text(word), lambda: _json_text(word), is_extended)
+
+
+def string_pattern(word: Word, is_extended: bool, work: Work) -> Pattern:
+    text = string_text(word, is_extended)
+    source = re.escape(text)
+    if word.text.endswith("i"):
+        return _parsed(source, "i", PYTHON, work)
+    return Pattern(literal_term(text) if text else EMPTY, len(source))
+
+
+def range_pattern(tree: Syntax, is_extended: bool) -> Pattern:
+    first, last = (string_text(end, is_extended) for end in tree.parts)
+    if len(first) != 1 or len(last) != 1 or last < first:
+        fail('a range goes from one character to a later one, as in "a".."z"', tree)
+    return Pattern(chars([(ord(first), ord(last))]), len(re.escape(first + last)) + len("[-]"))
+
+
+def regex_pattern(word: Word, is_extended: bool, work: Work) -> Pattern:
+    source, _, flags = word.text[1:].rpartition("/")
+    if "l" in flags:
+        fail("the locale flag is not supported; remove the l", word)
+    pattern = _either(
+        lambda: _parsed(_lark_text(word), flags, PYTHON, work), lambda: _parsed(source, flags, RUST, work), is_extended
+    )
+    return Pattern(unanchored(pattern.tree, work, even_alone=is_extended), pattern.size)
+
+
+def _parsed(source: str, flags: str, dialect: Dialect, work: Work) -> Pattern:
+    parser = Parser(source, work, dialect, flags="".join(sorted({*dialect.flags, *flags})), keeps_lazy=True)
+    return Pattern(parser.parse(), len(f"(?{flags}:)") + len(source))
+
+
+def token_node(word: Word, work: Work) -> Tokens:
+    """`<name>`, `<[1,5-9]>`, `<[^1,5-9]>` or `<[*]>`."""
+    work.spend(len(word.text) // 8)
+    if not (word.text.startswith("<[") and word.text.endswith("]>")):
+        if any(0xD800 <= ord(letter) < 0xE000 for letter in word.text):
+            fail("no token's name holds a lone surrogate; remove it", word)
+        return Tokens(names=[word.text])
+    listed = word.text[2:-2]
+    if listed == "*":
+        return Tokens(negated=True)
+    ids = [_id_range(part, word) for part in listed.removeprefix("^").split(",") if part]
+    if not ids:
+        fail("this lists no token; write ids as in <[7,10-19]>", word)
+    return Tokens(ids, negated=listed.startswith("^"))
+
+
+def _id_range(written: str, word: Word) -> tuple[int, int]:
+    if found := _ID_RANGE.fullmatch(written):
+        first, last = read_count(found[1]), read_count(found[2] or found[1])
+        if first <= last <= MAX_COUNT:
+            return first, last
+    fail(f"{written[:40]!r} is no token id or rising range of them; write <[7,10-19]>, <[^7]> or <[*]>", word)
