@@ -145,6 +145,12 @@ def test_looks_reach_into_embedded_grammars():
     assert not any(map(grammar.matches, ["a1", "ab", "abz"]))
 
 
+def test_looks_reach_into_a_long_substring():
+    text = "ab, c" * 200
+    grammar = mw.lark(f'start: /x\\b/ A /\\by/\nA: %regex {{"substring_chars": "{text}"}} /(?!z)/')
+    assert list(filter(grammar.matches, ["x, y", "x, cab,y", "xb, y", "x, cy", "xy"])) == ["x, y", "x, cab,y"]
+
+
 def test_larks_grammar_of_python_compiles():
     text = (files("lark") / "grammars" / "python.lark").read_text(encoding="utf-8")
     grammar = mw.lark(text + '\n%override _INDENT: "{"\n%override _DEDENT: "}"', start="file_input")

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-from maskwright.frontends.lark.edges import Edges
+from maskwright.frontends.lark.edges import Edges, ShallowReach
+from maskwright.frontends.lark.graph import any_of, in_a_row
 from maskwright.frontends.lark.guards import Guard
 from maskwright.frontends.lark.words import Expression, placed
 from maskwright.frontends.regex.automaton import MAX_STATES, automaton_term, descendants, determinise
@@ -25,12 +26,12 @@ MOST_LETTERS = 16
 
 
 def stays_inside(tree: Tree) -> bool:
-    return Reach().stays_inside(tree)
+    return ShallowReach().stays_inside(tree)
 
 
 def looks_before(tree: Tree, room: float = 0, reach: Reach | None = None) -> bool:
     """Whether some assertion may look further back than `room` characters before the tree's match."""
-    reach = reach or Reach()
+    reach = reach or ShallowReach()
     if isinstance(tree, Term):
         return False
     if isinstance(tree, Look) and tree.behind:
@@ -78,7 +79,7 @@ class Assertions:
 
     def __init__(self, work: Work) -> None:
         self.work = work
-        self.edges, self.reach = Edges(work), Reach()
+        self.edges, self.reach = Edges(work), ShallowReach()
         self.guards: list[Guard] = []
         self.known: dict[Hashable, Guard] = {}
 
@@ -89,7 +90,7 @@ class Assertions:
                 return closed_term(tree, self.work)
             if _is_lazy(tree):
                 return self._lazy(tree, where)
-            return Sequence([self._node(tree, (None, None), where), self._to_the_last(tree, where)])
+            return in_a_row([self._node(tree, (None, None), where), self._to_the_last(tree, where)])
 
     def not_before(self, characters: Term) -> Node:
         """A guard of the front end's own."""
@@ -133,14 +134,14 @@ class Assertions:
         if isinstance(tree, Loop):
             return Repeat(self._node(tree.item, (None, None), where), tree.least, tree.most)
         if isinstance(tree, Branches):
-            return Choice([self._node(item, neighbours, where) for item in tree.items])
+            return any_of([self._node(item, neighbours, where) for item in tree.items])
         if isinstance(tree, Chain):
             befores = self._nearest(tree.items, neighbours[0])
             afters = self._nearest(tree.items[::-1], neighbours[1])[::-1]
             rounds = list(zip(tree.items, zip(befores, afters, strict=True), strict=True))
             if any(self._verdict(item, pair) is False for item, pair in rounds):
                 return NO_MATCH
-            return Sequence([self._node(item, pair, where) for item, pair in rounds])
+            return in_a_row([self._node(item, pair, where) for item, pair in rounds])
         if (verdict := self._verdict(tree, neighbours)) is not None:
             return NO_TEXT if verdict else NO_MATCH
         if not tree.behind and looks_before(tree.item):

@@ -1,14 +1,25 @@
-"""The characters with which a term can start or end."""
+"""Bounds on a term's texts: their lengths, and the characters with which they can start or end."""
 
 from __future__ import annotations
 
+import math
 from bisect import bisect_left
 
 from maskwright.frontends.regex.classes import character
 from maskwright.frontends.regex.literals import SPELLINGS
-from maskwright.frontends.regex.tree import ranges
-from maskwright.grammar.terms import Kind, Term, chars
+from maskwright.frontends.regex.tree import Reach, Tree, ranges
+from maskwright.grammar.terms import ANY_CHAR, Kind, Term, chars
 from maskwright.work import Work
+
+DEEPEST_WALK = 100
+"""A deeper term, such as a long substring, would pass Python's stack. It gets the loosest bounds."""
+
+
+class ShallowReach(Reach):
+    def widths(self, tree: Tree) -> tuple[float, float]:
+        if isinstance(tree, Term) and tree.depth > DEEPEST_WALK:
+            return 0 if tree.nullable else 1, math.inf
+        return super().widths(tree)
 
 
 class Edges:
@@ -22,6 +33,8 @@ class Edges:
             return term
         if term.kind in SPELLINGS:
             return character(term.numbers[side])
+        if side and term.depth > DEEPEST_WALK:
+            return ANY_CHAR
         if (term, side) not in self.known:
             parts = outer_parts(term, side)
             self.known[term, side] = self.merged([self.of(part, side) for part in parts])

@@ -52,7 +52,7 @@ class _Flow:
 
     def answer(self, node: Node, pending: Pending) -> Ends:
         """From the answers that are known so far."""
-        self.work.spend()
+        self.work.spend(3)
         if isinstance(node, Guard):
             return frozenset([self.duties.past(node, pending) if node in self.duties.start else pending])
         if isinstance(node, Sequence):

@@ -1,4 +1,4 @@
-"""Questions about a graph of nodes that is not folded yet. A `%json` is a leaf to them."""
+"""Graphs of nodes before they are folded. A `%json` is a leaf to the walks here."""
 
 from __future__ import annotations
 
@@ -6,7 +6,19 @@ from collections import abc
 from functools import cache
 
 from maskwright.frontends.folding import Foreign
-from maskwright.grammar.nodes import Captured, Choice, Counted, Node, Repeat, Rule, Sequence, Terminal, Tokens
+from maskwright.grammar.nodes import (
+    NO_MATCH,
+    NO_TEXT,
+    Captured,
+    Choice,
+    Counted,
+    Node,
+    Repeat,
+    Rule,
+    Sequence,
+    Terminal,
+    Tokens,
+)
 from maskwright.work import Work
 
 _DEEPEST_LOOK = 16
@@ -18,6 +30,17 @@ def parts_of(node: Node) -> abc.Sequence[Node]:
     if isinstance(node, Repeat | Counted | Captured):
         return (node.item,)
     return (node.body,) if isinstance(node, Rule) and node.body else ()
+
+
+def in_a_row(nodes: abc.Iterable[Node]) -> Node:
+    """A sequence without needless levels, each of which would be copied with it."""
+    items = [item for node in nodes for item in (node.items if isinstance(node, Sequence) else (node,))]
+    return items[0] if len(items) == 1 else Sequence(items) if items else NO_TEXT
+
+
+def any_of(nodes: abc.Iterable[Node]) -> Node:
+    items = [node for node in nodes if node is not NO_MATCH]
+    return items[0] if len(items) == 1 else Choice(items) if items else NO_MATCH
 
 
 def reached(roots: list[Node], work: Work, parts: abc.Callable[[Node], abc.Sequence[Node]] = parts_of) -> list[Node]:

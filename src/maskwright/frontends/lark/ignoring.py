@@ -10,9 +10,10 @@ import math
 from functools import cached_property
 
 from maskwright.frontends.lark.assertions import Assertions, as_node
-from maskwright.frontends.lark.edges import outer_parts
+from maskwright.frontends.lark.edges import ShallowReach, outer_parts
+from maskwright.frontends.lark.graph import in_a_row
 from maskwright.frontends.regex.conditions import lettered_meet
-from maskwright.frontends.regex.tree import Reach, bounds, without
+from maskwright.frontends.regex.tree import bounds, without
 from maskwright.grammar.nodes import NO_MATCH, NO_TEXT, Choice, Node, Repeat, Sequence, Terminal
 from maskwright.grammar.terms import ANY_TEXT, EMPTY, NOTHING, Kind, Term, concat, meet, optional, repeat, union
 
@@ -45,7 +46,7 @@ class Gaps:
             unit = term
             while unit.kind is Kind.REPEAT and unit.numbers[0] <= 1 and bounds(unit)[2] is None:
                 unit = unit.parts[0]
-            if unit.plain and Reach().widths(unit)[1] < math.inf:
+            if unit.plain and ShallowReach().widths(unit)[1] < math.inf:
                 blanks.append(unit)
                 runs.append(repeat(unit, 0, 1 if unit is term else MOST_BLANKS))
                 self.continues_blanks = self.edges.merged([self.continues_blanks, self._continuing(term)])
@@ -66,7 +67,7 @@ class Gaps:
         if self.is_empty:
             return bare
         if not isinstance(item, Term) or self.looking:
-            return Sequence([self._node, self.none_here, bare])
+            return in_a_row([self._node, self.none_here, bare])
         gapped = Terminal(self._before_term(item))
         self.bare[gapped] = bare
         return gapped

@@ -13,7 +13,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from maskwright.frontends.lark.endings import Endings, Ends
-from maskwright.frontends.lark.graph import parts_of, reached
+from maskwright.frontends.lark.graph import any_of, parts_of, reached
 from maskwright.frontends.lark.guards import DEAD, FREE, Duties, Guard, Pending
 from maskwright.frontends.lark.sorting import Sorter
 from maskwright.grammar.nodes import (
@@ -76,7 +76,7 @@ class _Copier:
 
     def copy(self, node: Node, pending: Pending, wanted: Ends | None) -> Node:
         """The texts of the node that break no duty, and leave pending one of the sets `wanted`. None is any."""
-        self.work.spend()
+        self.work.spend(2)
         ends = self.endings.of(node, pending)
         wanted = ends if wanted is None else wanted & ends
         if not wanted:
@@ -104,8 +104,7 @@ class _Copier:
         if isinstance(node, Sequence):
             return self._sequence(self.endings.in_order(node.items), pending, wanted)
         if isinstance(node, Choice):
-            copies = [self.copy(item, pending, wanted) for item in node.items]
-            return Choice([copy for copy in copies if copy is not NO_MATCH])
+            return any_of([self.copy(item, pending, wanted) for item in node.items])
         if isinstance(node, Repeat):
             return self._repeat(node, pending, wanted)
         if isinstance(node, Counted | Captured):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from maskwright.frontends.lark.edges import DEEPEST_WALK
 from maskwright.frontends.lark.guards import DEAD, FREE, Duties, Pending
 from maskwright.frontends.regex.conditions import lettered_meet
 from maskwright.frontends.regex.elimination import Machine, eliminate
@@ -42,6 +43,8 @@ class Sorter:
             return self._characters(term, pending)
         if term.kind in SPELLINGS:
             return {self.duties.spell(pending, reversed(term.numbers) if self.backward else term.numbers): term}
+        if term.depth > DEEPEST_WALK:
+            return self._by_meeting(term, pending)
         if term.kind is Kind.UNION:
             return _merged([self.sort(part, pending) for part in term.parts])
         if term.kind is Kind.CONCAT:
