@@ -55,7 +55,7 @@ def token_dispatch(**more):
         (token("<a>"), ["<a>"], ["", "< a >", "<b>"]),
         (token("ab"), ["ab"], ["a b"]),
         (token(ID["ab"]), ["ab"], ["a b", "ab ab"]),
-        ({"type": "exclude_token", "exclude_tokens": ["ab", ID["<a>"]]}, ["a", "<b>"], ["ab", "<a>", "a b"]),
+        ({"type": "exclude_token", "exclude_tokens": ["ab", ID["<a>"]]}, ["a", "<b>", ""], ["ab", "<a>", "a b"]),
         (ANY_TOKENS | {"exclude_tokens": ["ab", "absent"]}, ["", "a b <a>"], ["a ab"]),
         (ANY_TOKENS | {"max_tokens": 2}, ["", "ab <a>"], ["a b c"]),
         (tag(token("<a>"), ANY_TOKENS, token(ID["<b>"])), ["<a> <b>", "<a> <a> a <b>"], ["<a> <b> <b>", "<a> a"]),
@@ -130,3 +130,10 @@ def test_a_stop_token_is_not_allowed_where_more_must_follow():
 def test_a_token_that_the_vocabulary_lacks_is_refused(absent):
     with pytest.raises(mw.GrammarError, match=str(absent)):
         mw.Matcher(compiled(token(absent)), VOCABULARY)
+
+
+@pytest.mark.parametrize("content", [ANY, ANY_TOKENS])
+def test_a_request_s_own_stop_token_is_no_part_of_free_text(content):
+    matcher = mw.Matcher(compiled(tag("<a>", content, "<b>")), VOCABULARY, stop_ids=[ID["<c>"]])
+    assert matcher.accept(ID["<a>"]) and ID["<c>"] not in allowed(matcher) and ID["<x>"] in allowed(matcher)
+    assert matcher.accept(ID["<b>"]) and allowed(matcher) == {ID["<c>"]}
