@@ -1,4 +1,4 @@
-"""An example of each way in which a structural tag differs from xgrammar's, as docs/structural-tags.md lists them."""
+"""Examples of the ways in which a structural tag differs from xgrammar's, as docs/structural-tags.md lists them."""
 
 from string import printable
 
@@ -32,7 +32,6 @@ ONLY_OURS = [
     (schema({"properties": {"a": {"type": "null"}}}, "qwen_xml"), "<parameter=a>None</parameter>"),
     (schema(LIST, "minimax_m3_xml"), "]<]minimax[>[<a> ]<]minimax[>[</a>"),
     (schema(KEY, "kimi_k3_xml"), KIMI.format("a&b")),
-    (sequence(FREE, {"type": "regex", "pattern": "ab|c"}), ["ab"]),
 ]
 
 

@@ -9,11 +9,14 @@ from __future__ import annotations
 from collections import abc
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import TypeVar
 
 from maskwright.grammar import terms
 from maskwright.grammar.nodes import NO_TEXT, Choice, Node, Repeat, Sequence, Terminal, Tokens
 from maskwright.grammar.terms import ANY_TEXT, Term
 from maskwright.work import Work
+
+Key = TypeVar("Key")
 
 Token = int | str
 """An id, or the token's text."""
@@ -98,9 +101,8 @@ def triggered(
 
     Without `text_follows`, `most` is 1 and the branch ends the text. `bad_start` is what the first text may not be.
     Of two triggers that end at one place, either may fire, or with `longest_wins` the longer."""
-    groups: dict[frozenset[str], list[Node]] = {}
-    for trigger, endings in overlaps(branches, free.markers + free.banned, work, ties=longest_wins).items():
-        groups.setdefault(endings, []).append(branches[trigger])
+    found = overlaps(branches, free.markers + free.banned, work, ties=longest_wins)
+    groups = _joined((endings, branches[trigger]) for trigger, endings in found.items())
     text = free.term()
     first_text = Terminal(terms.meet([text], [bad_start]))
     tail = Terminal(text) if text_follows else NO_TEXT
@@ -111,9 +113,9 @@ def triggered(
 
     def step(excluded: Term) -> Node:
         ways: list[Node] = []
-        for endings, nodes in groups.items():
+        for endings, node in groups.items():
             work.spend(len(free.markers + free.banned) + sum(map(len, endings)))
-            ways.append(Sequence([Terminal(terms.meet([free.term(endings)], [excluded])), Choice(nodes)]))
+            ways.append(Sequence([Terminal(terms.meet([free.term(endings)], [excluded])), node]))
         return Choice(ways)
 
     more = Repeat(step(terms.NOTHING), 0, None if most is None else most - 1)
@@ -127,12 +129,7 @@ def text_dispatch(
 
     A control token in a pattern may also be its letters. No pattern or exclusion may be empty.
     Without `loop`, the first rule that fires ends the text."""
-    followers: dict[str, list[Node]] = {}
-    for pattern, node in rules:
-        followers.setdefault(pattern, []).append(node)
-    branches = {
-        pattern: Sequence([Terminal(terms.literal(pattern)), Choice(nodes)]) for pattern, nodes in followers.items()
-    }
+    branches = {pattern: Sequence([Terminal(terms.literal(pattern)), node]) for pattern, node in _joined(rules).items()}
     free = FreeText(banned=(*branches, *excludes), controls=True)
     return triggered(branches, free, work, most=None if loop else 1, text_follows=loop, longest_wins=True)
 
@@ -144,10 +141,19 @@ def token_set(tokens: abc.Collection[Token], *, negated: bool = False) -> Tokens
     return Tokens([(token, token) for token in ids], names, negated)
 
 
-def token_dispatch(rules: abc.Collection[tuple[Token, Node]], excludes: abc.Iterable[Token], *, loop: bool) -> Node:
+def token_dispatch(rules: abc.Iterable[tuple[Token, Node]], excludes: abc.Iterable[Token], *, loop: bool) -> Node:
     """xgrammar's `TokenTagDispatch`: any tokens but `excludes`, among which each rule's token is followed by its node.
 
     Without `loop`, the first rule that fires ends the text."""
-    other = token_set([*(trigger for trigger, _ in rules), *excludes], negated=True)
-    fired = Choice([Sequence([token_set([trigger]), node]) for trigger, node in rules])
+    followers = _joined(rules)
+    other = token_set([*followers, *excludes], negated=True)
+    fired = Choice([Sequence([token_set([trigger]), node]) for trigger, node in followers.items()])
     return Repeat(Choice([other, fired])) if loop else Sequence([Repeat(other), Repeat(fired, 0, 1)])
+
+
+def _joined(pairs: abc.Iterable[tuple[Key, Node]]) -> dict[Key, Node]:
+    """For each key, a choice of the nodes that come with it."""
+    groups: dict[Key, list[Node]] = {}
+    for key, node in pairs:
+        groups.setdefault(key, []).append(node)
+    return {key: Choice(nodes) for key, nodes in groups.items()}

@@ -57,6 +57,7 @@ def deep(depth):
         (triggered(tags=[tag(token(1), ANY, "b")]), "/tags/0/begin", "token_triggered_tags"),
         (token_triggered([1], tag("a", ANY, "b")), "/tags/0/begin", "triggered_tags"),
         (token_triggered([1], tag(token(2), ANY, "b")), "/trigger_tokens", "must hold 2"),
+        (schema({}, excludes=list(map(str, range(30_000)))), "", "expansion_work"),
         (dispatch({}), "/rules", "empty"),
         (dispatch({"": ANY}), "/rules/0/0", "not empty"),
         (dispatch({"a": const(1)}), "/rules/0/1/value", "a string"),

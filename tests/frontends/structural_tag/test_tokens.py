@@ -134,6 +134,6 @@ def test_a_token_that_the_vocabulary_lacks_is_refused(absent):
 
 @pytest.mark.parametrize("content", [ANY, ANY_TOKENS])
 def test_a_request_s_own_stop_token_is_no_part_of_free_text(content):
-    matcher = mw.Matcher(compiled(tag("<a>", content, "<b>")), VOCABULARY, stop_ids=[ID["<c>"]])
+    matcher = mw.Matcher(compiled(tag("<a>", content, token("<b>"))), VOCABULARY, stop_ids=[ID["<c>"]])
     assert matcher.accept(ID["<a>"]) and ID["<c>"] not in allowed(matcher) and ID["<x>"] in allowed(matcher)
     assert matcher.accept(ID["<b>"]) and allowed(matcher) == {ID["<c>"]}

@@ -4,19 +4,29 @@ from __future__ import annotations
 
 import json
 import re
-from functools import lru_cache
+from typing import NamedTuple
 
 from maskwright.frontends.dispatch import containing
 from maskwright.grammar import terms
 from maskwright.grammar.terms import Term
+from maskwright.work import Work, remembered
 
 _ESCAPES = {character: json.dumps(character)[1:-1] for character in (*map(chr, range(0x20)), '"', "\\")}
 _WHOLE_CHARACTERS = re.compile(rf'(?:[^"\\\x00-\x1f]|{"|".join(map(re.escape, _ESCAPES.values()))})*')
 
 
-@lru_cache(maxsize=64)
-def strings_without(texts: tuple[str, ...], *, raw: bool, escaped: bool) -> Term:
-    """The strings that hold none of the texts if they are written `raw`, or `escaped` as in JSON, or either way."""
+class Excludes(NamedTuple):
+    """Strings are written `raw`, or `escaped` as in JSON, or some in each way."""
+
+    texts: tuple[str, ...]
+    raw: bool
+    escaped: bool
+
+
+@remembered(64)
+def strings_without(excludes: Excludes, work: Work) -> Term:
+    texts, raw, escaped = excludes
+    work.spend(sum(20 + len(text) // 4 for text in texts))
     found = [terms.text(text) for text in texts if raw]
     found += [source for text in texts if escaped for source in _sources(text)]
     return terms.complement(containing(terms.union(*found)))

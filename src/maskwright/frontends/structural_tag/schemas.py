@@ -6,7 +6,7 @@ from maskwright.errors import GrammarError
 from maskwright.frontends.schema import Schema
 from maskwright.frontends.schema.punctuation import MOST_BLANKS
 from maskwright.frontends.structural_tag.ends import Ends
-from maskwright.frontends.structural_tag.excludes import strings_without
+from maskwright.frontends.structural_tag.excludes import Excludes, strings_without
 from maskwright.frontends.structural_tag.fields import Fields
 from maskwright.frontends.structural_tag.gemma import GemmaValues
 from maskwright.frontends.structural_tag.markers import GAP, marker_node
@@ -66,6 +66,5 @@ def schema_node(fields: Fields, ends: Ends, *, name: str = "json_schema", defaul
 
 def _strings(fields: Fields, style: str) -> Term | None:
     """What `excludes` leaves of the strings. An XML style writes some raw, and those inside JSON values escaped."""
-    excludes = fields.texts("excludes", optional=True)
-    fields.compile.work.spend(sum(1 + len(text) // 16 for text in excludes))
-    return strings_without(excludes, raw=style != "json", escaped=style != "gemma") if excludes else None
+    excludes = Excludes(fields.texts("excludes", optional=True), raw=style != "json", escaped=style != "gemma")
+    return strings_without(excludes, fields.compile.work) if excludes.texts else None

@@ -135,7 +135,7 @@ def _triggered(fields: Fields, tags: list[Tag], ends: Ends) -> Node:
         groups[matching.pop()].append(tag.node)
     # A trigger that starts no tag cannot be written at all.
     branches = {trigger: Choice(nodes) if nodes else NO_MATCH for trigger, nodes in groups.items()}
-    free = ends.free_text(tuple(groups), fields.texts("excludes", optional=True))
+    free = ends.free_text(work, tuple(groups), fields.texts("excludes", optional=True))
     return _counted(
         fields, tags, lambda loop: triggered(branches, free, work, most=None if loop else 1, text_follows=loop)
     )
