@@ -13,12 +13,20 @@ from itertools import groupby
 from operator import itemgetter
 from os.path import commonprefix
 
+import numpy as np
+from numpy.typing import NDArray
+
 from maskwright.chat.scanner import Pattern
 from maskwright.chat.styles import ThinkingStyle, ToolStyle
-from maskwright.frontends.structural_tag.markers import pieces
+from maskwright.errors import DeadEndError
+from maskwright.frontends.structural_tag.markers import BLANKS, first_literal, pieces
+from maskwright.grammar import Matcher
+from maskwright.masks import allocate_mask
 from maskwright.vocabulary import Vocabulary
 
 _FIRST_SYMBOL = 0xD800
+_MOST_TOKENS = 1 << 20
+"""No tokenizer has more, though its logits may be wider."""
 
 
 def any_of(texts: Iterable[str]) -> re.Pattern[str]:
@@ -65,22 +73,41 @@ class Dialect:
     def letters(self, text: str) -> str:
         return text if text.isascii() else text.translate(self._letters)
 
-    def tokens(self, literal: str) -> list[int]:
-        """One spelling of a marker's literal text: its control tokens, and a token for each other byte that has one."""
+    def may_begin(self, start: Matcher, marker: str) -> bool:
+        """Whether a reply can begin with the marker's first literal text. `start` is a new matcher, and stays one."""
         token_of = {symbol: token for token, symbol in self.symbols.items()}
         spelled: list[int] = []
-        for character in self.symbolic(literal):
+        for character in self.symbolic(first_literal(marker)):
             spelled += [token_of[character]] if character in token_of else self.byte_tokens(character.encode())
-        return spelled
+        return all(map(start.fork().accept, spelled))
+
+    def may_begin_blank(self, start: Matcher) -> bool:
+        """Likewise for a blank. This asks the mask, since a grammar may allow whole tokens and not their letters."""
+        matcher, mask = start.fork(), allocate_mask(1, self.vocabulary.size)
+        if self.vocabulary.drops_leading_space:
+            for space in self.byte_tokens(b" "):
+                matcher.accept(space)
+        try:
+            matcher.fill_mask(mask)
+        except DeadEndError:
+            return False
+        return bool((mask[0, self._blank_starts // 32] >> self._blank_starts % 32 & 1).any())
 
     def byte_tokens(self, text: bytes) -> list[int]:
         return [self._single_bytes[byte] for byte in text if byte in self._single_bytes]
 
     @cached_property
+    def _blank_starts(self) -> NDArray[np.int64]:
+        """The tokens that begin with a blank."""
+        blanks = tuple(blank.encode() for blank in BLANKS)
+        tokens = range(min(self.vocabulary.size, _MOST_TOKENS))
+        return np.flatnonzero([self.vocabulary.token_bytes(token).startswith(blanks) for token in tokens])
+
+    @cached_property
     def _single_bytes(self) -> dict[int, int]:
         found: dict[int, int] = {}
         reserved = self.vocabulary.control_ids | self.stop_ids
-        for token in range(min(self.vocabulary.size, 1 << 20)):
+        for token in range(min(self.vocabulary.size, _MOST_TOKENS)):
             if len(piece := self.vocabulary.token_bytes(token)) == 1 and token not in reserved:
                 found.setdefault(piece[0], token)
                 if len(found) == 256:

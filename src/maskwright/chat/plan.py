@@ -18,7 +18,6 @@ from maskwright.chat.reply import ReplyGrammar
 from maskwright.chat.thinking import Block
 from maskwright.chat.tool_compiler import ToolCompiler
 from maskwright.chat.tools import Tools
-from maskwright.frontends.structural_tag.markers import BLANKS, first_literal
 from maskwright.grammar import Grammar, Matcher, Relaxed
 from maskwright.grammar.nodes import Node
 from maskwright.limits import Limits
@@ -147,13 +146,15 @@ class Planner:
         if demands.constraint is None:
             return _Answer()
         node, alone = demands.constraint.compile(self._limits)
+        dialect, thinking = self._dialect, self._dialect.thinking_style
+        start = Matcher(alone, dialect.vocabulary)  # It refuses a spec that names a token which the model lacks.
         if not may_call and demands.block is Block.NONE:
             return _Answer(node, alone)
-        triggers, thinking = self._dialect.tool_style.triggers, self._dialect.thinking_style
-        like_blanks = any(_begins_with_letters(alone, blank) for blank in BLANKS)
-        # Blanks may come before a call.
-        like_calls = may_call and (like_blanks or any(self._begins(alone, trigger) for trigger in triggers))
-        like_thinking = thinking is not None and demands.block is Block.OPTIONAL and self._begins(alone, thinking.begin)
+        like_blanks = dialect.may_begin_blank(start)
+        like_trigger = may_call and any(dialect.may_begin(start, trigger) for trigger in dialect.tool_style.triggers)
+        like_calls = like_trigger or (may_call and like_blanks)  # Blanks may come before a call.
+        may_think = demands.block is Block.OPTIONAL
+        like_thinking = may_think and thinking is not None and dialect.may_begin(start, thinking.begin)
         return _Answer(node, alone, like_blanks, like_calls, like_thinking)
 
     def _grammar(self, reply: ReplyGrammar, answer: _Answer, relaxed: tuple[Relaxed, ...]) -> Grammar:
@@ -165,13 +166,3 @@ class Planner:
         if budget is None or reply.block is Block.NONE:
             return None
         return Grammar(reply.root(budget), limits=self._limits, relaxed=relaxed)
-
-    def _begins(self, grammar: Grammar, marker: str) -> bool:
-        """Whether a text of the grammar can begin as the marker does."""
-        matcher = Matcher(grammar, self._dialect.vocabulary)
-        return all(map(matcher.accept, self._dialect.tokens(first_literal(marker))))
-
-
-def _begins_with_letters(grammar: Grammar, text: str) -> bool:
-    mismatch = grammar.mismatch(text)
-    return mismatch is None or mismatch.position == len(text)
