@@ -110,6 +110,7 @@ class Allowance {
   explicit Allowance(const Limits& limits) : limits_(limits), left_(limits.reply_steps) {}
 
   const Limits& limits() const { return limits_; }
+  u64 left() const { return left_; }
 
   // Savings stop at `reply_steps`, or a long cheap start would pay for a stall.
   void earn(u64 steps) { left_ = std::max(left_, std::min(left_, limits_.reply_steps) + steps); }

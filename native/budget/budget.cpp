@@ -10,7 +10,13 @@ Budget::Budget(Parser& parser, Pricer& pricer, const Costs& costs)
       pricer_(pricer),
       costs_(costs),
       weights_(costs, parser.store, pricer, parser.stops),
-      frame_costs_(parser.frames, costs, weights_) {}
+      frame_costs_(parser.frames, costs, weights_, [this](const Frame& frame) { return cost_of_new_item(frame); }) {}
+
+Room Budget::inside(const Thread& thread, Room room) {
+  if (thread.kind == Thread::kCounted) return std::min<Room>(thread.index, before(thread.frame, room));
+  if (room == kUnlimited) return room;
+  return before(thread.frame->parent, room) - weight_after_item(*thread.node, thread.frame->index, weights_);
+}
 
 bool Budget::fits(const Position& position, Room room) {
   if (room < 0) return false;
@@ -21,6 +27,7 @@ bool Budget::fits(const Position& position, Room room) {
 
 bool Budget::fits(const Thread& thread, Room room) {
   Fuel::spend(3);
+  if (thread.kind == Thread::kItem) return room == kUnlimited || new_item(thread, inside(thread, room));
   if (thread.inner) return deeper([&] { return fits(*thread.inner, inside(thread, room)); });
   if (room == kUnlimited) return true;
   if (thread.kind == Thread::kTerminal) return pricer_.endings.of(thread.state).cost <= before(thread.frame, room);

@@ -24,8 +24,8 @@ class Budget {
   u32 cost_of_start(const Position& start) { return frame_costs_.of(start.ended); }
   // What is left for a leaf that this frame follows.
   Room before(const Frame* frame, Room room) { return room == kUnlimited ? room : room - frame_costs_.of(frame); }
-  // What is left for the position inside a counted node.
-  Room inside(const Thread& counted, Room room) { return std::min<Room>(counted.index, before(counted.frame, room)); }
+  // What is left for the position inside a counted node or an item.
+  Room inside(const Thread& thread, Room room);
 
   // The definition. The questions below give the same answers for many tokens at once.
   bool fits(const Position& position, Room room);
@@ -54,12 +54,17 @@ class Budget {
   Room room_for_leaf(const Thread& thread, u64 outcome, Room room);
   Room least_room_for_leaf(const Thread& thread, Room room);
 
-  // free_keys.cpp
+  // taken.cpp
   bool free_key(const Thread& thread, Room room, bool thorough, Bytes* text);
+  // The bytes that make an item new and let it end within `room`, which is for the item alone.
+  std::optional<Bytes> new_item(const Thread& item, Room room);
+  u32 cost_of_new_item(const Frame& item_frame);
+  Bytes spare_item(const Thread& item, Room room);
 
   // witness.cpp
   void offer(const Position& position, Room room, Candidates& candidates);
   void offer(const Thread& thread, Room room, Candidates& candidates);
+  void offer_item(const Thread& item, Room room, Candidates& candidates);
 
   Parser& parser_;
   Frames& frames_;

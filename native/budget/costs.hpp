@@ -4,6 +4,7 @@
 #pragma once
 
 #include "budget/pricer.hpp"
+#include "parse/free_keys.hpp"
 #include "parse/weights.hpp"
 
 namespace maskwright {
@@ -40,7 +41,9 @@ class TokenWeights final : public Weights {
 
   u32 of_leaf(const Node& node) override;
   u32 of_text(u32 text) override { return costs_.rest_of_text(text, 0); }
-  u32 of_free_key(const Node& node, u64 among) override { return pricer_.cost_among(start(node), among); }
+  u32 of_free_key(const Node& node, const Progress& progress, u64 among) override {
+    return pricer_.cost_among(free_key_start(automaton_, node, progress), among);
+  }
   u32 of_counted(const Node& node) override { return of(node.items[0]) <= node.most ? of(node.items[0]) : kInfinite; }
 
  private:

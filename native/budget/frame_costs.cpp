@@ -14,44 +14,49 @@ u32 FrameCosts::own_cost(const Frame& frame) {
     case Frame::kBetween:
     case Frame::kKey:
       return weight_to_close(*frame.progress, weights_, frame.kind == Frame::kKey);
+    case Frame::kItem:
+      if (frame.index >= frame.node->least) return of_new_item_(frame);
+      return plus(weight_of_item(*frame.node, frame.index, weights_),
+                  weight_after_item(*frame.node, frame.index, weights_));
     default:
       return 0;
   }
 }
 
 // Each comes after its continuations, except round the cycles of left recursion.
-void FrameCosts::list_unpriced(const Frame* start) {
-  unpriced_.clear();
+void FrameCosts::list_unpriced(const Frame* start, Unpriced& unpriced) {
+  ++round_;
+  entries_.resize(frames_.count());
   pending_.assign(1, {start, false});
   while (!pending_.empty()) {
     Fuel::spend(3);
     const auto [frame, is_expanded] = pending_.back();
     pending_.pop_back();
-    Entry& entry = entries_[frame->id];
-    if (is_expanded) unpriced_.push_back(frame);
-    if (entry.round >= round_) continue;
-    entry = {round_, own_cost(*frame), kInfinite};
+    if (is_expanded) unpriced.emplace_back(frame, 0);
+    if (entries_[frame->id].round >= round_) continue;
+    entries_[frame->id] = {round_, kInfinite};
     pending_.emplace_back(frame, true);
     frame->each_continuation([&](const Frame* next) { pending_.emplace_back(next, false); });
   }
 }
 
 void FrameCosts::price(const Frame* start) {
-  ++round_;
-  entries_.resize(frames_.count());
-  list_unpriced(start);
+  Unpriced unpriced = std::move(spare_list_);
+  unpriced.clear();
+  list_unpriced(start, unpriced);
+  for (auto& [frame, own] : unpriced) own = own_cost(*frame);
   for (bool changed = true; std::exchange(changed, false);) {
-    for (const Frame* frame : unpriced_) {
+    for (const auto& [frame, own] : unpriced) {
       u32 rest = frame->parent ? kInfinite : 0;
       frame->each_continuation([&](const Frame* next) {
         Fuel::spend(1);
         rest = std::min(rest, entries_[next->id].total);
       });
-      Entry& entry = entries_[frame->id];
-      changed |= std::exchange(entry.total, plus(entry.own, rest)) != plus(entry.own, rest);
+      changed |= std::exchange(entries_[frame->id].total, plus(own, rest)) != plus(own, rest);
     }
   }
-  for (const Frame* frame : unpriced_) entries_[frame->id].round = kPriced;
+  for (const auto& [frame, own] : unpriced) entries_[frame->id].round = kPriced;
+  spare_list_ = std::move(unpriced);
 }
 
 }  // namespace maskwright

@@ -9,8 +9,9 @@ namespace maskwright {
 // Lock: the workspace's mutex. What it is given must outlive it.
 class FrameCosts {
  public:
-  FrameCosts(const Frames& frames, const Costs& costs, Weights& weights)
-      : frames_(frames), costs_(costs), weights_(weights) {}
+  // `of_new_item` prices an item that a frame does not require, and may ask for other frames to do so.
+  FrameCosts(const Frames& frames, const Costs& costs, Weights& weights, std::function<u32(const Frame&)> of_new_item)
+      : frames_(frames), costs_(costs), weights_(weights), of_new_item_(std::move(of_new_item)) {}
 
   u32 of(const Frame* frame) {
     if (frame->id >= entries_.size() || entries_[frame->id].round != kPriced) price(frame);
@@ -22,20 +23,22 @@ class FrameCosts {
 
   struct Entry {
     u64 round = 0;  // of the pricing that met it last
-    u32 own = 0, total = kInfinite;
+    u32 total = kInfinite;
   };
+  using Unpriced = Vector<std::pair<const Frame*, u32>>;  // each with its own cost
 
   void price(const Frame* frame);
-  void list_unpriced(const Frame* frame);
+  void list_unpriced(const Frame* frame, Unpriced& unpriced);
   u32 own_cost(const Frame& frame);
 
   const Frames& frames_;
   const Costs& costs_;
   Weights& weights_;
+  const std::function<u32(const Frame&)> of_new_item_;
   Vector<Entry> entries_;  // by id
   u64 round_ = 0;
   Vector<std::pair<const Frame*, bool>> pending_;
-  Vector<const Frame*> unpriced_;
+  Unpriced spare_list_;  // kept for its memory
 };
 
 }  // namespace maskwright

@@ -33,6 +33,8 @@ void Budget::offer(const Position& position, Room room, Candidates& candidates) 
 
 void Budget::offer(const Thread& thread, Room room, Candidates& candidates) {
   Fuel::spend(5);
+  if (thread.kind == Thread::kItem && thread.taken.seen && room != kUnlimited)
+    return offer_item(thread, room, candidates);
   if (thread.inner) return deeper([&] { offer(*thread.inner, inside(thread, room), candidates); });
   if (room == kUnlimited) return;  // Nothing held this thread back.
   const Room with_current = room + 1;
@@ -57,6 +59,12 @@ void Budget::offer(const Thread& thread, Room room, Candidates& candidates) {
     free_key(thread, with_current, candidates.thorough, &text);
   }
   candidates.add(pricer_.speller.spell(text));
+}
+
+void Budget::offer_item(const Thread& item, Room room, Candidates& candidates) {
+  const Room with_current = inside(item, room) + 1;
+  if (const auto bytes = new_item(item, with_current)) candidates.add(pricer_.speller.spell(*bytes));
+  if (!item.text) candidates.add(pricer_.speller.spell(spare_item(item, with_current)));
 }
 
 }  // namespace maskwright

@@ -78,8 +78,11 @@ void Masker::follow_handovers() {
 void Masker::follow(const Exits& exits, const Handover& handover) {
   const Scope& scope = *handover.scope;
   const Closure& closure = frames_.closure(handover.frame);
-  if (closure.can_stop && scope.outer)
+  if (closure.can_stop && scope.outer && scope.holder->kind == Thread::kCounted) {
     handovers_.push_back({handover.exits, handover.node, scope.holder->frame, scope.outer});
+  } else if (closure.can_stop && scope.outer) {  // What follows an item depends on its text.
+    leave_undecided(exits, bytes_after(parser_.after_any(*scope.holder), *scope.outer));
+  }
   if (closure.first.meets(exits.byte_set)) visit(exits, closure, scope);
 }
 
@@ -113,8 +116,11 @@ void Masker::visit(const Exits& exits, const Thread& thread, const Scope& scope)
       if (&exits == all_ && (!is_limited || budget_->before(thread.frame, scope.room) >= 0))
         whole_tokens_.push_back(thread.node);
       return;
-    case Thread::kCounted: {
-      const Scope* inside = parser_.arena.make(Scope{budget_->inside(thread, scope.room), &thread, &scope});
+    case Thread::kCounted:
+    case Thread::kItem: {
+      if (thread.taken.seen) doubt_seen(exits, *thread.taken.seen, thread.index);
+      const Room room = budget_ ? budget_->inside(thread, scope.room) : kUnlimited;
+      const Scope* inside = parser_.arena.make(Scope{room, &thread, &scope});
       return deeper([&] { visit(exits, *thread.inner, *inside); });
     }
   }
@@ -157,7 +163,8 @@ void Masker::doubt_taken(const Exits& exits, const Thread& thread, const State* 
       if (!priced && !(node.groups & ~state->safe) && state->has_plenty_after(node.characters)) return;
       const State* next = store_.automaton.step(state, byte);
       if (next == store_.automaton.dead()) return;
-      if (node.begin != node.own_end && (priced || !parser_.has_free_key(next, taken, words))) doubtful_.add_own(node);
+      if (node.begin != node.own_end && (priced || !has_free_key(store_.automaton, next, taken, words)))
+        doubtful_.add_own(node);
       if (next->accepting && taken.ends(words)) {
         for (u32 child = node.first_child; child < node.first_child + node.children; ++child) {
           if (after_key.has(trie_.bytes[child])) doubtful_.add_subtree(trie_.nodes[child]);
@@ -166,6 +173,22 @@ void Masker::doubt_taken(const Exits& exits, const Thread& thread, const State* 
       if (node.children) deeper([&] { doubt_taken(trie_.below(index), thread, next, taken, priced, after_key); });
     });
   });
+}
+
+// Tokens that follow an earlier item all the way are doubtful.
+void Masker::doubt_seen(const Exits& exits, const Seen& seen, u32 quoting) {
+  auto follow_byte = [&](u8 byte, const Seen& next) {
+    Fuel::spend(2);
+    exits.each_with(byte, [&](u32 index) {
+      doubtful_.add_own(trie_.nodes[index]);
+      if (trie_.nodes[index].children)
+        deeper([&] { doubt_seen(trie_.below(index), next, Quoting::after(quoting, byte)); });
+    });
+  };
+  for (u32 i = 0; i < seen.bytes.size; ++i) follow_byte(seen.bytes[i], *seen.children[i]);
+  for (const u8 blank : {' ', '\n', '\t', '\r'}) {
+    if (Quoting::skips(quoting, blank)) follow_byte(blank, seen);
+  }
 }
 
 void Masker::visit_words(const Exits& exits, const Thread& thread, Range all, bool priced, const Scope& scope) {

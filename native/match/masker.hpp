@@ -2,8 +2,8 @@
 //
 // Each thread splits the tokens that reach it, and hands the remainders of those that leave it to the threads that its
 // frame starts. Words walk the trie themselves. The decider has the last word on two kinds of token: the few that may
-// run into a taken key, which splits know nothing of, and those that are left when the ways through splits grow too
-// many.
+// run into a taken key or an earlier item, which splits know nothing of, and those that are left when the ways through
+// splits grow too many.
 #pragma once
 
 #include "budget/budget.hpp"
@@ -47,6 +47,7 @@ class Masker {
   void visit_word_node(u32 node, const Thread& thread, Range range, bool priced, const Scope& scope);
   void doubt_taken(const Exits& exits, const Thread& thread, const State* state, const Taken& taken, bool priced,
                    const ByteSet& after_key);
+  void doubt_seen(const Exits& exits, const Seen& seen, u32 quoting);
   // Includes every byte that can follow the frame, in its scope or after it.
   const ByteSet& bytes_after(Frame* frame, const Scope& scope);
   // Hands the subtrees that start with one of the bytes to the decider.

@@ -89,8 +89,8 @@ class Tailor {
     for (std::size_t i = 0; i < pending.size(); ++i) {
       for (const u32 parent : original_.parents(*original_.nodes[pending[i]])) {
         Fuel::spend(2);
-        // A stop token inside members is left out: no front end puts their last word there.
-        if (twins_[parent] || original_.nodes[parent]->members) continue;
+        // A stop token inside members or items is left out: no front end puts their last word there.
+        if (twins_[parent] || original_.nodes[parent]->members || original_.nodes[parent]->distinct) continue;
         twins_[parent] = &program_.add(Node::kChoice);
         pending.push_back(parent);
       }

@@ -212,7 +212,7 @@ Bytes Workspace::forced_bytes(const History& history) {
 
 std::vector<u32> Workspace::forced_tokens(const History& from) {
   Bytes forced = forced_bytes(from);
-  if (is_unspaced(from) && forced[0] == ' ') forced.insert(0, " ");
+  if (is_unspaced(from) && forced[0] == ' ') forced.insert(forced.begin(), ' ');
   std::vector<u32> ids;
   std::string_view rest = forced;
   for (const History* history = &from; !rest.empty();) {

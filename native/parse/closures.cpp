@@ -68,7 +68,7 @@ void Frames::add_thread(const Thread& thread) {
       first.add(byte);
     });
   }
-  const bool may_take_token = thread.kind == Thread::kTokens || thread.inner;
+  const bool may_take_token = thread.kind == Thread::kTokens || thread.kind == Thread::kCounted;
   if (first.empty() && !may_take_token) return;
   closure_.first.add(first);
   closure_.has_tokens |= may_take_token;
@@ -112,6 +112,8 @@ void Frames::enter(const Node& node, Frame* then) {
     for (const Node* item : node.items) to_enter(item, join);
   } else if (node.kind == Node::kMembers) {
     to_resume(make_new(Frame::kBetween, &node, join, 0, arena_.make(Progress(node))));
+  } else if (node.kind == Node::kDistinct) {
+    to_resume(made_.emplace_back(before_item(node, join, 0, nullptr)));
   } else if (node.kind == Node::kRepeat) {
     to_resume(make_new(Frame::kRepeat, &node, join));
   } else if (node.items.size > 1) {
@@ -148,6 +150,9 @@ void Frames::resume(Frame* frame) {
     case Frame::kKey:
       resume_key(frame);
       break;
+    case Frame::kItem:
+      add_thread(item_thread(frame));
+      break;
   }
 }
 
@@ -179,13 +184,25 @@ void Frames::resume_between(Frame* frame) {
   if (progress.can_close()) to_resume(frame->parent);
   if (!frame->next) {
     const u32* keys = progress.allowed_keys(arena_);
-    bool has_member = keys;
-    for (u32 extra = 0; extra < members.extras.size && !has_member; ++extra) has_member = progress.allows_extra(extra);
-    if (!has_member) return;
+    if (!keys && !has_free_member(frame)) return;
     frame->next = made_.emplace_back(make(Frame::kKey, frame->node, frame->parent, 0, &progress));
     frame->next->allowed_keys = keys;
   }
   to_enter(progress.is_first() ? members.first : members.separator, frame->next);
+}
+
+bool Frames::has_free_member(Frame* frame) {
+  const Progress& progress = *frame->progress;
+  for (u32 extra = 0; extra < frame->node->members->extras.size; ++extra) {
+    if (!progress.allows_extra(extra)) continue;
+    if (!progress.has_floor()) return true;
+    // Capacities count the keys that are left, but not those that are left above the last one.
+    if (!progress.knows_taken()) return closure_.complete = false;
+    const Thread thread = extra_thread(frame, extra);
+    if (thread.state != automaton_.dead() && has_free_key(automaton_, thread.state, thread.taken, thread.words()))
+      return true;
+  }
+  return false;
 }
 
 void Frames::resume_key(Frame* frame) {
@@ -208,7 +225,7 @@ void Frames::resume_key(Frame* frame) {
     const Thread thread = extra_thread(frame, is_joint ? Thread::kJoint : extra);
     if (thread.state == automaton_.dead()) continue;
     add_thread(thread);
-    if (thread.ends_key()) to_resume(after_extra(thread));
+    if (thread.is_whole()) to_resume(after_extra(thread));
   }
 }
 

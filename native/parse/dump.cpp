@@ -42,6 +42,8 @@ class PositionWriter {
                std::to_string(range.end - 1) + of_node(thread.node) + ", at byte " + std::to_string(range.depth);
       case Thread::kTokens:
         return "a token" + of_node(thread.node);
+      case Thread::kItem:
+        return "item " + std::to_string(thread.frame->index) + of_node(thread.node);
       default:
         return std::to_string(thread.index) + " more tokens" + of_node(thread.node);
     }
@@ -57,7 +59,8 @@ class PositionWriter {
   }
 
   void write_frame(const Frame& frame) {
-    constexpr const char* kKinds[] = {"stop", "unknown", "join", "start", "item", "round", "between members", "key"};
+    constexpr const char* kKinds[] = {"stop",  "unknown",         "join", "start",        "item",
+                                      "round", "between members", "key",  "distinct item"};
     std::string line = name(&frame) + ": " + kKinds[frame.kind];
     if (frame.kind == Frame::kSequence || frame.kind == Frame::kRepeat) line += " " + std::to_string(frame.index);
     if (frame.node) line += of_node(frame.node);

@@ -137,10 +137,35 @@ const JointKeys& Frames::joint_keys(const Node& node) {
   return *known;
 }
 
+Frame* Frames::before_item(const Node& node, Frame* then, u32 index, const Seen* seen) {
+  Frame* frame = make(Frame::kItem, &node, then, index);
+  frame->seen = seen;
+  return frame;
+}
+
+Frame* Frames::after_item(Frame* item_frame, Frame* next_item) {
+  const Node& node = *item_frame->node;
+  Vector<Frame*> ways;
+  if (item_frame->index + 1 >= node.least) ways.push_back(item_frame->parent);
+  if (next_item) ways.push_back(make(Frame::kEnter, node.distinct->separator, next_item));
+  return join(ways);
+}
+
+Frame* Frames::after_any_item(Frame* item_frame) {
+  if (!item_frame->next) item_frame->next = after_item(item_frame, make(Frame::kUnknown, nullptr, nullptr));
+  return item_frame->next;
+}
+
+Thread Frames::item_thread(Frame* item_frame) {
+  const Node& node = *item_frame->node;
+  const Position* inner = start(*node.distinct->value(item_frame->index));
+  return {Thread::kItem, Quoting::kOutside, item_frame, nullptr, &node, {{}, item_frame->seen}, nullptr, inner};
+}
+
 Thread Frames::extra_thread(Frame* key_frame, u32 extra) {
   const Node& node = *key_frame->node;
   const Node* key = extra == Thread::kJoint ? nullptr : node.members->extras[extra].key;
-  const State* state = key ? automaton_.start(*key->pattern, key->escaped) : joint_keys(node).start;
+  const State* state = key ? free_key_start(automaton_, *key, *key_frame->progress) : joint_keys(node).start;
   return {Thread::kExtra, extra, key_frame, state, &node, key_frame->progress->taken()};
 }
 

@@ -1,7 +1,7 @@
 // Makes frames, and works out the threads that each one starts.
 #pragma once
 
-#include "parse/joint_keys.hpp"
+#include "parse/free_keys.hpp"
 #include "parse/program.hpp"
 #include "parse/threads.hpp"
 
@@ -34,6 +34,13 @@ class Frames {
   const JointKeys& joint_keys(const Node& node);
   // Before a free key of one extra, or of `Thread::kJoint`.
   Thread extra_thread(Frame* key_frame, u32 extra);
+
+  Frame* before_item(const Node& node, Frame* then, u32 index, const Seen* seen);
+  Thread item_thread(Frame* item_frame);
+  // `next_item` is null if no other may follow. The result is null if one must.
+  Frame* after_item(Frame* item_frame, Frame* next_item);
+  // Whatever its text. It serves only to tell which bytes can come next.
+  Frame* after_any_item(Frame* item_frame);
 
  private:
   // A node to enter or, if that is null, a frame to resume.
@@ -71,6 +78,7 @@ class Frames {
   void resume_sequence(Frame* frame);
   void resume_repeat(Frame* frame);
   void resume_between(Frame* frame);
+  bool has_free_member(Frame* frame);
   void resume_key(Frame* frame);
   Frame* settled(Frame* frame);
 

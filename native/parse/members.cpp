@@ -2,6 +2,14 @@
 
 namespace maskwright {
 
+Bytes bytes_of(const Text* text) {
+  Bytes bytes;
+  for (; text; text = text->before) bytes += char(text->byte);
+  Fuel::spend(bytes.size());
+  std::reverse(bytes.begin(), bytes.end());
+  return bytes;
+}
+
 const Seen* Seen::with(const Seen* root, const Text* text, Arena& arena) {
   Vector<u8> bytes;
   for (; text; text = text->before) bytes.push_back(text->byte);
@@ -39,7 +47,7 @@ u64 Progress::extras_left() const {
   Fuel::spend(members().extras.size / 4);
   u64 total = 0;
   for (u32 extra = 0; extra < members().extras.size; ++extra) total += left(extra);
-  return total;
+  return members().ascending ? std::min<u64>(total, 1) : total;  // After the first, no greater key need be left.
 }
 
 const u32* Progress::allowed_keys(Arena& arena) const {
@@ -108,6 +116,7 @@ Progress Progress::after_extra(u32 index, Arena& arena) const {
 
 void Progress::remember(const Text* text, const Progress& before, Arena& arena) {
   seen_ = Seen::with(before.seen_, text, arena);
+  last_key_ = text;
   knows_taken_ = before.knows_taken_;
 }
 

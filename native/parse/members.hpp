@@ -5,13 +5,16 @@
 
 namespace maskwright {
 
-// The bytes of a free key so far, the last first.
+// The bytes of a free key or a distinct item so far, the last first.
 struct Text {
   const Text* before;
   u8 byte;
 };
 
-// The free keys that have been written, as a trie that shares its unchanged parts with the trie before.
+Bytes bytes_of(const Text* text);
+
+// The free keys or distinct items that have been written, as a trie that shares its unchanged parts with the trie
+// before.
 struct Seen {
   Span<u8> bytes;
   Span<const Seen*> children;
@@ -70,6 +73,9 @@ class Progress {
   void remember(const Text* text, const Progress& before, Arena& arena);
 
   bool knows_taken() const { return knows_taken_; }
+  // What the next free key must sort after, if `has_floor`.
+  bool has_floor() const { return members().ascending && used_; }
+  const Text* floor() const { return last_key_; }
   Taken taken() const { return {node_->words.all(), seen_}; }
 
  private:
@@ -80,6 +86,7 @@ class Progress {
   bool has_room() const { return u64(count_) + missing() < node_->most; }
   bool is_open(u32 key) const { return members().position_of[key] >= position_ && has_bit(open_, key); }
   u32 left(u32 extra) const { return members().extras[extra].capacity - (used_ ? used_[extra] : 0); }
+  // That it may count on to reach the least count.
   u64 extras_left() const;
 
   // clauses.cpp
@@ -95,6 +102,7 @@ class Progress {
   const u32* used_ = nullptr;   // by extra
   const u64* cases_ = nullptr;  // by clause: those that the members so far agree with
   const Seen* seen_ = nullptr;
+  const Text* last_key_ = nullptr;
   u32 position_ = 0;  // ordered: the first that may still come
   u32 count_ = 0, missing_keys_, missing_extras_ = 0;
   bool knows_taken_ = true;

@@ -55,11 +55,20 @@ struct Members {
   Span<Extra> extras;
   Span<Clause> clauses;
   Span<Seat> seats;  // by key, if there are clauses
-  bool ordered;
+  bool ordered, ascending;
+};
+
+struct Distinct {
+  const Node* separator;
+  Span<const Node*> values;  // by position; the last serves for all later ones
+  Span<const Node*> spares;  // likewise, or none; each is a words node
+
+  const Node* value(u32 index) const { return values[std::min(index, values.size - 1)]; }
+  const Node* spare(u32 index) const { return spares.empty() ? nullptr : spares[std::min(index, spares.size - 1)]; }
 };
 
 struct Node {
-  enum Kind : u8 { kTerminal, kWords, kSequence, kChoice, kRepeat, kMembers, kTokens, kCounted };
+  enum Kind : u8 { kTerminal, kWords, kSequence, kChoice, kRepeat, kMembers, kTokens, kCounted, kDistinct };
 
   Kind kind = kChoice;
   bool possible = true;  // it matches something
@@ -72,6 +81,7 @@ struct Node {
   Span<const Node*> items;  // every node that this one refers to
   Words words;              // its texts, its declared keys, or the names of its tokens
   Members* members = nullptr;
+  const Distinct* distinct = nullptr;
   Span<IdRange> ids;  // Once the program is tailored to a vocabulary, these alone say which tokens, in order.
 
   bool has_token(u32 token) const {

@@ -6,26 +6,27 @@ namespace maskwright {
 namespace {
 
 const Position kDead;
+const Closure kNoThreads;
 
 }  // namespace
 
 class Parser::Borrowed {
  public:
-  explicit Borrowed(Parser& parser) : parser_(parser), own_(parser.free_) {
-    if (!own_->nested) own_->nested = std::make_unique<Successors>();
-    parser.free_ = own_->nested.get();
+  explicit Borrowed(Parser& parser) : parser_(parser) {
+    if (parser.borrowed_ == parser.successors_.size()) parser.successors_.push_back(std::make_unique<Successors>());
+    own_ = parser.successors_[parser.borrowed_++].get();
     own_->threads.clear();
     own_->ended.clear();
   }
   Borrowed(const Borrowed&) = delete;
-  ~Borrowed() { parser_.free_ = own_; }
+  ~Borrowed() { --parser_.borrowed_; }
 
   Successors& operator*() const { return *own_; }
   Successors* operator->() const { return own_; }
 
  private:
   Parser& parser_;
-  Successors* const own_;
+  Successors* own_;
 };
 
 Parser::Parser(const Program& program, Store& store, const Stops& stops)
@@ -35,7 +36,9 @@ Parser::Parser(const Program& program, Store& store, const Stops& stops)
       frames(program, store.automaton, arena),
       automaton_(store.automaton),
       positions_(arena),
-      steps_(arena) {}
+      steps_(arena),
+      after_items_(arena),
+      new_items_(arena) {}
 
 void Parser::read_in_terminal(const Thread& thread, u8 byte, Successors& next) {
   const State* state = automaton_.step(thread.state, byte);
@@ -46,7 +49,7 @@ void Parser::read_in_terminal(const Thread& thread, u8 byte, Successors& next) {
     return;
   }
   const Taken taken = thread.taken.narrow(thread.words(), byte);
-  if (!has_free_key(state, taken, thread.words())) return;
+  if (!has_free_key(automaton_, state, taken, thread.words())) return;
   const Text* text = arena.make(Text{thread.text, byte});
   next.threads.push_back({Thread::kExtra, thread.index, thread.frame, state, thread.node, taken, text});
 }
@@ -61,16 +64,18 @@ void Parser::read_in_words(const Thread& thread, u8 byte, Successors& next) {
 
 void Parser::read_in_counted(const Thread& thread, Input input, Successors& next) {
   const Borrowed nested(*this);
-  const Position* inner = intern(deeper([&] { return read(*thread.inner, input, *nested); }));
+  const Position* inner = as_inner(intern(deeper([&] { return read(*thread.inner, input, *nested); })));
   if (!inner) return;
-  if (can_stop(*inner)) next.ended.push_back(thread.frame);
+  if (inner->can_stop) next.ended.push_back(thread.frame);
   next.threads.emplace_back(thread).inner = inner;
 }
 
 inline void Parser::read(const Thread& thread, Input input, Successors& next) {
-  if (thread.inner) return read_in_counted(thread, input, next);
+  if (thread.kind == Thread::kCounted) return read_in_counted(thread, input, next);
   if (thread.kind == Thread::kTokens) {
     if (input >= kWholeToken && thread.node->has_token(input - kWholeToken)) next.ended.push_back(thread.frame);
+  } else if (input < kWholeToken && thread.kind == Thread::kItem) {
+    if (const auto moved = read_in_item(thread, u8(input))) next.threads.push_back(*moved);
   } else if (input < kWholeToken) {
     thread.state ? read_in_terminal(thread, u8(input), next) : read_in_words(thread, u8(input), next);
   }
@@ -89,11 +94,11 @@ Position Parser::read(const Position& position, Input input, Successors& next) {
   if (position.ended) read(frames.closure(position.ended), input, next);
   for (const Thread& thread : position.threads) {
     read(thread, input, next);
-    if (!thread.ends_key()) continue;
-    // A free key is remembered only once something that can follow it comes.
-    const Closure& guessed = frames.closure(frames.after_any_extra(thread.frame, thread.index));
+    if (!thread.is_whole()) continue;
+    // A free key or an item is remembered only once something that can follow it comes.
+    const Closure& guessed = frames.closure(after_any(thread));
     if (input < kWholeToken && !guessed.first.has(u8(input))) continue;
-    read(frames.closure(frames.after_extra(thread)), input, next);
+    read(exact_closure_after(thread), input, next);
   }
   return gather(next);
 }
@@ -142,11 +147,11 @@ Position Parser::after_token(Position position, u32 token, bool is_first) {
 
 Position Parser::count_token(const Position& position) {
   Fuel::spend(3 + position.threads.size);
-  auto is_nested = [](const Thread& thread) { return thread.inner; };
-  if (std::none_of(position.threads.begin(), position.threads.end(), is_nested)) return position;
+  auto is_counted = [](const Thread& thread) { return thread.kind == Thread::kCounted; };
+  if (std::none_of(position.threads.begin(), position.threads.end(), is_counted)) return position;
   const Borrowed next(*this);
   for (Thread thread : position.threads) {
-    if (thread.inner) {
+    if (is_counted(thread)) {
       if (thread.index-- == 0) continue;
       thread.inner = intern(deeper([&] { return count_token(*thread.inner); }));
       if (!thread.inner) continue;
@@ -190,35 +195,22 @@ bool Parser::can_stop(const Position& position) {
   return found;
 }
 
-const Closure& Parser::closure_after_key(const Thread& thread) {
-  if (thread.index != Thread::kJoint) {
-    const Closure& guessed = frames.closure(frames.after_any_extra(thread.frame, thread.index));
-    if (guessed.complete) return guessed;
-  }
-  return frames.closure(frames.after_extra(thread));
+const Position* Parser::as_inner(const Position* interned) {
+  if (interned && !interned->can_stop) interned->can_stop = deeper([&] { return can_stop(*interned); });
+  return interned;
 }
 
-// Follows the taken keys to where a key can end, or leave them.
-bool Parser::search_free_key(const State* start, const Taken& all, const Words& words) {
-  Vector<std::pair<const State*, Taken>> pending = {{start, all}};
-  while (!pending.empty()) {
-    Fuel::spend(15);
-    const State* state = pending.back().first;
-    const Taken taken = pending.back().second;
-    pending.pop_back();
-    if (state->accepting && !taken.ends(words)) return true;
-    ByteSet on_taken;
-    taken.each_branch(words, [&](u8 byte, const Taken& rest) {
-      on_taken.add(byte);
-      const State* next = automaton_.step(state, byte);
-      if (next != automaton_.dead()) pending.emplace_back(next, rest);
-    });
-    for (const u8 byte : kPlainestFirst) {
-      if (!on_taken.has(byte) && automaton_.step(state, byte) != automaton_.dead()) return true;
-    }
-    Fuel::spend(30);
+const Closure& Parser::closure_after(const Thread& thread) {
+  if (thread.kind == Thread::kExtra && thread.index != Thread::kJoint) {
+    const Closure& guessed = frames.closure(after_any(thread));
+    if (guessed.complete) return guessed;
   }
-  return false;
+  return exact_closure_after(thread);
+}
+
+const Closure& Parser::exact_closure_after(const Thread& thread) {
+  Frame* frame = thread.kind == Thread::kItem ? after_item(thread) : frames.after_extra(thread);
+  return frame ? frames.closure(frame) : kNoThreads;
 }
 
 }  // namespace maskwright

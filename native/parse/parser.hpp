@@ -29,14 +29,27 @@ class Parser {
   void each_closure(const Position& position, Visit visit) {
     if (position.ended) visit(frames.closure(position.ended));
     for (const Thread& thread : position.threads) {
-      if (thread.ends_key()) visit(closure_after_key(thread));
+      if (thread.is_whole()) visit(closure_after(thread));
     }
   }
 
-  // Whether a free key in this state can still become one that is not taken.
-  bool has_free_key(const State* state, const Taken& taken, const Words& words) {
-    return taken.empty() || state->endless || (state->accepting && !taken.ends(words)) ||
-           search_free_key(state, taken, words);
+  // items.cpp
+  // An item after so many more bytes.
+  struct ItemSpot {
+    const Position* inner;
+    const Seen* seen;  // null once it differs from all earlier items
+    u32 quoting, depth;
+    u32 from;  // the index of the spot before
+    u8 byte;
+  };
+  // Follows the earlier items, at most `deepest` of `bytes` far, to the nearest spot where this one is new and
+  // `will_do`. Returns the bytes that lead there.
+  std::optional<Bytes> search_new_item(const Thread& item, const ByteSet& bytes, i64 deepest,
+                                       const std::function<bool(const ItemSpot&)>& will_do);
+  // After a free key or an item, whatever its text.
+  Frame* after_any(const Thread& thread) {
+    return thread.kind == Thread::kItem ? frames.after_any_item(thread.frame)
+                                        : frames.after_any_extra(thread.frame, thread.index);
   }
 
   const Program& program;
@@ -54,7 +67,6 @@ class Parser {
   struct Successors {
     Vector<Thread> threads, settled;
     Vector<Frame*> ended;
-    std::unique_ptr<Successors> nested;
   };
   class Borrowed;
 
@@ -69,14 +81,24 @@ class Parser {
   Position keep(const Position& position);
 
   Position count_token(const Position& position);
-  const Closure& closure_after_key(const Thread& thread);
-  bool search_free_key(const State* state, const Taken& taken, const Words& words);
+  const Position* as_inner(const Position* interned);
+  // After a free key or an item that is whole.
+  const Closure& closure_after(const Thread& thread);
+  const Closure& exact_closure_after(const Thread& thread);
+
+  // items.cpp
+  std::optional<Thread> read_in_item(const Thread& thread, u8 byte);
+  bool has_new_item(const Thread& item);
+  Frame* after_item(const Thread& item);
+  ByteSet first_bytes(const Position& position);
 
   Automaton& automaton_;
   Interner<Position, false> positions_;
   Memo<const Position, false> steps_;
-  Successors outermost_;
-  Successors* free_ = &outermost_;
+  Memo<Frame, false> after_items_;
+  Memo<const bool, false> new_items_;
+  Vector<std::unique_ptr<Successors>> successors_;  // by level of nesting
+  std::size_t borrowed_ = 0;
 };
 
 }  // namespace maskwright

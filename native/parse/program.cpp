@@ -14,7 +14,7 @@ class Emptiness final : public Weights {
 
   u32 of_leaf(const Node& node) override { return !node.nullable; }
   u32 of_text(u32 text) override { return !program_.texts[text].empty(); }
-  u32 of_free_key(const Node&, u64) override { return 1; }
+  u32 of_free_key(const Node&, const Progress&, u64) override { return 1; }
   u32 of_counted(const Node& node) override { return node.most || !of(node.items[0]) ? of(node.items[0]) : kInfinite; }
 
  private:
@@ -66,6 +66,10 @@ class Program::Loader {
       for (const Extra& extra : node.members ? node.members->extras : Span<Extra>()) {
         const bool is_no_match = extra.key->kind == Node::kChoice && extra.key->items.empty();
         require(extra.key->kind == Node::kTerminal || is_no_match, "the key of an extra must be a terminal");
+        require(!extra.required || !node.members->ascending, "ascending keys cannot be required");
+      }
+      for (const Node* spare : node.distinct ? node.distinct->spares : Span<const Node*>()) {
+        require(spare->kind == Node::kWords, "spare items must be words");
       }
     }
     program_.root = &nodes_[0];
@@ -75,7 +79,7 @@ class Program::Loader {
   const Node* reference() { return &nodes_[reader_.below(nodes_.size)]; }
 
   void read(Node& node) {
-    switch (node.kind = Node::Kind(reader_.below(Node::kCounted + 1))) {
+    switch (node.kind = Node::Kind(reader_.below(Node::kDistinct + 1))) {
       case Node::kTerminal:
         node.escaped = reader_.flag();
         node.nullable = reader_.flag();
@@ -106,6 +110,9 @@ class Program::Loader {
         node.items = {arena_.make(reference()), 1};
         node.most = reader_.least();
         program_.has_counts = true;
+        break;
+      case Node::kDistinct:
+        read_distinct(node);
         break;
     }
   }
@@ -141,10 +148,22 @@ class Program::Loader {
     program_.has_tokens = true;
   }
 
+  void read_distinct(Node& node) {
+    const u32 values = reader_.size(), spares = reader_.size();
+    node.least = reader_.least();
+    node.most = reader_.most();
+    require(values && node.least, "a distinct node must have an item");
+    node.items = arena_.zeros<const Node*>(1 + std::size_t(values) + spares);
+    for (const Node*& item : node.items) item = reference();
+    node.distinct = arena_.make(Distinct{node.items[0], {node.items.data + 1, values}, node.items.from(1 + values)});
+  }
+
   void read_members(Node& node) {
     Members& members = *(node.members = arena_.make(Members{}));
     const u32 keys = reader_.size(), required = reader_.size(), extras = reader_.size(), clauses = reader_.size();
-    members.ordered = reader_.flag();
+    const u32 order = reader_.below(3);
+    members.ordered = order > 0;
+    members.ascending = order > 1;
     node.least = reader_.least();
     node.most = reader_.most();
     members.position_of = arena_.copy(read_words(node, keys));

@@ -37,7 +37,7 @@ class Closing {
 
   u32 of_extra(const Extra& extra) {
     if (!extra.capacity || weights_.of(extra.key) == kInfinite) return kInfinite;
-    return plus(weights_.of_free_key(*extra.key, among_), weights_.of(extra.value));
+    return plus(weights_.of_free_key(*extra.key, progress_, among_), weights_.of(extra.value));
   }
 
   u32 of_required() {
@@ -58,6 +58,7 @@ class Closing {
       const Extra& extra = members_.extras[index];
       if (!extra.required && progress_.left(index)) offers.emplace_back(of_extra(extra), progress_.left(index));
     }
+    if (members_.ascending && !offers.empty()) offers = {{std::min_element(offers.begin(), offers.end())->first, 1}};
     if (members_.clauses.size) offers.emplace_back(lightest_start_of_a_clause(), 1);
     const u32* ranked = weights_.lightest_keys;
     for (u32 rank = 0, found = 0; rank < members_.key_at.size && (found < wanted || !ranked); ++rank) {
@@ -156,6 +157,9 @@ u32 weigh(const Node& node, Weights& weights) {
       return node.most < node.least ? kInfinite : times(weights.of(node.items[0]), node.least);
     case Node::kCounted:
       return weights.of_counted(node);
+    case Node::kDistinct:
+      return node.most < node.least ? kInfinite
+                                    : plus(weight_of_item(node, 0, weights), weight_after_item(node, 0, weights));
     case Node::kMembers:
       return weight_to_close(Progress(node), weights, false);
   }
@@ -166,6 +170,28 @@ u32 weigh(const Node& node, Weights& weights) {
 
 u32 weight_to_close(const Progress& progress, Weights& weights, bool opened) {
   return Closing(progress, weights).weight(opened);
+}
+
+u32 weight_of_item(const Node& node, u32 index, Weights& weights) {
+  u32 weight = std::max(weights.of(node.distinct->value(index)), 1u);  // No item is empty.
+  const Node* spare = index ? node.distinct->spare(index) : nullptr;
+  for (u32 i = 0; spare && i < spare->words.texts.size; ++i) {
+    Fuel::spend(1);
+    weight = std::max(weight, weights.of_text(spare->words.first + i));
+  }
+  return weight;
+}
+
+u32 weight_after_item(const Node& node, u32 index, Weights& weights) {
+  const u32 alike_from = std::max(node.distinct->values.size, node.distinct->spares.size);
+  u32 total = 0;
+  for (u32 next = index + 1; next < node.least; ++next) {
+    Fuel::spend(1);
+    const u32 weight = plus(weights.of(node.distinct->separator), weight_of_item(node, next, weights));
+    if (next >= alike_from) return plus(total, times(weight, node.least - next));
+    total = plus(total, weight);
+  }
+  return total;
 }
 
 void solve(const Program& program, const Vector<bool>& wanted, Weights& weights, Vector<u32>& nodes) {

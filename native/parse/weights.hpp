@@ -15,7 +15,7 @@ class Weights {
   virtual u32 of_leaf(const Node& terminal_or_tokens) = 0;
   virtual u32 of_text(u32 text) = 0;
   // Enough for a text of the terminal, whichever `among - 1` of them are taken.
-  virtual u32 of_free_key(const Node& terminal, u64 among) = 0;
+  virtual u32 of_free_key(const Node& terminal, const Progress& progress, u64 among) = 0;
   virtual u32 of_counted(const Node& node) = 0;
 
   // If known: from each `Words::first` on, a members node's keys from the lightest member to the heaviest.
@@ -33,5 +33,10 @@ void solve(const Program& program, const Vector<bool>& wanted, Weights& weights,
 
 // Of the lightest members that would let it close. If `opened`, the separator is written and a member must follow.
 u32 weight_to_close(const Progress& progress, Weights& weights, bool opened);
+
+// Of one item that a distinct node requires. From the second on, it must do whichever items have come.
+u32 weight_of_item(const Node& distinct, u32 index, Weights& weights);
+// Of the items that it requires after this one, with their separators.
+u32 weight_after_item(const Node& distinct, u32 index, Weights& weights);
 
 }  // namespace maskwright

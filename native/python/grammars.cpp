@@ -119,8 +119,8 @@ void bind_grammars(nb::module_& module) {
 
   nb::class_<Allowance>(module, "Allowance")
       .def(
-          "__init__", [](Allowance* self, nb::handle limits) { new (self) Allowance(read_limits(limits)); },
-          "limits"_a);
+          "__init__", [](Allowance* self, nb::handle limits) { new (self) Allowance(read_limits(limits)); }, "limits"_a)
+      .def_prop_ro("spent", [](const Allowance& self) { return self.limits().reply_steps - self.left(); });
 }
 
 void bind_vocabulary(nb::module_& module) {

@@ -3,6 +3,8 @@
 namespace maskwright {
 namespace {
 
+constexpr std::string_view kNamed = "\"\\\b\f\n\r\t", kNames = "\"\\bfnrt", kHexadecimal = "0123456789abcdef";
+
 std::array<u8, 256> plainest_first() {
   constexpr std::pair<int, int> kRanges[] = {{'a', 'z'}, {'0', '9'}, {'A', 'Z'},   {'#', '['},  {']', '~'},
                                              {' ', '!'}, {'"', '~'}, {'\n', '\n'}, {'\t', 127}, {0, 255}};
@@ -27,7 +29,6 @@ void append_continuations(Bytes& text, u32 bits, int count) {
 const std::array<u8, 256> kPlainestFirst = plainest_first();
 
 void append_symbol(Bytes& text, u32 symbol, bool escaped) {
-  constexpr std::string_view kNamed = "\"\\\b\f\n\r\t", kNames = "\"\\bfnrt", kHexadecimal = "0123456789abcdef";
   if (symbol >= kFirstControl) {
     text += char(kControlLead);
     return append_continuations(text, symbol - kFirstControl, 3);
@@ -44,6 +45,24 @@ void append_symbol(Bytes& text, u32 symbol, bool escaped) {
   } else {
     text += char(symbol);
   }
+}
+
+Vector<u32> read_symbols(std::string_view text, bool escaped) {
+  Vector<u32> symbols;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const u8 byte = text[at];
+    if (escaped && byte == '\\' && text[at + 1] == 'u') {
+      at += 5;
+      symbols.push_back(u32(kHexadecimal.find(text[at - 1]) << 4 | kHexadecimal.find(text[at])));
+    } else if (escaped && byte == '\\') {
+      symbols.push_back(kNamed[kNames.find(text[++at])]);
+    } else if ((byte & 0xC0) == 0x80) {
+      symbols.back() = symbols.back() << 6 | (byte & 0x3F);
+    } else {
+      symbols.push_back(byte & (byte < 0x80 ? 0x7F : byte < 0xE0 ? 0x1F : byte < 0xF0 ? 0x0F : 0x07));
+    }
+  }
+  return symbols;
 }
 
 u32 Alphabet::add_control(std::string_view text, bool is_stop) {

@@ -22,6 +22,9 @@ extern const std::array<u8, 256> kPlainestFirst;
 // As UTF-8 or a control token's spelling; with `escaped`, as inside a JSON string.
 void append_symbol(Bytes& text, u32 symbol, bool escaped);
 
+// The code points that `append_symbol` has spelled so.
+Vector<u32> read_symbols(std::string_view text, bool escaped);
+
 // What terms need to know of a vocabulary. No lock: it is immutable once the trie is built.
 class Alphabet {
  public:

@@ -95,6 +95,19 @@ const Term* Terms::bind_covering(const std::vector<u32>& letters) {
   return with_control;
 }
 
+const Term* Terms::above(const Term* term, const Vector<u32>& symbols) {
+  const Term* greater = repeat(any_char_, 1, kInfinite);
+  for (auto own = symbols.rbegin(); own != symbols.rend(); ++own) {
+    Vector<u32> ranges;
+    for (u32 i = 0; i < any_char_->numbers.size; i += 2) {
+      const u32 first = std::max(any_char_->numbers[i], *own + 1), last = any_char_->numbers[i + 1];
+      if (first <= last) ranges.insert(ranges.end(), {first, last});
+    }
+    greater = either({concat(chars(span_of(ranges)), any_text_), concat(symbol(*own), greater)});
+  }
+  return unresolved_meet({term, greater}, {}, 0, kInfinite);
+}
+
 const Term* Terms::cases(const List& alternatives) {
   List parts = {nullptr};  // for the table
   Vector<u32> table;

@@ -26,6 +26,9 @@ class Terms {
   // The union of terms, with one case for each, so that one walk serves them all. Null if they have too many atoms.
   const Term* cases(const Vector<const Term*>& alternatives);
 
+  // The texts of a term that sort after these symbols.
+  const Term* above(const Term* term, const Vector<u32>& symbols);
+
   // derivatives.cpp
   const Partition& partition(const Term* term) {
     const Partition* known = term->cache.partition.known();

@@ -22,6 +22,8 @@ class Allowance:
     """The steps that the questions of one compile may still take. One thread uses it."""
 
     def __init__(self, limits: Limits) -> None: ...
+    @property
+    def spent(self) -> int: ...
 
 class Vocabulary:
     """A token trie, and the states and token sets that matchers on it share.

@@ -11,7 +11,8 @@ class Lexicon:
         self.stop_ids = set(stop_ids if own_stop_ids is None else own_stop_ids)
         named_stops = {token for token in stop_ids if len(tokens[token]) > 1 and tokens[token].strip()}
         self.names = {token: tokens[token].decode() for token in {*control_ids, *named_stops} if tokens[token]}
-        self.unspelled = {*stop_ids, *self.stop_ids} - self.names.keys()
+        self.nameless = set(stop_ids) - self.names.keys()
+        self.unspelled = self.nameless | (self.stop_ids - self.names.keys())
         self.stops = tuple(self.names[token] for token in self.stop_ids & self.names.keys())
         self.usual_stops = tuple(self.names[token] for token in self.names.keys() & stop_ids)
 
@@ -32,7 +33,7 @@ class Lexicon:
         names = [name.encode() for name in node.names]
 
         def is_listed(token):
-            is_named = self.tokens[token] in names and (token in self.names or token not in self.unspelled)
+            is_named = self.tokens[token] in names and token not in self.nameless
             return is_named or any(first <= token <= last for first, last in node.ids)
 
         existing = self.stop_ids.union(token for token, spelling in enumerate(self.tokens) if spelling)

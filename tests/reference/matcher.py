@@ -15,7 +15,7 @@ def matches(root, text):
 class Reference:
     """Answers for any list of accepted tokens. The arguments after the root are those of a `Lexicon`.
 
-    Unless it is told to `see_tokens`, it knows only their text, which is quicker but will not do for sets and counts."""
+    Unless it is told to `see_tokens`, it knows only their text, which is quicker but no use for sets and counts."""
 
     def __init__(self, root, *arguments, see_tokens=False, **options):
         self.root, self.lexicon, self.see_tokens = root, Lexicon(*arguments, **options), see_tokens

@@ -114,7 +114,10 @@ class Members:
 
     `keys` are distinct, as written, and stop before any closing quote, which belongs to `infix`. `values[i]` follows
     `keys[i]`; `NO_MATCH` there forbids the key. `required` holds indexes of keys. If `ordered`, the declared keys come
-    in their order, and extras after them. With `clauses`, `least` is 0 or 1 and there is no `most`."""
+    in their order, and extras after them. With `clauses`, `least` is 0 or 1 and there is no `most`.
+
+    With `ascending`, which needs `ordered`, each free key is greater by code points than the free key before it. The
+    node then counts on at most one free key to reach `least`, and no extra may be required."""
 
     keys: abc.Sequence[str]
     values: abc.Sequence[Node]
@@ -127,9 +130,27 @@ class Members:
     least: int = 0
     most: int | None = None
     clauses: abc.Sequence[Clause] = ()
+    ascending: bool = False
 
 
-Node = Terminal | Words | Tokens | Sequence | Choice | Repeat | Counted | Captured | Rule | Members
+@dataclass(slots=True, eq=False)
+class Distinct:
+    """From `least` (1 or more) to `most` JSON values with `separator` between them, no two of which have the same text
+    once blanks outside strings are dropped. Item `i` is `prefix[i]`, or else `rest`.
+
+    An item goes on only while it can become a new one, and a separator comes only if a new one can follow. That the
+    required items never run out is for the front end to show: `spares[min(i, len(prefix))]` are texts of item `i`, so
+    many that one is left whatever came before. Budgets are priced by them."""
+
+    prefix: abc.Sequence[Node]
+    rest: Node
+    separator: Node
+    least: int
+    most: int | None
+    spares: abc.Sequence[abc.Sequence[str]] = ()
+
+
+Node = Terminal | Words | Tokens | Sequence | Choice | Repeat | Counted | Captured | Rule | Members | Distinct
 
 NO_MATCH = Choice(())
 NO_TEXT = Sequence(())

@@ -9,6 +9,7 @@ from maskwright.grammar.nodes import (
     Captured,
     Choice,
     Counted,
+    Distinct,
     Members,
     Node,
     Repeat,
@@ -21,7 +22,7 @@ from maskwright.grammar.nodes import (
 from maskwright.grammar.terms import MAX_COUNT, counts
 from maskwright.work import Work
 
-TERMINAL, WORDS, SEQUENCE, CHOICE, REPEAT, MEMBERS, TOKENS, COUNTED = range(8)  # as in native/parse/nodes.hpp
+TERMINAL, WORDS, SEQUENCE, CHOICE, REPEAT, MEMBERS, TOKENS, COUNTED, DISTINCT = range(9)  # as in native/parse/nodes.hpp
 
 
 class _Places(dict[Node, int]):
@@ -57,7 +58,8 @@ def flatten(root: Node, work: Work) -> _core.Program:
         elif type(node) is Sequence:
             code += SEQUENCE, len(node.items), *map(place, node.items)
         elif type(node) is Members:
-            code += MEMBERS, len(node.keys), len(node.required), len(node.extras), len(node.clauses), node.ordered
+            code += MEMBERS, len(node.keys), len(node.required), len(node.extras), len(node.clauses)
+            code.append(2 if node.ascending else node.ordered)
             code += *counts(node.least, node.most), place(node.first), place(node.separator), place(node.infix)
             code += *map(place, node.values), *node.required
             texts += node.keys
@@ -79,6 +81,9 @@ def flatten(root: Node, work: Work) -> _core.Program:
             texts += node.names
         elif type(node) is Counted:
             code += COUNTED, place(node.item), min(node.most, MAX_COUNT)
+        elif type(node) is Distinct:
+            parts = [node.separator, *node.prefix, node.rest, *map(Words, node.spares)]
+            code += DISTINCT, len(node.prefix) + 1, len(node.spares), *counts(node.least, node.most), *map(place, parts)
         elif type(node) is Captured:
             code += SEQUENCE, 1, place(node.item)
         elif type(node) is Rule:

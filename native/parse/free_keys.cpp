@@ -1,4 +1,4 @@
-#include "parse/joint_keys.hpp"
+#include "parse/free_keys.hpp"
 
 namespace maskwright {
 namespace {
@@ -17,8 +17,38 @@ bool may_start_with_anything(const Term* term, Terms& terms) {
 
 }  // namespace
 
+const State* free_key_start(Automaton& automaton, const Node& key, const Progress& progress) {
+  const State* start = automaton.start(*key.pattern, key.escaped);
+  if (!progress.has_floor() || start == automaton.dead()) return start;
+  const Term* above = automaton.terms.above(start->term, read_symbols(bytes_of(progress.floor()), key.escaped));
+  return automaton.state_of(automaton.terms.resolve(above), key.escaped);
+}
+
+// Follows the taken keys to where a key can end, or leave them.
+bool search_free_key(Automaton& automaton, const State* start, const Taken& all, const Words& words) {
+  Vector<std::pair<const State*, Taken>> pending = {{start, all}};
+  while (!pending.empty()) {
+    Fuel::spend(15);
+    const State* state = pending.back().first;
+    const Taken taken = pending.back().second;
+    pending.pop_back();
+    if (state->accepting && !taken.ends(words)) return true;
+    ByteSet on_taken;
+    taken.each_branch(words, [&](u8 byte, const Taken& rest) {
+      on_taken.add(byte);
+      const State* next = automaton.step(state, byte);
+      if (next != automaton.dead()) pending.emplace_back(next, rest);
+    });
+    for (const u8 byte : kPlainestFirst) {
+      if (!on_taken.has(byte) && automaton.step(state, byte) != automaton.dead()) return true;
+    }
+    Fuel::spend(30);
+  }
+  return false;
+}
+
 const JointKeys* JointKeys::of(const Members& members, Automaton& automaton, Arena& arena) {
-  if (members.extras.size < kFewestToJoin) return &kNone;
+  if (members.extras.size < kFewestToJoin || members.ascending) return &kNone;
   Vector<u32> extras;
   Vector<const Term*> keys;
   bool escaped = false;

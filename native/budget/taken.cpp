@@ -1,4 +1,5 @@
-// Finishing a free key so that it is none of those taken.
+// Finishing a free key or a distinct item so that it is none of those taken.
+#include "base/workers.hpp"
 #include "budget/budget.hpp"
 
 namespace maskwright {
@@ -47,6 +48,45 @@ bool Budget::free_key(const Thread& thread, Room room, bool thorough, Bytes* tex
     }
   }
   return false;
+}
+
+// As for a free key, the bytes cost a token each.
+std::optional<Bytes> Budget::new_item(const Thread& item, Room room) {
+  return parser_.search_new_item(item, pricer_.speller.single_bytes, room, [&](const Parser::ItemSpot& spot) {
+    return deeper([&] { return fits(*spot.inner, room - spot.depth); });
+  });
+}
+
+u32 Budget::cost_of_new_item(const Frame& item_frame) {
+  const Thread item = frames_.item_thread(const_cast<Frame*>(&item_frame));
+  Room too_little = 0, enough = 8;
+  for (; !new_item(item, enough); enough *= 2) {
+    if (enough > kHuge / 2) return kHuge;
+    too_little = enough;
+  }
+  while (enough - too_little > 1) {
+    const Room middle = (too_little + enough) / 2;
+    (new_item(item, middle) ? enough : too_little) = middle;
+  }
+  return u32(enough);
+}
+
+// One that has not come yet, of those that a required item was priced by. Empty if there is none.
+Bytes Budget::spare_item(const Thread& item, Room room) {
+  const Node* spares = item.node->distinct->spare(item.frame->index);
+  for (u32 word = 0; spares && word < spares->words.texts.size; ++word) {
+    const std::string_view text = spares->words.texts[word];
+    Fuel::spend(text.size());
+    const Seen* seen = item.taken.seen;
+    u32 quoting = Quoting::kOutside;
+    for (const u8 byte : text) {
+      if (seen && !Quoting::skips(quoting, byte)) seen = seen->child(byte);
+      quoting = Quoting::after(quoting, byte);
+    }
+    const bool has_come = seen && seen->ends;
+    if (!has_come && weights_.of_text(spares->words.first + word) <= room) return Bytes(text);
+  }
+  return {};
 }
 
 }  // namespace maskwright
