@@ -100,6 +100,15 @@ def test_other_markers_can_be_given():
     assert not passes(ask(chat, **YES, **OFF), encode(chat, "((a))yes"))
 
 
+@pytest.mark.parametrize("format", [{"type": "any_text"}, {"type": "dispatch", "rules": [["#", {"value": "1"}]]}])
+def test_the_free_text_of_a_tag_leaves_the_block_and_the_calls_alone(format):
+    chat = chat_for("hermes", MODEL_OPENS)
+    turn = ask(chat, structural_tag={"format": format}, tools=[tool("a")])
+    assert turn.parse(encode(chat, "<think>Hm.</think>a"))["reasoning_content"] == "Hm."
+    assert passes(turn, encode(chat, "<think>Hm.</think>a<|image|>"))
+    assert not any(passes(turn, encode(chat, text)) for text in ("a<think>", "a</think>", "<tool_call>b"))
+
+
 def test_what_a_constraint_allows_is_never_taken_for_markup():
     chat = chat_for("xml", PROMPT_OPENS)
     assert ask(chat, guided_regex=" +a").parse(encode(chat, "Hm.</think>  a"))["content"] == "  a"

@@ -45,7 +45,7 @@ class Constraint:
     compact: bool = False
     close_objects: bool = False
 
-    def compile(self, limits: Limits) -> Part:
+    def compile(self, limits: Limits, reserved: tuple[str, ...]) -> Part:
         if self.kind == "json":
             return compile_part(
                 "json_schema",
@@ -57,7 +57,7 @@ class Constraint:
             )
         if self.kind == "grammar":
             return compile_part("ebnf" if is_ebnf(self.spec) else "lark", self.spec, limits=limits)
-        return compile_part(self.kind, self.spec, limits=limits)
+        return compile_part(self.kind, self.spec, limits=limits, reserved=reserved)
 
 
 def read_constraint(request: Mapping[str, Any]) -> Constraint | None:

@@ -145,8 +145,9 @@ class Planner:
     def _answer(self, demands: _Demands, *, may_call: bool) -> _Answer:
         if demands.constraint is None:
             return _Answer()
-        node, alone = demands.constraint.compile(self._limits)
         dialect, thinking = self._dialect, self._dialect.thinking_style
+        reserved = dialect.tool_style.triggers + ((thinking.begin, thinking.end) if thinking else ())
+        node, alone = demands.constraint.compile(self._limits, reserved)
         start = Matcher(alone, dialect.vocabulary)  # It refuses a spec that names a token which the model lacks.
         if not may_call and demands.block is Block.NONE:
             return _Answer(node, alone)

@@ -123,14 +123,19 @@ def triggered(
 
 
 def text_dispatch(
-    rules: abc.Iterable[tuple[str, Node]], excludes: abc.Iterable[str], work: Work, *, loop: bool
+    rules: abc.Iterable[tuple[str, Node]],
+    excludes: abc.Iterable[str],
+    work: Work,
+    *,
+    loop: bool,
+    banned_controls: tuple[str, ...] = (),
 ) -> Node:
     """xgrammar's `TagDispatch`: free text without `excludes`, in which each rule's pattern is followed by its node.
 
     A control token in a pattern may also be its letters. No pattern or exclusion may be empty.
     Without `loop`, the first rule that fires ends the text."""
     branches = {pattern: Sequence([Terminal(terms.literal(pattern)), node]) for pattern, node in _joined(rules).items()}
-    free = FreeText(banned=(*branches, *excludes), controls=True)
+    free = FreeText(banned=(*branches, *excludes), controls=True, banned_controls=banned_controls)
     return triggered(branches, free, work, most=None if loop else 1, text_follows=loop, longest_wins=True)
 
 

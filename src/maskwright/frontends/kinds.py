@@ -74,9 +74,15 @@ def compile(kind: str, spec: Any = None, *, limits: Limits = DEFAULT_LIMITS, **o
     return _KINDS[kind].front_end(*specs, limits=limits, **options)
 
 
-def compile_part(kind: str, spec: Any = None, *, limits: Limits = DEFAULT_LIMITS, **options: Any) -> Part:
-    """As `compile`, for a caller that puts more round the spec."""
+def compile_part(
+    kind: str, spec: Any = None, *, limits: Limits = DEFAULT_LIMITS, reserved: tuple[str, ...] = (), **options: Any
+) -> Part:
+    """As `compile`, for a caller that puts more round the spec.
+
+    `reserved` are that caller's markers, whose control tokens the free text of a structural tag then leaves to it."""
     spec = _checked(kind, spec, options, limits)
+    if kind == "structural_tag":
+        options["reserved"] = reserved
     return with_work(limits, partial(_KINDS[kind].part, spec, **options))
 
 

@@ -37,6 +37,11 @@ def _grammar(spec: Any, compile: Compile) -> Grammar:
 
 
 def structural_tag_node(
-    spec: Any, work: Work, *, close_objects: bool = False, on_unsupported: OnUnsupported = "refuse"
+    spec: Any,
+    work: Work,
+    *,
+    close_objects: bool = False,
+    on_unsupported: OnUnsupported = "refuse",
+    reserved: tuple[str, ...] = (),
 ) -> Node:
-    return TagReader(Compile(work, close_objects, on_unsupported)).read(spec)
+    return TagReader(Compile(work, close_objects, on_unsupported, reserved)).read(spec)

@@ -27,6 +27,8 @@ class Compile:
     work: Work
     close_objects: bool
     on_unsupported: OnUnsupported
+    reserved: tuple[str, ...] = ()
+    """The markers of a grammar round the tag. Its free text may not spell them with control tokens."""
     relaxed: list[Relaxed] = field(default_factory=list)
 
     def __post_init__(self) -> None:

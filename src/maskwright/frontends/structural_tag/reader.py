@@ -141,7 +141,7 @@ def _any_text(fields: Fields, ends: Ends) -> Node:
     excludes = fields.texts("excludes", optional=True)
     most_characters, most_tokens = fields.count("max_chars", default=None), fields.count("max_tokens", default=None)
     # A term counts a control token as one character, so a text whose characters are counted has none.
-    free = ends.free_text(fields.compile.work, banned=excludes, controls=most_characters is None)
+    free = ends.free_text(fields.compile, banned=excludes, controls=most_characters is None)
     text = Terminal(terms.meet([free.term()], most=most_characters))
     if most_tokens is None or most_tokens > terms.MAX_COUNT:
         return text

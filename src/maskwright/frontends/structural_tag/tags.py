@@ -74,7 +74,8 @@ class Tags:
 
     def dispatch(self, fields: Fields, ends: Ends) -> Node:
         rules, loop = list(self._rules(fields, ends, fields.text)), fields.take("loop", bool, default=True)
-        return text_dispatch(rules, fields.texts("excludes", optional=True), fields.compile.work, loop=loop)
+        excludes, compile = fields.texts("excludes", optional=True), fields.compile
+        return text_dispatch(rules, excludes, compile.work, loop=loop, banned_controls=compile.reserved)
 
     def token_dispatch(self, fields: Fields, ends: Ends) -> Node:
         rules, loop = list(self._rules(fields, ends, fields.token)), fields.take("loop", bool, default=True)
@@ -135,7 +136,7 @@ def _triggered(fields: Fields, tags: list[Tag], ends: Ends) -> Node:
         groups[matching.pop()].append(tag.node)
     # A trigger that starts no tag cannot be written at all.
     branches = {trigger: Choice(nodes) if nodes else NO_MATCH for trigger, nodes in groups.items()}
-    free = ends.free_text(work, tuple(groups), fields.texts("excludes", optional=True))
+    free = ends.free_text(fields.compile, tuple(groups), fields.texts("excludes", optional=True))
     return _counted(
         fields, tags, lambda loop: triggered(branches, free, work, most=None if loop else 1, text_follows=loop)
     )
