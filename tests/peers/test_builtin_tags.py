@@ -11,6 +11,7 @@ import pytest
 
 import maskwright as mw
 from tests.frontends.structural_tag.formats import cohere, gemma, inside, minimax
+from tests.grammar.masks import allowed
 from tests.peers.both import STOP, Both, Engines
 
 FAMILIES = [
@@ -161,3 +162,18 @@ def test_builtin_tags(xgrammar, family):
             walk(both, rng, rng.randint(1, 120))
         except mw.BudgetError as error:
             walk(both, rng, error.needed)
+
+
+def test_harmony_s_tags_end_in_its_stop_tokens(xgrammar):
+    rng, stops = random.Random(0), ["<|call|>", "<|return|>"]
+    tokens = [*ORDINARY, "<|start|>", "<|channel|>", "<|constrain|>", "<|message|>", "<|end|>", *stops]
+    controls, endings = range(len(ORDINARY), len(tokens)), set()
+    vocabulary = mw.Vocabulary([text.encode() for text in tokens], control_ids=controls, stop_ids=controls[-2:])
+    for format in formats(xgrammar, "harmony") * 5:
+        matcher = mw.Matcher(mw.structural_tag(format), vocabulary, max_tokens=150)
+        while not matcher.is_stopped:
+            options = sorted(allowed(matcher))
+            assert matcher.accept(rng.choice(options))
+        reply = "".join(tokens[token] for token in matcher.tokens)
+        endings.add(reply[-9:])
+    assert "}<|call|>" in endings and any(ending.endswith("return|>") for ending in endings)
