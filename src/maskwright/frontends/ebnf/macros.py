@@ -12,8 +12,8 @@ from maskwright.frontends.ebnf.scanner import STRAYS, Scanner
 from maskwright.frontends.regex import pattern_term
 from maskwright.frontends.regex.dialects import EMBEDDED, PYTHON, Dialect
 from maskwright.frontends.regex.unicode import Casing
-from maskwright.grammar import terms
-from maskwright.grammar.nodes import NO_TEXT, Choice, Node, Repeat, Rule, Sequence, Terminal
+from maskwright.frontends.substrings import substring_term
+from maskwright.grammar.nodes import Node, Rule, Terminal
 
 _DEEPEST_TUPLE = 1  # No macro takes a tuple inside another.
 _TRUTHS = {"true": True, "false": False}
@@ -126,12 +126,8 @@ def _regex(call: Call) -> Node:
 
 
 def _substring(call: Call) -> Node:
-    """Any run of neighbouring chunks, the empty one too."""
     call.allow_options()
-    starts: list[Node] = [NO_TEXT]
-    for chunk in reversed(call.arguments):
-        starts.append(Rule(Sequence([Terminal(terms.text(call.string(chunk))), Repeat(starts[-1], 0, 1)])))
-    return Choice(starts)
+    return Terminal(substring_term(list(map(call.string, call.arguments)), call.scanner.work))
 
 
 def _token(call: Call) -> Node:

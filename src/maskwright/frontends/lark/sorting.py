@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from maskwright.frontends.lark.edges import DEEPEST_WALK
 from maskwright.frontends.lark.guards import DEAD, FREE, Duties, Pending
+from maskwright.frontends.regex.automaton import explore
 from maskwright.frontends.regex.conditions import lettered_meet
 from maskwright.frontends.regex.elimination import Machine, eliminate
-from maskwright.frontends.regex.first_match import explore
 from maskwright.frontends.regex.literals import SPELLINGS
 from maskwright.frontends.regex.mirror import mirrored_term
 from maskwright.frontends.regex.tree import bounds

@@ -8,9 +8,10 @@ start of the text. Counts are unrolled, so this is kept for what `translation` c
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar
 
 from maskwright.frontends.regex.classes import character
 from maskwright.frontends.regex.elimination import Machine, eliminate, minimise
@@ -29,11 +30,12 @@ Pending = frozenset[tuple[bool, Any]]  # of (negated, State)
 State = Collection[tuple[Stack, Pending]]
 Context = tuple[State, ...]  # a state for each lookbehind
 Place = tuple[State, Context]
+Vertex = TypeVar("Vertex")
 
 _DONE: Stack = 0
-_END_OF_TEXT = -1
+END_OF_TEXT = -1
 _NONE: Pending = frozenset()
-_DEAD: Place = (), ()
+DEAD: Place = (), ()
 
 
 def automaton_term(tree: Tree, work: Work, *, first_match: bool = False) -> Term:
@@ -49,30 +51,34 @@ def determinise(
 ) -> Machine:
     """The least automaton of the tree's letters, in which a marker leads where its letters do. The tree's own markers
     are read where they may start; or, in their place, those of `anywhere` in every state."""
-    automaton = Automaton(tree, work, anywhere or ())
-    own = [marker for found in automaton.markers.values() for marker in found.values()]
-    read = list(dict.fromkeys(own))[:MOST_MARKERS] if anywhere is None else list(anywhere)
+    automaton = Automaton(tree, work, anywhere)
     behind = tuple(automaton.start(ANY_TEXT, item) for item in automaton.behind)
-    places: list[Place] = [(automaton.start(tree), behind)]
-    numbers = {places[0]: 0}
-    moves: list[list[int]] = []
-    accepting: list[bool] = []
-    for place in places:
-        if len(places) > most_states:
+    start: Place = automaton.start(tree), behind
+    places, moves = explore(start, partial(automaton.successors, ordered=first_match), work, most_states)
+    accepting = [bool(automaton.step(*place, END_OF_TEXT)) for place in places]
+    return minimise(
+        Machine(moves, accepting, automaton.symbols, list(map(marker_term, automaton.marker_symbols))), work
+    )
+
+
+def explore(
+    start: Vertex, successors: Callable[[Vertex], list[Vertex]], work: Work, most_states: int = MAX_STATES
+) -> tuple[list[Vertex], list[list[int]]]:
+    """The states that a start leads to, and the moves between them by number."""
+    states, numbers, moves = [start], {start: 0}, []
+    for state in states:
+        if len(states) > most_states:
             raise UnsupportedPattern(
                 f"these assertions need more than {most_states} states; lower the counts near them"
             )
-        accepting.append(bool(automaton.step(*place, _END_OF_TEXT)))
-        targets = [automaton.move(place, symbol, first_match) for symbol in range(len(automaton.symbols))]
-        starting = automaton.starting_markers[place] if anywhere is None else anywhere
-        work.spend(len(read) // 4)
-        targets += [automaton.spell(place, marker[1], first_match) if marker in starting else _DEAD for marker in read]
+        targets = successors(state)
+        work.spend(1 + len(targets) // 8)
         for target in targets:
             if target not in numbers:
-                numbers[target] = len(places)
-                places.append(target)
+                numbers[target] = len(states)
+                states.append(target)
         moves.append([numbers[target] for target in targets])
-    return minimise(Machine(moves, accepting, automaton.symbols, list(map(marker_term, read))), work)
+    return states, moves
 
 
 def check_loops(tree: Tree) -> None:
@@ -96,8 +102,8 @@ def descendants(tree: Tree) -> Iterator[Tree]:
 
 
 class Automaton:
-    def __init__(self, tree: Tree, work: Work, foreign_markers: Collection[Marker]) -> None:
-        self.work = work
+    def __init__(self, tree: Tree, work: Work, anywhere: Collection[Marker] | None = None) -> None:
+        self.work, self.anywhere = work, anywhere
         self.frames: list[tuple[Tree, int, Stack]] = [(ANY_TEXT, 0, _DONE)]  # what to match, how far it got, the rest
         self.stacks: dict[tuple[Tree, int, Stack], Stack] = {}
         self.steps: dict[tuple[State, Context, int, bool], State] = {}
@@ -115,8 +121,10 @@ class Automaton:
                     raise UnsupportedPattern("a lookbehind cannot hold a lookahead, $ or \\b; move it outside")
         leaves = [part for part in parts if isinstance(part, Term)]
         points = {point for leaf in leaves if leaf.kind in SPELLINGS for point in leaf.numbers}
-        points.update(ord(letter) for _, letters in foreign_markers for letter in letters)
+        points.update(ord(letter) for _, letters in anywhere or () for letter in letters)
         self.markers: dict[Tree, dict[int, Marker]] = {leaf: found for leaf in leaves if (found := markers(leaf))}
+        own = dict.fromkeys(marker for found in self.markers.values() for marker in found.values())
+        self.marker_symbols = list(own)[:MOST_MARKERS] if anywhere is None else list(anywhere)
         self.letters = {point: character(point) for point in sorted(points)}
         self._partition([*self.letters.values(), *(leaf for leaf in leaves if leaf.kind is Kind.CHARS)])
 
@@ -150,10 +158,18 @@ class Automaton:
             stack = self.push(tree, 0, stack)
         return frozenset([(stack, _NONE)])
 
+    def successors(self, place: Place, ordered: bool) -> list[Place]:
+        """Where each symbol leads, and then each marker."""
+        targets = [self.move(place, symbol, ordered) for symbol in range(len(self.symbols))]
+        starting = self.starting_markers[place] if self.anywhere is None else self.anywhere
+        for marker in self.marker_symbols:
+            targets.append(self.spell(place, marker[1], ordered) if marker in starting else DEAD)
+        return targets
+
     def move(self, place: Place, symbol: int, ordered: bool) -> Place:
         state, context = place
         after = self.step(state, context, symbol, ordered)
-        return (after, tuple([self.step(look, context, symbol) for look in context])) if after else _DEAD
+        return (after, tuple([self.step(look, context, symbol) for look in context])) if after else DEAD
 
     def spell(self, place: Place, letters: str, ordered: bool) -> Place:
         self.work.spend(1 + len(letters) // 4)
@@ -166,14 +182,14 @@ class Automaton:
         self.work.spend((len(context) + len(state) * ordered) // 16)  # Tuples are hashed anew each time.
         key = state, context, symbol, ordered
         if key not in self.steps:
-            threads = dict.fromkeys(self._advance(state, context, symbol, ordered))
+            threads = dict.fromkeys(self.advance(state, context, symbol, ordered))
             if ordered:
                 self.steps[key] = tuple(threads)
             else:
                 self.steps[key] = self.always if threads.keys() & self.always else frozenset(threads)
         return self.steps[key]
 
-    def _advance(self, state: State, context: Context, symbol: int, ordered: bool) -> Iterator[tuple[Stack, Pending]]:
+    def advance(self, state: State, context: Context, symbol: int, ordered: bool) -> Iterator[tuple[Stack, Pending]]:
         """Follows each thread up to the symbol and over it, in the order in which backtracking would try them."""
         todo: list[tuple[Stack, Pending | None]] = []
         for stack, undecided in reversed(tuple(state)):
@@ -190,13 +206,13 @@ class Automaton:
             self.work.spend(1 + len(pending) // 16)
             tree, progress, rest = self.frames[stack]
             if stack == _DONE:
-                if symbol == _END_OF_TEXT:
+                if symbol == END_OF_TEXT:
                     yield from self.always
                 if ordered:
                     return
             elif isinstance(tree, Look):
                 if tree.behind:
-                    look = self.step(context[self.behind[tree.item]], context, _END_OF_TEXT)
+                    look = self.step(context[self.behind[tree.item]], context, END_OF_TEXT)
                 else:
                     look = self.step(self.start(tree.item, ANY_TEXT), context, symbol)
                 todo.append((rest, self._oblige(pending, tree.negated, look)))
@@ -219,10 +235,10 @@ class Automaton:
         required, least, most = meet.numbers
         parts, length = self.meetings[progress] if progress else (tuple(map(self.start, meet.parts)), 0)
         self.work.spend(len(parts))
-        ended = [self.step(part, (), _END_OF_TEXT) for part in parts]
+        ended = [self.step(part, (), END_OF_TEXT) for part in parts]
         may_end = length >= least and all(ended[:required]) and not any(ended[required:])
         after = tuple([self.step(part, (), symbol) for part in parts])
-        if symbol == _END_OF_TEXT or length == most or not all(after[:required]):
+        if symbol == END_OF_TEXT or length == most or not all(after[:required]):
             return may_end, None
         meeting = after, min(length + 1, least) if most == UNBOUNDED else length + 1
         if meeting not in self.progresses:

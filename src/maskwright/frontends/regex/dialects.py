@@ -97,12 +97,10 @@ PYTHON = Dialect(
 PYTHON_LETTERS = replace(PYTHON, names_tokens=False)
 """For the inside of a JSON string."""
 
-RUST = Dialect(
+RUST = replace(
+    PYTHON,
     shorthands=rust_class,
-    ascii_shorthands=ascii_class,
     casing=Casing.SIMPLE,
-    in_line=PYTHON.in_line,
-    flags="",
     flag_letters="imsuxRU",
     anchors=_ANCHORS,
     boundaries={
@@ -120,7 +118,6 @@ RUST = Dialect(
     blank=re.compile(r"[^\S\x1c-\x1f]+|#.*"),
     group_name=re.compile(r"\?P?<[^\W\d][\w.\[\]]*>"),
     escaped_letters={**_CONTROLS, "a": "\a"},
-    hexadecimal=_LONG_HEX,
     property_names={"idc": "ID_Continue", "vs": "Variation_Selector"},
     skips_inner_blanks=True,
     has_octal=False,
@@ -129,20 +126,16 @@ RUST = Dialect(
 )
 """The regex-syntax crate's, which llguidance uses."""
 
-SCHEMA = Dialect(
+SCHEMA = replace(
+    PYTHON,
     shorthands=ecma_class,
     ascii_shorthands=ecma_class,
-    casing=Casing.PYTHON,
     in_line=one_of("\n\r\u2028\u2029", negated=True),
-    flags="",
     flag_letters="aimsuxU",
     anchors=_ANCHORS,
-    boundaries=_BOUNDARIES,
     counts=re.compile(r"\{([0-9]+)(?:(,)([0-9]*))?\}"),
     second_repeat=SecondRepeat.ERROR,
     sets=Sets.NONE,
-    blank=PYTHON.blank,
-    group_name=PYTHON.group_name,
     escaped_letters={**_CONTROLS, "b": "\b"},
     hexadecimal=re.compile(_SHORT_HEX),
     is_lenient=True,

@@ -2,45 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeVar
+from functools import partial
 
 from maskwright.frontends.regex.automaton import (
-    _DEAD,
-    _END_OF_TEXT,
-    MAX_STATES,
+    DEAD,
+    END_OF_TEXT,
     Automaton,
     Pending,
     Place,
     Stack,
     check_loops,
+    explore,
 )
 from maskwright.frontends.regex.elimination import Machine, eliminate, minimise
 from maskwright.frontends.regex.literals import marker_term
-from maskwright.frontends.regex.tree import Tree, UnsupportedPattern
+from maskwright.frontends.regex.tree import Tree
 from maskwright.grammar.terms import ANY_TEXT, EMPTY, Term
 from maskwright.work import Work
-
-Vertex = TypeVar("Vertex")
-
-
-def explore(
-    start: Vertex, successors: Callable[[Vertex], list[Vertex]], work: Work
-) -> tuple[list[Vertex], list[list[int]]]:
-    """The states that a start leads to, and the moves between them by number."""
-    states, numbers, moves = [start], {start: 0}, []
-    for state in states:
-        if len(states) > MAX_STATES:
-            raise UnsupportedPattern(f"these assertions need more than {MAX_STATES} states; lower the counts near them")
-        targets = successors(state)
-        work.spend(1 + len(targets) // 8)
-        for target in targets:
-            if target not in numbers:
-                numbers[target] = len(states)
-                states.append(target)
-        moves.append([numbers[target] for target in targets])
-    return states, moves
 
 
 def first_matches(tree: Tree, work: Work) -> list[tuple[Term, Machine]]:
@@ -49,9 +28,9 @@ def first_matches(tree: Tree, work: Work) -> list[tuple[Term, Machine]]:
     automaton = _Backtracker(tree, work)
     behind = tuple(automaton.start(ANY_TEXT, item) for item in automaton.behind)
     start: Place = automaton.start(tree, EMPTY, ANY_TEXT), behind
-    places, moves = explore(start, automaton.successors, work)
+    places, moves = explore(start, partial(automaton.successors, ordered=True), work)
     conditions = list(map(automaton.condition, places))
-    inside = Machine(moves, [], automaton.symbols, list(map(marker_term, automaton.own_markers)))
+    inside = Machine(moves, [], automaton.symbols, list(map(marker_term, automaton.marker_symbols)))
     pairs: list[tuple[Term, Machine]] = []
     for condition in conditions:
         work.spend(len(pairs) // 4)
@@ -65,9 +44,8 @@ class _Backtracker(Automaton):
     """Runs the tree before any text. A thread that reaches that text has ended the match, if its lookaheads hold."""
 
     def __init__(self, tree: Tree, work: Work) -> None:
-        super().__init__(tree, work, ())
+        super().__init__(tree, work)
         [(self.beyond, _)] = self.always
-        self.own_markers = sorted({marker for found in self.markers.values() for marker in found.values()})
 
     def move(self, place: Place, symbol: int, ordered: bool) -> Place:
         return self._parted(place, symbol)[0] if ordered else super().move(place, symbol, False)
@@ -78,7 +56,7 @@ class _Backtracker(Automaton):
         going_on: dict[tuple[Stack, Pending], None] = {}
         ended = set()
         vetoes: Pending = frozenset()  # A later thread is tried only if every earlier end fails.
-        for stack, pending in self._advance(state, context, symbol, False):
+        for stack, pending in self.advance(state, context, symbol, False):
             if stack != self.beyond:
                 going_on[stack, pending | vetoes] = None
                 continue
@@ -87,12 +65,7 @@ class _Backtracker(Automaton):
                 break
             vetoes |= {(True, frozenset([(stack, pending)]))}
         after = tuple([self.step(look, context, symbol) for look in context])
-        return (tuple(going_on), after) if going_on else _DEAD, (frozenset(ended), after) if ended else _DEAD
-
-    def successors(self, place: Place) -> list[Place]:
-        targets = [self.move(place, symbol, True) for symbol in range(len(self.symbols))]
-        starting = self.starting_markers[place]
-        return targets + [self.spell(place, mark[1], True) if mark in starting else _DEAD for mark in self.own_markers]
+        return (tuple(going_on), after) if going_on else DEAD, (frozenset(ended), after) if ended else DEAD
 
     def condition(self, place: Place) -> Machine:
         """What must follow for the match to end at this place."""
@@ -103,5 +76,5 @@ class _Backtracker(Automaton):
             return [self.move(outside, symbol, False) for symbol in range(len(self.symbols))]
 
         places, moves = explore(None, successors, self.work)
-        accepting = [bool(self.step(*(outside or place), _END_OF_TEXT)) for outside in places]
+        accepting = [bool(self.step(*(outside or place), END_OF_TEXT)) for outside in places]
         return minimise(Machine(moves, accepting, self.symbols, []), self.work)
