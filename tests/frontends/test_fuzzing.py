@@ -1,4 +1,4 @@
-"""Damaged specs are refused with a `GrammarError` or compile. What compiles never reaches a dead end, and its finished
+"""Damaged specs are refused with their place, or compile. What compiles never reaches a dead end, and its finished
 replies match it."""
 
 import contextlib
@@ -39,12 +39,15 @@ LARK_GRAMMARS = [
     '%import common.INT\n%ignore " "\n%ignore /#[^\\n]*/\n',
     "start: (S | N)* // c\n  | start W\n%import common.ESCAPED_STRING -> S\n%import common (WS, C_COMMENT)\n"
     'N: /\\s?\\d*/\n%extend N: "x"\nW: WS\n%declare D\n%ignore WS\n%ignore C_COMMENT\n',
-    '%llguidance {"ignore_once": true}\nstart: <t> a-b{1,2} <[97-99,257]> <[^256]>? P\n%ignore " "\n'
-    'a-b: %json {"type": "array", "maxItems": 1} | %lark { start: "a"+ } | ""\nP: %regex {"substring_words": "a b"}\n',
-    'start: a b c N\na[lazy, capture]: /[ab]*<t>/\nb[suffix="</t>", max_tokens=4]: /[a<]*/\nc[stop=/b+/]: /^[ab]*$/\n'
+    '%llguidance {"ignore_once": true}\nstart: a-b{1,2} (<t> | <[97-98,257]> | <[^5]>) v ""\n'
+    'a-b[capture="c", max_tokens=3]: "a" W\nW: /[a-c]+/ & ~("ab" | %regex {"substring_words": "a b"})\n'
+    'v: %json {"enum": [1, "a"]} | %lark {\nstart: "x"+\n%ignore "-"\n}\n%ignore / +/\n',
+    'start: s l p::0x1\ns[stop=/a+b/, capture, stop_capture="t", temperature=0.5]: /.*/\nl[lazy]: /^a*$/ "b"\n'
+    'p::_: "" %if and(bit_set(0), ge([1:3], 2)) | "a" p::incr([1:3]) | "b" p::bit_or(6) %if not(is_ones(_))\n',
+    'start: (K N | N "(" start ")" | S)+\nK: /\\bif\\b/\nN: /(?!if\\b)[a-z]+(?![a-z(]|\\.\\d)/\n'
+    'S: /"(?!"").*?(?<!\\\\)"/ | /(?<=a )b+$/m\n%ignore " "\n%ignore /#.*?(?=\\n)/\n',
+    'start: a b c N\na[lazy, capture]: /[ab]*<t>/\nb[suffix="</t>"]: /[a<]*/\nc[stop=/b+/]: /^[ab]*$/\n'
     'N: /[a-c]{1,3}/ & ~("ab" | /c.*/)\n',
-    'start: (K | "b" | "<t>")+ r::0x0\nK: /a+(?![a<])/\n'
-    'r::_: "." %if bit_count_ge(_, 1)\n  | "a" r::set_bit(0) %if bit_clear(0)\n  | "b" r::incr([1:3])\n',
 ]
 
 SCHEMA = {"type": "object", "properties": {"a": {"type": "string", "maxLength": 2}}, "required": ["a"]}
@@ -62,7 +65,11 @@ TAGS = [
         "triggers": ["<t>"],
         "tags": [{"begin": "<t>a", "content": VALUE, "end": ["</t>", "b"]}],
     },
-    {"type": "dispatch", "rules": [["aa", {"type": "regex", "pattern": "b+</t>"}], ["<t>", TEXT]], "excludes": ["t>b"]},
+    {
+        "type": "dispatch",
+        "rules": [["aa", {"type": "regex", "pattern": "b+</t>"}], ["<t>", VALUE]],
+        "excludes": ["t>b"],
+    },
     {"type": "token_triggered_tags", "trigger_tokens": [256], "tags": [TOKEN_TAG], "at_least_one": True},
     {"type": "token_dispatch", "rules": [[257, {"type": "exclude_token", "exclude_tokens": ["<t>"]}]], "loop": False},
     {"type": "repeat", "min": 1, "max": 2, "content": {"type": "tag", "begin": "<t>", "content": TEXT, "end": "</t>"}},
@@ -125,7 +132,8 @@ def walk(matcher, spec, rng):
 
 
 def check_reply(kind, spec, grammar, text):
-    with contextlib.suppress(mw.GrammarError):  # Token ids and counts cannot be read from letters.
+    names_ids_or_counts = re.search(r"[Tt]oken|<\[|!<", str(spec))  # Letters do not show those.
+    if not names_ids_or_counts:
         assert grammar.matches(text), (spec, text)
     is_read_by_re = kind == "regex" and not re.search(r"\\[pP]|\[:|&&\[|--\[", spec)
     if is_read_by_re:
@@ -137,6 +145,11 @@ def exercise(kind, spec, rng):
     """Returns whether the spec compiles, for this vocabulary."""
     try:
         grammar = FRONT_ENDS[kind][0](spec, limits=LIMITS)
+    except mw.GrammarError as error:
+        is_about_the_whole = error.limit or re.search("no (reply|value) can match|no rule named", error.reason)
+        assert error.pointer or error.column or is_about_the_whole, (spec, error)
+        return False
+    try:
         matcher = mw.Matcher(grammar, VOCABULARY, max_tokens=rng.choice([None, 20]))
         walk(matcher, spec, rng)
     except (mw.GrammarError, mw.LimitError, mw.BudgetError):
