@@ -98,7 +98,6 @@ def test_a_tag_too_deep_for_the_stack_is_refused():
     [
         (schema({"items": {"pattern": "(a)\\1"}}), "/json_schema/items/pattern", "pattern", '["b"]'),
         (schema({"pattern": "(a)\\1"}, excludes=["c"]), "/json_schema/pattern", "pattern", '"b"'),
-        (schema({"contains": {"const": "a"}}, "gemma"), "/json_schema/contains", "contains", "[]"),
         (schema({"uniqueItems": True}, "gemma"), "/json_schema/uniqueItems", "uniqueItems", "[{},{}]"),
         (schema({"properties": {"a>b": {}}}, "qwen_xml"), "/json_schema", "properties", ""),
         (const("a") | {"a/b": 1}, "/a~1b", "a/b", "a"),

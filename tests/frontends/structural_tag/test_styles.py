@@ -148,6 +148,14 @@ def test_unique_strings_outside_json(style, item):
     assert [value for value in lists if grammar.matches(WRITERS[style]({"k": value}))] == lists[:2]
 
 
+@pytest.mark.parametrize("style", WRITERS)
+def test_contains_outside_json(style):
+    array = {"type": "array", "items": {"enum": ["a", "b"]}, "contains": {"const": "a"}, "maxContains": 2}
+    grammar = compiled(schema({"properties": {"k": array}}, style))
+    lists = [["a"], ["b", "a", "a"], [], ["b"], ["a", "a", "b", "a"]]
+    assert [value for value in lists if grammar.matches(WRITERS[style]({"k": value}))] == lists[:2]
+
+
 @pytest.mark.parametrize("style", XML_STYLES)
 def test_an_xml_style_writes_what_is_no_object_as_a_bare_value(style):
     value = schema({"type": ["string", "integer"], "pattern": "^a", "maxLength": 5}, style)

@@ -10,14 +10,14 @@ from typing import Any, Literal, TypeVar
 
 from maskwright.errors import GrammarError
 from maskwright.extras import needs_extra
-from maskwright.frontends.schema import guidance
+from maskwright.frontends.schema import containers, guidance
 from maskwright.frontends.schema.applicators import Applicators
 from maskwright.frontends.schema.formulas import Formulas
 from maskwright.frontends.schema.places import Place, placed, refusal
 from maskwright.frontends.schema.plans import ObjectPlan, string_term
 from maskwright.frontends.schema.policies import Policies
 from maskwright.frontends.schema.punctuation import Whitespace, plain_layout
-from maskwright.frontends.schema.shapes import Formula, Shapes
+from maskwright.frontends.schema.shapes import ArrayShape, Formula, Shapes
 from maskwright.frontends.schema.sources import Sources
 from maskwright.frontends.schema.writer import Writer
 from maskwright.grammar import Grammar, Relaxed
@@ -115,6 +115,10 @@ class Schema:
             return [plan for shape in shapes for plan in self._policies.plans(shape, keep_clauses=False)]
 
         return _located(formula.place, alternatives)
+
+    def items(self, shape: ArrayShape, separator: Node, write: Callable[[Formula], Node]) -> Node:
+        """One item or more of an array, in the caller's notation, whether or not they are unique."""
+        return _located("#", containers.items, shape, separator, lambda _, item: write(item), self._formulas)
 
     def grammar(self) -> Grammar:
         """The whole schema as JSON. This object is of no use afterwards."""

@@ -9,7 +9,7 @@ from maskwright.frontends.schema import Formula, Schema
 from maskwright.frontends.schema.shapes import ArrayShape
 from maskwright.frontends.structural_tag.raw_text import ending_at
 from maskwright.grammar import language, terms
-from maskwright.grammar.nodes import NO_MATCH, NO_TEXT, PLENTY, Choice, Extra, Members, Node, Repeat, Sequence, Terminal
+from maskwright.grammar.nodes import NO_MATCH, NO_TEXT, PLENTY, Extra, Members, Node, Repeat, Sequence, Terminal
 from maskwright.grammar.terms import Term
 from maskwright.work import Work
 
@@ -34,26 +34,17 @@ class Arrays:
     def items(self, shape: ArrayShape) -> Node:
         """All the items of one array, which may be none."""
         self._work.spend(2 + len(shape.prefix))
-        if shape.repeating or (shape.most is not None and shape.most < shape.least):
+        most = shape.longest()
+        if shape.repeating or (most is not None and most < shape.least):
             return NO_MATCH
-        for wanted in shape.contains:
-            self._schema.unsupported(wanted.place, "contains is not supported in this style", "contains")
-        if shape.unique and shape.most not in (0, 1):
-            if not shape.prefix and self._schema.types(shape.rest) <= {"string"}:
+        if shape.unique and most not in (0, 1):
+            if not (shape.prefix or shape.contains) and self._schema.types(shape.rest) <= {"string"}:
                 return self._distinct_strings(shape)
-            self._schema.unsupported(shape.unique, "in this style uniqueItems is supported only for a list of strings")
-        return self._in_order(shape)
-
-    def _in_order(self, shape: ArrayShape) -> Node:
-        head = (shape.prefix or (shape.rest,))[: shape.most]
-        more = None if shape.most is None else shape.most - len(head)
-        further = Sequence([self._separator, self._write(shape.rest)])
-        items: Node = Repeat(further, max(shape.least - len(head), 0), more)
-        for index in reversed(range(len(head))):
-            items = Sequence([self._separator if index else self._first, self._write(head[index]), items])
-            if index >= shape.least:
-                items = Choice([items, NO_TEXT])
-        return items
+            reason = "in this style uniqueItems is supported only for a list of strings, without contains"
+            self._schema.unsupported(shape.unique, reason)
+        some = NO_MATCH if most == 0 else self._schema.items(shape, self._separator, self._write)
+        may_be_empty = not shape.least and not any(wanted.least for wanted in shape.contains)
+        return Repeat(Sequence([self._first, some]), 0 if may_be_empty else 1, 1)
 
     def _distinct_strings(self, shape: ArrayShape) -> Node:
         """As members whose keys are the strings."""
