@@ -165,8 +165,12 @@ def test_an_odd_keyword_refuses_a_strict_tool_and_is_reported_for_another(name):
     assert relaxed.pointer.startswith("#/tools/1/function/parameters/properties/rows")
     assert passes(turn, encode(chat, written(name, ("odd", {"rows": [{}, {}]}))))
     assert not passes(turn, encode(chat, written(name, ("odd", {"rows": [1]}))))
-    with pytest.raises(mw.RequestError, match=r"#/properties/rows.*uniqueItems") as caught:
-        ask(chat, tools=[tool("ping"), tool("odd", ODD, strict=True)])
+    strict = ask(chat, tools=[tool("odd", ODD, strict=True)])
+    assert passes(strict, encode(chat, written(name, ("odd", {"rows": [{}, {"a": 1}]}))))
+    assert not passes(strict, encode(chat, written(name, ("odd", {"rows": [{}, {}]}))))
+    echo = {"type": "object", "properties": {"rows": {"pattern": "(a)\\1"}}}
+    with pytest.raises(mw.RequestError, match=r"#/properties/rows/pattern") as caught:
+        ask(chat, tools=[tool("ping"), tool("odd", echo, strict=True)])
     assert caught.value.field == "tools[1].function.parameters"
 
 

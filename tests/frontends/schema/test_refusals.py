@@ -30,7 +30,7 @@ def at_key(schema):
         ({"$id": "http://example.org", "$ref": "http://["}, "/$ref", "not a URI"),
         ({"pattern": "(a"}, "/pattern", "column 1"),
         (BACKREFERENCE, "/pattern", "relax"),
-        ({"items": {"type": "object"}, "uniqueItems": True}, "/uniqueItems", "relax"),
+        ({"contains": {"type": "object"}, "maxContains": 2, "uniqueItems": True}, "/uniqueItems", "relax"),
         ({"type": "array", "not": {"uniqueItems": True}}, "/not/uniqueItems", "repeat an item"),
         ({"minLength": -1}, "/minLength", "from 0 up"),
         ({"maximum": "3"}, "/maximum", "number"),

@@ -4,7 +4,8 @@
 2. `assertions` and `applicators` turn a formula into `shapes`, the normal form, with the `algebra` of each type:
    `numbers`, `strings`, `arrays` and `objects`, whose free keys fall into `regions`.
 3. `writer` emits shapes as JSON, with `containers`, `plans`, `clauses`, `scalars`, `numerals`, `unique` and
-   `punctuation`. It sees them through the `policies`, which the caller and `guidance` set.
+   `punctuation`. It sees them through the `policies`, which the caller and `guidance` set. Unique items that
+   are not plain scalars go to `canonical`, with `orders`, `distinct` and `examples`.
 """
 
 from __future__ import annotations

@@ -28,7 +28,7 @@ class Formulas:
     def __init__(self, work: Work, *, relax: bool) -> None:
         self.work = work
         self.relaxed: dict[str, Relaxed] = {}
-        self._relax = relax
+        self.may_relax = relax
         self._has_blamed = False  # The innermost keyword in which the work runs out is the one to name.
         self._combinations: dict[tuple[frozenset[Formula], frozenset[Formula]], Combination] = {}
         self._open: dict[object, int] = {}  # each with the number of probes that were open when it began
@@ -39,13 +39,13 @@ class Formulas:
     def unsupported(self, place: Place, reason: str, keyword: str | None = None, *, limit: str | None = None) -> None:
         """Refuses the keyword at `place`, or notes that the caller is about to drop it."""
         where = pointer(place)
-        if not self._relax:
+        if not self.may_relax:
             raise GrammarError(f'{reason}; pass on_unsupported="relax" to ignore it', where, limit=limit)
         self.relaxed.setdefault(where, Relaxed(where, keyword or where.rpartition("/")[2], reason))
 
     def affordable(self, place: Place, keyword: str, combine: Callable[[], Result]) -> Result | None:
         """The result of the keyword at `place`, or None if it is relaxed because it takes too much work."""
-        if self._relax:
+        if self.may_relax:
             result = self.work.if_affordable(combine)
             if result is not None:
                 return result

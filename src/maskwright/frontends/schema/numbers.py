@@ -39,6 +39,10 @@ class NumberShape(NamedTuple):
             return False
         return not (self.step and value % self.step) and all(value % step for step in self.avoided)
 
+    def is_whole(self) -> bool:
+        """For a shape without `values`."""
+        return self.step is not None and self.step.denominator == 1
+
     def select(self, values: tuple[Exact, ...], wanted: bool = True) -> tuple[Exact, ...]:
         admits = self.admits if self.values is None else set(self.values).__contains__
         return tuple([value for value in values if admits(value) is wanted])

@@ -23,6 +23,7 @@ MOST_DIGITS = 64
 """Before the point, and after it. A bound that needs more raises the first."""
 
 _MANTISSA_PLACES = 20
+_DISTINCT_DIGITS = sys.float_info.dig
 _FIRST_PLAIN_EXPONENT = -4
 """`json.dumps` writes `0.0001`, but `1e-05`."""
 _LARGEST, _SMALLEST = int(Decimal(repr(sys.float_info.max))), Fraction(5, 10**324)
@@ -62,6 +63,35 @@ def numeral_term(shape: NumberShape, work: Work) -> Term:
     negative = _magnitudes(shape._replace(low=mirrored[0], high=mirrored[1]), with_zero=False)
     zero = text("-0.0") if not shape.integer and shape.admits(0) else terms.NOTHING
     return union(_magnitudes(shape, with_zero=True), concat(_MINUS, negative), zero)
+
+
+@remembered(1024)
+def canonical_term(shape: NumberShape, work: Work) -> Term:
+    """One numeral for each value of a shape without `values`: the one that `spellings` gives first for an integer."""
+    if shape.is_whole():
+        return numeral_term(shape._replace(integer=True), work)
+    if shape == ANY_NUMBER:
+        return union(numeral_term(INTEGER, work), _fractions())
+    whole = union(_ZERO, concat(optional(_MINUS), _NONZERO, repeat(_DIGIT)))
+    return terms.meet([numeral_term(shape, work), union(whole, _fractions())])
+
+
+@cache
+def _fractions() -> Term:
+    """Numbers that are not whole, as `json.dumps` writes them, and so short that no two are the same double."""
+
+    def ending(most: int) -> Term:
+        return concat(repeat(_DIGIT, 0, most - 1), _NONZERO)
+
+    plain = [
+        concat(_NONZERO, repeat(_DIGIT, before - 1, before - 1), _POINT, ending(_DISTINCT_DIGITS - before))
+        for before in range(1, _DISTINCT_DIGITS)
+    ]
+    rest = ending(_DISTINCT_DIGITS - 1)
+    below_one = concat(text("0."), repeat(_ZERO, 0, -_FIRST_PLAIN_EXPONENT - 1), _NONZERO, optional(rest))
+    exponent = union(concat(_ZERO, decimal(1 - _FIRST_PLAIN_EXPONENT, 9)), decimal(10, -sys.float_info.min_10_exp))
+    small = concat(_NONZERO, optional(concat(_POINT, rest)), text("e-"), exponent)
+    return concat(optional(_MINUS), union(*plain, below_one, small))
 
 
 @cache

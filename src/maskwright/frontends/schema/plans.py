@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
 from maskwright.frontends.schema import objects
@@ -59,9 +59,12 @@ def capacity(term: Term, taken: list[str], formulas: Formulas) -> int:
     return number if number == PLENTY else number - sum(language.contains(term, key, formulas.work) for key in taken)
 
 
-def plans(shape: ObjectShape, formulas: Formulas, *, close: bool, keep_clauses: bool) -> list[ObjectPlan]:
+def plans(
+    shape: ObjectShape, formulas: Formulas, *, close: bool, keep_clauses: bool, order: Collection[str]
+) -> list[ObjectPlan]:
+    """The declared keys of `order` come first."""
     if not shape.witnesses and not shape.clauses:
-        return [_plan(shape, [], formulas, close)]
+        return [_plan(shape, [], formulas, close, order)]
     ways: list[tuple[ObjectShape, list[Property]]] = [(shape, [])]
     for witness in shape.witnesses:
         ways = [way for partial, free in ways for way in _placements(witness, partial, free, formulas)]
@@ -69,7 +72,7 @@ def plans(shape: ObjectShape, formulas: Formulas, *, close: bool, keep_clauses: 
     if shape.clauses:
         keep = keep_clauses and shape.least <= 1 and shape.most is None
         ways = [(way, free) for partial, free in ways for way in untangled(partial, formulas, keep_clauses=keep)]
-    return [_plan(partial, free, formulas, close) for partial, free in ways]
+    return [_plan(partial, free, formulas, close, order) for partial, free in ways]
 
 
 def _placements(
@@ -109,9 +112,11 @@ def _placements(
             yield shape, free
 
 
-def _plan(shape: ObjectShape, witnesses: list[Property], formulas: Formulas, close: bool) -> ObjectPlan:
+def _plan(
+    shape: ObjectShape, witnesses: list[Property], formulas: Formulas, close: bool, order: Collection[str]
+) -> ObjectPlan:
     properties = shape.properties
-    keys = list(properties) if len(shape.listed) < 2 else list({**dict.fromkeys(shape.listed), **properties})
+    keys = list(properties) if len(order) < 2 else list({**dict.fromkeys(order), **properties})
     values = [properties[key] for key in keys]
     if close and shape.listed and shape.least <= len(shape.listed):
         # Only keys that the schema names, or that one of its rules gives values to, are left.

@@ -46,8 +46,8 @@ class Policies:
             self._narrowed[formula] = algebra.intersect(shapes, self._allowed, self.formulas)
         return self._narrowed[formula]
 
-    def plans(self, shape: ObjectShape, *, keep_clauses: bool = True) -> list[ObjectPlan]:
-        return plans(shape, self.formulas, close=self._close, keep_clauses=keep_clauses)
+    def plans(self, shape: ObjectShape, *, keep_clauses: bool = True, order: Sequence[str] = ()) -> list[ObjectPlan]:
+        return plans(shape, self.formulas, close=self._close, keep_clauses=keep_clauses, order=order or shape.listed)
 
 
 def _with_strings(strings: Sequence[Term], formulas: Formulas) -> Shapes:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cache, lru_cache
 from json.encoder import encode_basestring
 
-from maskwright.frontends.schema.numerals import numeral_term, spellings
+from maskwright.frontends.schema.numerals import canonical_term, numeral_term, spellings
 from maskwright.frontends.schema.punctuation import QUOTE
 from maskwright.frontends.schema.shapes import FALSE, NULL, TRUE, Shapes
 from maskwright.frontends.schema.strings import ANY_STRING, StringShape
@@ -67,11 +67,12 @@ def listed_strings(shape: StringShape, work: Work) -> list[str]:
     return [encode_basestring(value) for value in values if is_writable(value)]
 
 
-def scalar_nodes(shapes: Shapes, work: Work) -> list[Node]:
+def scalar_nodes(shapes: Shapes, work: Work, *, canonical: bool = False) -> list[Node]:
+    """If `canonical`, each value has one spelling, whatever shape it is in."""
     nodes: list[Node] = [_literal_node(shapes.literals)] if shapes.literals else []
     words: list[str] = []
     for string in shapes.strings:
-        if string is ANY_STRING:
+        if string is ANY_STRING and not canonical:
             nodes.append(_ANY_STRING_NODE)
         elif string.values is None:
             nodes.append(_string_node(string))
@@ -80,7 +81,9 @@ def scalar_nodes(shapes: Shapes, work: Work) -> list[Node]:
     ranges = []
     for number in shapes.numbers:
         if number.values is None:
-            ranges.append(numeral_term(number, work))
+            ranges.append(canonical_term(number, work) if canonical else numeral_term(number, work))
+        elif canonical:
+            words += [spellings(value, integer=True)[0] for value in number.values]
         else:
             words += [word for value in number.values for word in spellings(value, integer=number.integer)]
     if ranges:

@@ -12,20 +12,17 @@ from json.encoder import encode_basestring
 from typing import Any, NamedTuple
 
 from maskwright.frontends.schema.formulas import Formulas
-from maskwright.frontends.schema.numbers import NumberShape
-from maskwright.frontends.schema.numerals import numeral_term, spellings
-from maskwright.frontends.schema.places import Place, Unsupported
+from maskwright.frontends.schema.numerals import canonical_term, spellings
+from maskwright.frontends.schema.places import Place
 from maskwright.frontends.schema.plans import capacity
 from maskwright.frontends.schema.policies import Policies
 from maskwright.frontends.schema.punctuation import QUOTE, Punctuation
 from maskwright.frontends.schema.scalars import LITERALS, is_writable, listed_strings, quoted
-from maskwright.frontends.schema.shapes import ArrayShape, Contains, Formula, ObjectShape, Shapes
+from maskwright.frontends.schema.shapes import ArrayShape, Contains, ObjectShape, Shapes
 from maskwright.frontends.schema.values import exact
 from maskwright.grammar.nodes import NO_TEXT, Choice, Extra, Members, Node, Terminal
 from maskwright.grammar.terms import NOTHING, Term, union
 from maskwright.work import Work
-
-_ONLY_LISTED = "uniqueItems beside contains, or a negated items, is supported only for listed values"
 
 
 class _Items(NamedTuple):
@@ -36,13 +33,18 @@ class _Items(NamedTuple):
     """Decoded."""
 
 
-def unique_items(shape: ArrayShape, marks: Punctuation, policies: Policies) -> Node:
-    """One item or more."""
-    if any(item is not shape.rest for item in shape.prefix):
-        raise Unsupported("uniqueItems beside a tuple is not supported")
-    formulas = policies.formulas
-    items = _items(shape.rest, policies)
-    needs = [_matches(wanted, shape.rest, policies) for wanted in shape.contains]
+def listed_items(shape: ArrayShape, marks: Punctuation, policies: Policies, *, with_constants: bool) -> Node | None:
+    """One item or more, or None if they are not such items. A constant array or object keeps its own order of keys."""
+    formulas, shapes = policies.formulas, policies.shapes(shape.rest)
+    allows_constants = with_constants and not shape.contains and not policies.narrows_strings
+    is_tuple = any(item is not shape.rest for item in shape.prefix)
+    if is_tuple or not _can_list(shapes, allows_constants):
+        return None
+    matches = [policies.shapes(formulas.both(shape.rest, wanted.items)) for wanted in shape.contains]
+    if not all(map(_needs_one_of_a_list, shape.contains, matches)):
+        return None
+    items = _items(shapes, formulas.work)
+    needs = [_items(matching, formulas.work).listed for matching in matches]
     keys = list(dict.fromkeys(items.listed + [key for need in needs for key in need]))
     members = _members(items._replace(listed=keys), marks, formulas)
     members.least, members.most = max(shape.least, 1), shape.most
@@ -55,17 +57,19 @@ def unique_items(shape: ArrayShape, marks: Punctuation, policies: Policies) -> N
     return Choice(ways)
 
 
-def _matches(wanted: Contains, item: Formula, policies: Policies) -> list[str]:
-    """The items of which a `contains` needs one, as written."""
-    shapes = policies.shapes(item)
-    if shapes.arrays or shapes.objects:
-        raise Unsupported("uniqueItems over objects or arrays beside contains is not supported")
-    matches = _items(policies.formulas.both(item, wanted.items), policies)
+def _can_list(shapes: Shapes, allows_constants: bool) -> bool:
+    are_constants = all(allows_constants and container.constant for container in _containers(shapes))
+    return are_constants and all(number.values is not None or number.is_whole() for number in shapes.numbers)
+
+
+def _needs_one_of_a_list(wanted: Contains, matches: Shapes) -> bool:
     needs_one_anywhere = wanted.start == 0 and wanted.least == 1 and wanted.most is None
-    are_listed = matches.integers is NOTHING and matches.strings is NOTHING
-    if not needs_one_anywhere or not are_listed:
-        raise Unsupported(_ONLY_LISTED)
-    return matches.listed
+    lists = [number.values for number in matches.numbers] + [string.values for string in matches.strings]
+    return needs_one_anywhere and None not in lists
+
+
+def _containers(shapes: Shapes) -> list[ArrayShape | ObjectShape]:
+    return [*shapes.arrays, *shapes.objects]
 
 
 def _members(items: _Items, marks: Punctuation, formulas: Formulas) -> Members:
@@ -88,38 +92,28 @@ def _members(items: _Items, marks: Punctuation, formulas: Formulas) -> Members:
     return Members(listed, values, (), marks.first_item, marks.next_item, NO_TEXT, extras)
 
 
-def _items(formula: Formula, policies: Policies) -> _Items:
-    shapes = policies.shapes(formula)
+def _items(shapes: Shapes, work: Work) -> _Items:
     listed = [word for bit, word in LITERALS.items() if shapes.literals & bit]
-    listed += _constants(shapes, policies)
+    listed += _constants(shapes)
     integers, strings = [], []
     for number in shapes.numbers:
         if number.values is None:
-            integers.append(_integers(number, policies.formulas.work))
+            integers.append(canonical_term(number, work))
         else:
             listed += [spellings(value, integer=True)[0] for value in number.values]
     for string in shapes.strings:
         if string.values is None:
             strings.append(string.term(surely=True))
         else:
-            listed += listed_strings(string, policies.formulas.work)
+            listed += listed_strings(string, work)
     return _Items(listed, union(*integers), union(*strings))
 
 
-def _integers(shape: NumberShape, work: Work) -> Term:
-    if not shape.step or shape.step.denominator != 1:
-        raise Unsupported("uniqueItems over numbers that need not be whole is not supported")
-    return numeral_term(shape._replace(integer=True), work)
-
-
-def _constants(shapes: Shapes, policies: Policies) -> list[str]:
+def _constants(shapes: Shapes) -> list[str]:
     """The arrays and objects, as written. Of those that differ only in the order of their keys, one is kept."""
-    containers: list[ArrayShape | ObjectShape] = [*shapes.arrays, *shapes.objects]
     by_value = {}
-    for container in containers:
-        if container.constant is None or policies.narrows_strings:
-            raise Unsupported("uniqueItems over objects or arrays is supported only for a plain enum of them")
-        value, place = container.constant.value, container.constant.place
+    for constant in filter(None, [container.constant for container in _containers(shapes)]):
+        value, place = constant.value, constant.place
         by_value[_spelling(value, place, sort=True)] = _spelling(value, place, sort=False)
     return list(filter(is_writable, by_value.values()))
 

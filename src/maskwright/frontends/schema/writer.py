@@ -6,13 +6,14 @@ from functools import partial
 
 from maskwright.errors import GrammarError
 from maskwright.frontends.schema import containers
+from maskwright.frontends.schema.canonical import CanonicalWriter, is_open
 from maskwright.frontends.schema.containers import either
 from maskwright.frontends.schema.places import Place, Unsupported, placed, refusal
 from maskwright.frontends.schema.policies import Policies
 from maskwright.frontends.schema.punctuation import DEEPEST_INDENT, punctuation
 from maskwright.frontends.schema.scalars import scalar_nodes
 from maskwright.frontends.schema.shapes import NONE, ArrayShape, Formula, Shapes
-from maskwright.frontends.schema.unique import unique_items
+from maskwright.frontends.schema.unique import listed_items
 from maskwright.grammar.nodes import NO_MATCH, Node, Rule
 
 
@@ -22,6 +23,7 @@ class Writer:
         depths = self._layout.deeper(DEEPEST_INDENT) + 1
         self._known: list[dict[Formula, Node]] = [{NONE: NO_MATCH} for _ in range(depths)]
         self._pending: list[tuple[Rule, Shapes, Place, int]] = []
+        self._canonical: CanonicalWriter | None = None
 
     def write(self, formula: Formula) -> Node:
         """Containers are rules that are filled in from a list, so that no schema is too deep for the stack."""
@@ -31,6 +33,8 @@ class Writer:
             while self._pending:
                 rule, shapes, place, depth = self._pending.pop()
                 rule.body = self._alternatives(shapes, depth)
+            if self._canonical:
+                self._canonical.finish()
         except Unsupported as error:
             raise refusal(place, str(error)) from None
         except GrammarError as error:
@@ -63,4 +67,9 @@ class Writer:
         return either(nodes)
 
     def _unique_items(self, depth: int, shape: ArrayShape) -> Node:
-        return unique_items(shape, punctuation(self._layout, depth), self._policies)
+        if listed := listed_items(shape, punctuation(self._layout, depth), self._policies, with_constants=True):
+            return listed
+        if self._formulas.may_relax and is_open(shape, self._policies):
+            raise Unsupported("uniqueItems over open or untyped items would narrow how they are written")
+        self._canonical = self._canonical or CanonicalWriter(self._policies)
+        return self._canonical.unique_items(shape, depth)

@@ -1,0 +1,134 @@
+"""One order of keys for all the object shapes that could write the same value.
+
+Such shapes declare one another's keys, in one order. Free keys follow, each greater than the one before.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import chain
+
+from maskwright.frontends.schema import objects
+from maskwright.frontends.schema.examples import short_strings
+from maskwright.frontends.schema.formulas import Formulas
+from maskwright.frontends.schema.plans import ExtraPlan, ObjectPlan
+from maskwright.frontends.schema.policies import Policies
+from maskwright.frontends.schema.shapes import NONE, ObjectShape, Shapes
+from maskwright.frontends.schema.tags import rivals
+from maskwright.grammar import terms
+from maskwright.work import Work
+
+_MOST_PAIRS = 2048
+_FEW_KEYS = 256
+_SHORTEST_KEYS = 64
+
+
+def families(shapes: Sequence[ObjectShape], formulas: Formulas) -> list[list[ObjectShape]]:
+    """The shapes, in sets of which no two share a value. Past some number of comparisons they are one set."""
+    if len(shapes) < 2:
+        return [list(shapes)] if shapes else []
+    leaders = list(range(len(shapes)))
+    pairs = 0
+    for index, others in enumerate(rivals([Shapes(objects=(shape,)) for shape in shapes], formulas)):
+        for other in others:
+            if other > index or leaders[other] == leaders[index]:
+                continue
+            if (pairs := pairs + 1) > _MOST_PAIRS:
+                return [list(shapes)]
+            formulas.work.spend(1 + len(shapes) // 64)
+            if not objects.are_disjoint(shapes[other], shapes[index], formulas):
+                joined, kept = leaders[index], leaders[other]
+                leaders = [kept if leader == joined else leader for leader in leaders]
+    found: dict[int, list[ObjectShape]] = {}
+    for leader, shape in zip(leaders, shapes, strict=True):
+        found.setdefault(leader, []).append(shape)
+    return list(found.values())
+
+
+def ordered_plans(family: Sequence[ObjectShape], policies: Policies) -> list[list[ObjectPlan]]:
+    """Those of each shape. All have one order of declared keys, and free keys that can ascend without a dead end."""
+    work = policies.formulas.work
+    listed = [list(shape.listed) for shape in family]
+    named = [key for shape in family for key in _named_keys(shape, policies.formulas)]
+    keys = _merged(listed, work) | dict.fromkeys(named)
+    plans = _plans(family, list(keys), policies)
+    more = {key for plan in chain(*plans) for key in _chosen_keys(plan, work)}
+    while more := more | _keys_in_use(chain(*plans)).difference(
+        keys
+    ):  # Planning may itself declare the keys of a witness.
+        keys |= dict.fromkeys(sorted(more))
+        plans, more = _plans(family, list(keys), policies), set()
+    return [[narrowed for plan in own if (narrowed := _narrowed(plan))] for own in plans]
+
+
+def _named_keys(shape: ObjectShape, formulas: Formulas) -> list[str]:
+    """Those that it declares and allows, and those that a witness may not be, which would else be free keys too."""
+    declared = [key for key, value in shape.properties.items() if value is not NONE]
+    others = [keys.banned for witness in shape.witnesses for keys in formulas.shapes(witness.keys).strings]
+    return declared + sorted(frozenset().union(*others).difference(shape.properties))
+
+
+def _merged(orders: Iterable[list[str]], work: Work) -> dict[str, None]:
+    """An order that keeps the first of these, and each later one as far as those before it allow."""
+    merged: dict[str, None] = {}
+    for order in orders:
+        work.spend(1 + (len(merged) + len(order)) // 16)
+        ahead_of: dict[str, list[str]] = {}
+        new: list[str] = []
+        for key in order:
+            if key in merged:
+                ahead_of[key], new = new, []
+            else:
+                new.append(key)
+        placed = [key for known in merged for key in (*ahead_of.get(known, ()), known)]
+        merged = dict.fromkeys(placed + new)
+    return merged
+
+
+def _plans(family: Sequence[ObjectShape], keys: list[str], policies: Policies) -> list[list[ObjectPlan]]:
+    plans, formulas = [], policies.formulas
+    for shape in family:
+        formulas.work.spend(len(keys) * (1 + len(shape.rules)) // 8)
+        properties = {key: objects.value_of(shape, key, formulas) for key in keys}
+        plans.append(policies.plans(replace(shape, properties={**properties, **shape.properties}), order=keys))
+    return plans
+
+
+def _keys_in_use(plans: Iterable[ObjectPlan]) -> set[str]:
+    return {key for plan in plans for key, value in zip(plan.keys, plan.values, strict=True) if value is not NONE}
+
+
+def _may_need_free_keys(plan: ObjectPlan) -> bool:
+    """Several, if the optional keys are left out."""
+    return plan.least > len(plan.required) + 1
+
+
+def _chosen_keys(plan: ObjectPlan, work: Work) -> list[str]:
+    """Short keys to declare. A reply that has written the greatest free key can write no other, so an object can count
+    on only one."""
+    witnesses = [extra for extra in plan.extras if extra.required]
+    counts = [] if _has_room_for(witnesses, plan) else [(extra, len(witnesses) + 1) for extra in witnesses]
+    if _may_need_free_keys(plan):
+        lacking = plan.least - 1 - len(_keys_in_use([plan]))
+        for extra in plan.extras:
+            if extra.capacity <= _FEW_KEYS:
+                counts.append((extra, _FEW_KEYS))
+            elif lacking > 0 and not extra.required:
+                counts.append((extra, max(lacking, _SHORTEST_KEYS)))
+    if not counts:
+        return []
+    declared = terms.union(*map(terms.text, plan.keys))
+    return [key for extra, count in counts for key in short_strings(terms.meet([extra.key], [declared]), count, work)]
+
+
+def _has_room_for(witnesses: list[ExtraPlan], plan: ObjectPlan) -> bool:
+    return len(witnesses) == 1 and not _may_need_free_keys(plan)
+
+
+def _narrowed(plan: ObjectPlan) -> ObjectPlan | None:
+    """A free key that must come could be shut out by a greater one, so it is the only one."""
+    witnesses = [extra for extra in plan.extras if extra.required]
+    if not witnesses:
+        return plan
+    return replace(plan, extras=witnesses) if _has_room_for(witnesses, plan) else None
