@@ -15,7 +15,7 @@ from tests.reference import Reference
 TEXTS = ["".join(letters) for length in range(6) for letters in itertools.product("ab", repeat=length)]
 
 
-def random_rules(seed):
+def random_rules(seed, counted=False):
     """Rules that mostly call one another first or last, which is where folding rewrites them."""
     rng = random.Random(seed)
     rules = [Rule() for _ in range(rng.randint(1, 3))]
@@ -35,7 +35,7 @@ def random_rules(seed):
         return Choice([row(depth) for _ in range(rng.randint(1, 3))])
 
     for rule in rules:
-        rule.body = options(1)
+        rule.body = Counted(options(1), rng.randint(1, 4)) if counted and rng.random() < 0.7 else options(1)
     return rules[0]
 
 
@@ -47,6 +47,23 @@ def test_folding_keeps_the_language(first):
             grammar = mw.Grammar(fold(random_rules(seed), Work(mw.Limits())))
             expected = [text for text in TEXTS if len(text) in reference.ends(tuple(text.encode()), ())]
             assert list(filter(grammar.matches, TEXTS)) == expected, seed
+
+
+def test_counts_that_begin_with_themselves_keep_their_meaning():
+    tokens, stop = [b"a", b"b", b"ab", b""], 3
+    rows = [row for length in range(5) for row in itertools.product(range(stop), repeat=length)]
+
+    def replies(root):
+        return list(filter(Reference(root, tokens, [stop], see_tokens=True).is_whole, rows))
+
+    compared = 0
+    for seed in range(20):
+        if expected := replies(random_rules(seed, counted=True)):
+            folded = fold(random_rules(seed, counted=True), Work())
+            mw.Grammar(folded)  # The core refuses a count that can begin with itself.
+            assert replies(folded) == expected, seed
+            compared += 1
+    assert compared > 5
 
 
 @pytest.mark.parametrize(
