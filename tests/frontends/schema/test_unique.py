@@ -196,6 +196,8 @@ def test_the_least_count_may_be_the_number_of_values_and_no_more(item, values, w
     "schema",
     [
         unique_tuple(BOOLEAN, BOOLEAN, BOOLEAN),
+        unique_tuple(*({"enum": list(range(9))} for _ in range(10))),
+        unique({"type": "number", "multipleOf": 0.5, "minimum": 0, "maximum": 50}, minItems=10**9),
         unique({"$ref": "#"}, minItems=2),
         unique_tuple({"const": 1}, {"enum": [1]}),
     ],

@@ -90,8 +90,7 @@ def array(
     """`unique_items` writes one item or more, with the blanks before the first, or raises `Unsupported`."""
     formulas, most = policies.formulas, shape.longest()
     formulas.work.spend(2 + len(shape.prefix))
-    ways = prod(2 * (1 + max(wanted.least, wanted.most or 0)) for wanted in shape.contains)
-    if shape.contains and ways * max(len(shape.prefix), shape.least, most or 1) > _MOST_COUNTED_WAYS:
+    if shape.contains and _counted_ways(shape) > _MOST_COUNTED_WAYS:
         reason = "these counts of items and of contains are too large to enforce together"
         formulas.unsupported(shape.contains[0].place, reason, "contains")
         shape = replace(shape, contains=())
@@ -107,6 +106,11 @@ def array(
             formulas.unsupported(shape.unique, str(error))
     listed = items(shape, marks.next_item, inner, formulas)
     return _in_brackets(Sequence((marks.first_item, listed)), shape, marks)
+
+
+def _counted_ways(shape: ArrayShape) -> int:
+    counts = prod(2 * (1 + max(wanted.least, wanted.most or 0)) for wanted in shape.contains)
+    return counts * max(len(shape.prefix), shape.least, shape.longest() or 1)
 
 
 def _in_brackets(items: Node, shape: ArrayShape, marks: Punctuation) -> Node:

@@ -123,22 +123,28 @@ class UniqueLists:
         """How many of the items before an index might be one of these."""
         values = _values(texts, unique.place)
         before = unique.items[: min(index, len(unique.items) - 1)]
+        self._formulas.work.spend(len(before) * (1 + len(texts) // 8))
         might = [bool(algebra.intersect(item, values, self._formulas).types()) for item in before]
         return sum(might) + index - len(before)
 
     def _mend(self, unique: UniqueList, index: int, texts: list[str]) -> bool:
         """For a required item that could run out, all of whose texts so far are these."""
         item = unique.item(index)
-        alike = sum(other is item for other in unique.items[:index]) + max(index - len(unique.items), 0)
-        are_too_few = len(texts) <= alike
+        # Among more items than there are texts, the rest alone takes them all.
+        earlier = [unique.item(at) for at in range(min(index, len(unique.items) + len(texts)))]
         if item.arrays or item.objects:
-            unique.is_stuck = not are_too_few
+            unique.is_stuck = earlier.count(item) < len(texts)
             return False
+        values = _values(texts, unique.place)
+        are_sure = {
+            it: it is item or not algebra.subtract(it, values, self._formulas).types() for it in dict.fromkeys(earlier)
+        }
+        sure_takers = sum(are_sure[other] for other in earlier)
         ways = []
-        for text in () if are_too_few else texts:
+        for text in texts if sure_takers < len(texts) else ():
             self._formulas.work.spend(4 + index)
             value = _values([text], unique.place)
-            before = [algebra.subtract(unique.item(at), value, self._formulas) for at in range(index)]
+            before = [algebra.subtract(other, value, self._formulas) for other in earlier]
             after = unique.items[index + 1 :] or unique.items[-1:]
             ways.append(self.add(replace(unique, items=[*before, value, *after], rule=Rule())))
         unique.rule.body = Choice(ways) if ways else NO_MATCH

@@ -8,6 +8,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 from functools import cache
+from itertools import takewhile
 
 import numpy as np
 
@@ -21,7 +22,8 @@ from maskwright.work import Work
 
 _BLANKS = BLANKS.encode()
 _STOP = 256
-_PLAIN_FIRST = np.array(sorted(range(256), key=lambda byte: not bytes([byte]).isalnum()))
+_BYTES = [bytes([byte]) for byte in range(256)]
+_PLAIN_FIRST = np.array(sorted(range(256), key=lambda byte: not _BYTES[byte].isalnum()))
 _OUTSIDE, _INSIDE, _ESCAPING = range(3)
 
 
@@ -59,7 +61,7 @@ def _short_texts(grammar: Grammar, count: int, work: Work) -> list[str]:
 
 @cache
 def _single_bytes() -> Vocabulary:
-    return Vocabulary([*(bytes([byte]) for byte in range(256)), b""], stop_ids=[_STOP])
+    return Vocabulary([*_BYTES, b""], stop_ids=[_STOP])
 
 
 def _fewest_tokens(grammar: Grammar) -> int:
@@ -81,21 +83,25 @@ class _Walk:
 
     def texts(self) -> Iterator[bytes]:
         written = bytearray()
-        pending = [(0, step, _OUTSIDE) for step in reversed(self._steps(_OUTSIDE))]
+        pending = [(0, _OUTSIDE, iter(self._steps(_OUTSIDE)))]
         while pending:
-            start, step, place = pending.pop()
-            self._tight.rollback(len(self._tight.tokens) - start)
-            if not all(map(self._tight.accept, step)):
+            start, place, steps = pending[-1]
+            if (step := next(steps, None)) is None:
+                pending.pop()
+                continue
+            for matcher in (self._tight, self._free):
+                matcher.rollback(len(written) - start)
+            taken = list(takewhile(self._tight.accept, step))
+            written[start:] = taken
+            for byte in taken:
+                self._free.accept(byte)
+            if len(taken) < len(step):
                 self.was_cut = True
                 continue
-            self._free.rollback(len(written) - start)
-            for byte in step:
-                self._free.accept(byte)
-            written[start:] = step
             if self._tight.can_stop:
                 yield bytes(written)
             place = _after(place, step[-1])
-            pending += [(len(written), onward, place) for onward in reversed(self._steps(place))]
+            pending.append((len(written), place, iter(self._steps(place))))
 
     def _steps(self, place: int) -> list[bytes]:
         """Each byte that may come next, after as few blanks as it needs."""
@@ -103,21 +109,22 @@ class _Walk:
         if place != _OUTSIDE:
             affordable = self._allowed(self._tight)
             self.was_cut |= affordable != self._allowed(self._free)
-            return [bytes([byte]) for byte in affordable]
+            self._work.spend(len(affordable) // 32)
+            return [_BYTES[byte] for byte in affordable]
         steps: dict[int, bytes] = {}
         gap = b""
         while True:
             self._work.spend()
             allowed = self._allowed(self._free)
             marks = [byte for byte in allowed if byte not in _BLANKS]
-            new = {byte: gap + bytes([byte]) for byte in marks if byte not in steps}
+            new = {byte: gap + _BYTES[byte] for byte in marks if byte not in steps}
             steps |= new
             blank = next((byte for byte in _BLANKS if byte in allowed), None)
             if blank is None or (marks and not new):
                 self._free.rollback(len(gap))
                 return list(steps.values())
             self._free.accept(blank)
-            gap += bytes([blank])
+            gap += _BYTES[blank]
 
     def _allowed(self, matcher: Matcher) -> list[int]:
         matcher.fill_mask(self._mask)

@@ -30,6 +30,7 @@ _LARGEST, _SMALLEST = int(Decimal(repr(sys.float_info.max))), Fraction(5, 10**32
 _DIGIT, _NONZERO = terms.chars([(48, 57)]), terms.chars([(49, 57)])
 _MINUS, _POINT, _ZERO, _E = text("-"), text("."), text("0"), terms.one_of("eE")
 _POSITIVE = concat(_NONZERO, repeat(_DIGIT, 0, MOST_DIGITS - 1))
+_INTEGER = union(_ZERO, concat(optional(_MINUS), _POSITIVE))
 
 
 def spellings(value: Exact, *, integer: bool) -> list[str]:
@@ -51,14 +52,16 @@ def _cost(shape: NumberShape) -> int:
     return 100 + 25 * exponents * len(shape.avoided)
 
 
-@remembered(1024)
 def numeral_term(shape: NumberShape, work: Work) -> Term:
     """For a shape without `values`."""
-    work.spend(_cost(shape))
     if shape == INTEGER:
-        return union(_ZERO, concat(optional(_MINUS), _POSITIVE))
-    if shape == ANY_NUMBER:
-        return _any_number()
+        return _INTEGER
+    return _any_number() if shape == ANY_NUMBER else _constrained(shape, work)
+
+
+@remembered(1024)
+def _constrained(shape: NumberShape, work: Work) -> Term:
+    work.spend(_cost(shape))
     mirrored = [bound and Bound(-bound.value, bound.is_open) for bound in (shape.high, shape.low)]
     negative = _magnitudes(shape._replace(low=mirrored[0], high=mirrored[1]), with_zero=False)
     zero = text("-0.0") if not shape.integer and shape.admits(0) else terms.NOTHING
@@ -71,7 +74,7 @@ def canonical_term(shape: NumberShape, work: Work) -> Term:
     if shape.is_whole():
         return numeral_term(shape._replace(integer=True), work)
     if shape == ANY_NUMBER:
-        return union(numeral_term(INTEGER, work), _fractions())
+        return union(_INTEGER, _fractions())
     whole = union(_ZERO, concat(optional(_MINUS), _NONZERO, repeat(_DIGIT)))
     return terms.meet([numeral_term(shape, work), union(whole, _fractions())])
 

@@ -21,7 +21,7 @@ class Sources:
     def __init__(self, schema: Any, documents: Mapping[str, Any], formulas: Formulas) -> None:
         self._formulas = formulas
         self._references = References(schema, documents, formulas.work)
-        self._known: dict[tuple[int, Scope], Formula] = {}
+        self._known: dict[int | tuple[int, Scope], Formula] = {}
         self._targets: dict[tuple[str, int, Scope], Formula] = {}
         self.root = self.formula(schema, "#", self._references.root, OUTERMOST)
 
@@ -41,7 +41,7 @@ class Sources:
         if dialect.id_keyword in schema:
             resource = resource.enter(schema, place)
             scope = self._references.entered(resource, scope)
-        key = id(schema), scope
+        key = id(schema) if scope == OUTERMOST else (id(schema), scope)
         known = self._known.get(key)
         if known is None:
             if "$ref" in keywords and (dialect.ref_stands_alone or len(keywords) == 1):
