@@ -26,8 +26,8 @@ VALUES = [
 
 def extras(values):
     schema = Schema({"patternProperties": dict(zip(WORDS, values, strict=False))}, Work())
-    [plan] = schema.objects(schema.root)
-    return plan.extras
+    [roster] = schema.objects(schema.root)
+    return roster.extras
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 1. `sources` and `references` give each subschema a formula.
 2. `assertions` and `applicators` turn a formula into `shapes`, the normal form, with the `algebra` of each type:
    `numbers`, `strings`, `arrays` and `objects`, whose free keys fall into `regions`.
-3. `writer` emits shapes as JSON, with `containers`, `plans`, `clauses`, `scalars`, `numerals`, `unique` and
+3. `writer` emits shapes as JSON, with `containers`, `rosters`, `clauses`, `scalars`, `numerals`, `unique` and
    `punctuation`. It sees them through the `policies`, which the caller and `guidance` set. Unique items that
    are not plain scalars go to `canonical`, with `orders`, `distinct` and `examples`.
 """
@@ -14,15 +14,15 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from maskwright.frontends.schema.plans import ExtraPlan, ObjectPlan
 from maskwright.frontends.schema.punctuation import Whitespace
+from maskwright.frontends.schema.rosters import FreeKeys, Roster
 from maskwright.frontends.schema.schema import KeyOrder, OnUnsupported, Schema
 from maskwright.frontends.schema.shapes import Formula
 from maskwright.grammar import Grammar
 from maskwright.limits import DEFAULT_LIMITS, Limits
 from maskwright.work import with_work
 
-__all__ = ["ExtraPlan", "Formula", "KeyOrder", "ObjectPlan", "Schema", "Whitespace", "json_object", "json_schema"]
+__all__ = ["Formula", "FreeKeys", "KeyOrder", "Roster", "Schema", "Whitespace", "json_object", "json_schema"]
 
 
 def json_schema(

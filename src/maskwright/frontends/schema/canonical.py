@@ -16,9 +16,9 @@ from typing import TypeVar
 from maskwright.frontends.schema import containers, orders
 from maskwright.frontends.schema.containers import either
 from maskwright.frontends.schema.distinct import UniqueList, UniqueLists, without_contains
-from maskwright.frontends.schema.plans import ObjectPlan
 from maskwright.frontends.schema.policies import Policies
 from maskwright.frontends.schema.punctuation import punctuation
+from maskwright.frontends.schema.rosters import Roster
 from maskwright.frontends.schema.scalars import scalar_nodes
 from maskwright.frontends.schema.shapes import NO_SHAPES, NONE, ArrayShape, Formula, ObjectShape, Shapes
 from maskwright.frontends.schema.unique import listed_items
@@ -85,20 +85,20 @@ class CanonicalWriter:
 
     def _objects(self, family: list[ObjectShape], depth: int) -> list[Node]:
         marks, work = punctuation(self._layout, depth), self._formulas.work
-        plans = orders.ordered_plans(family, self._policies)
-        is_alone = sum(map(len, plans)) == 1
+        rosters = orders.ordered_rosters(family, self._policies)
+        is_alone = sum(map(len, rosters)) == 1
         slots: dict[object, _Slot] = defaultdict(partial(_Slot, self._layout.deeper(depth)))
 
         def inner(key: object, formula: Formula) -> Node:
-            # In one plan, each free key is in one region.
+            # In one roster, each free key is in one region.
             return self._value(slots[formula if key is None and is_alone else key], formula)
 
-        def write(plan: ObjectPlan) -> Node:
-            members = containers.members(plan, marks, inner, work, ordered=True)
-            members.ascending = any(not extra.required for extra in plan.extras)
+        def write(roster: Roster) -> Node:
+            members = containers.members(roster, marks, inner, work, ordered=True)
+            members.ascending = any(not extra.required for extra in roster.extras)
             return containers.in_braces(members, marks)
 
-        return [either(list(map(write, own))) for own in plans]
+        return [either(list(map(write, own))) for own in rosters]
 
     def _arrays(self, shapes: list[ArrayShape], depth: int) -> list[Node]:
         """Each index has a slot, as far as some tuple goes. The items of a unique array all share one."""
@@ -151,11 +151,11 @@ def is_open(shape: ArrayShape, policies: Policies) -> bool:
         if isinstance(container, ArrayShape):
             parts = [*container.prefix, container.rest][: container.longest()]
         else:
-            plans = policies.plans(container)
-            if any(plan.extras for plan in plans):
+            rosters = policies.rosters(container)
+            if any(roster.extras for roster in rosters):
                 return True
-            parts = [value for plan in plans for value in plan.values]
-            parts += [it.values for plan in plans for _, cases in plan.clauses for case in cases for it in case]
+            parts = [value for roster in rosters for value in roster.values]
+            parts += [it.values for roster in rosters for _, cases in roster.clauses for case in cases for it in case]
         policies.formulas.work.spend(1 + len(parts) // 4)
         for shapes in map(policies.shapes, parts):
             found += [*shapes.arrays, *shapes.objects]

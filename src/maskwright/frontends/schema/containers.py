@@ -10,9 +10,9 @@ from math import prod
 
 from maskwright.frontends.schema.formulas import Formulas
 from maskwright.frontends.schema.places import Unsupported
-from maskwright.frontends.schema.plans import ObjectPlan
 from maskwright.frontends.schema.policies import Policies
 from maskwright.frontends.schema.punctuation import OPEN_ARRAY, OPEN_OBJECT, Punctuation
+from maskwright.frontends.schema.rosters import Roster
 from maskwright.frontends.schema.scalars import is_writable
 from maskwright.frontends.schema.shapes import NONE, ArrayShape, Demand, Formula
 from maskwright.grammar import terms
@@ -42,27 +42,27 @@ def either(nodes: list[Node]) -> Node:
     return nodes[0] if len(nodes) == 1 else Choice(nodes)
 
 
-def members(plan: ObjectPlan, marks: Punctuation, inner: Inner, work: Work, *, ordered: bool) -> Members:
-    work.spend(2 + len(plan.keys) // 4)
-    keys = [encode_basestring(key)[1:-1] for key in plan.keys]
-    values = list(map(inner, plan.keys, plan.values))
+def members(roster: Roster, marks: Punctuation, inner: Inner, work: Work, *, ordered: bool) -> Members:
+    work.spend(2 + len(roster.keys) // 4)
+    keys = [encode_basestring(key)[1:-1] for key in roster.keys]
+    values = list(map(inner, roster.keys, roster.values))
     if not is_writable("".join(keys)):
         values = [node if is_writable(key) else NO_MATCH for key, node in zip(keys, values, strict=True)]
         keys = [key.encode(errors="backslashreplace").decode() for key in keys]
     extras = []
-    for extra in plan.extras:
+    for extra in roster.extras:
         key = _ANY_KEY if extra.key is terms.ANY_TEXT else Terminal(extra.key, escaped=True)
         extras.append(Extra(key, inner(None, extra.value), extra.capacity, extra.required))
     first, separator, infix = marks.first_key, marks.next_key, marks.colon
-    node = Members(keys, values, plan.required, first, separator, infix, extras, ordered, plan.least, plan.most)
-    if plan.clauses:
-        node.clauses = [_clause(plan, indexes, cases, inner, work) for indexes, cases in plan.clauses]
+    node = Members(keys, values, roster.required, first, separator, infix, extras, ordered, roster.least, roster.most)
+    if roster.clauses:
+        node.clauses = [_clause(roster, indexes, cases, inner, work) for indexes, cases in roster.clauses]
     return node
 
 
-def _clause(plan: ObjectPlan, indexes: list[int], cases: list[list[Demand]], inner: Inner, work: Work) -> Clause:
+def _clause(roster: Roster, indexes: list[int], cases: list[list[Demand]], inner: Inner, work: Work) -> Clause:
     work.spend(len(indexes) * len(cases) // 4)
-    keys = [plan.keys[index] for index in indexes]
+    keys = [roster.keys[index] for index in indexes]
 
     def demanded(key: str, demand: Demand) -> tuple[Node, bool]:
         return inner(key, demand.values if is_writable(key) else NONE), demand.required

@@ -7,6 +7,7 @@ one alternative for each of its values, in which no earlier item has that value.
 from __future__ import annotations
 
 import json
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
@@ -136,10 +137,10 @@ class UniqueLists:
             unique.is_stuck = earlier.count(item) < len(texts)
             return False
         values = _values(texts, unique.place)
-        are_sure = {
-            it: it is item or not algebra.subtract(it, values, self._formulas).types() for it in dict.fromkeys(earlier)
-        }
-        sure_takers = sum(are_sure[other] for other in earlier)
+        sure_takers = 0
+        for other, number in Counter(earlier).items():
+            if other is item or not algebra.subtract(other, values, self._formulas).types():
+                sure_takers += number
         ways = []
         for text in texts if sure_takers < len(texts) else ():
             self._formulas.work.spend(4 + index)

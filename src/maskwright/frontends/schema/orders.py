@@ -12,8 +12,8 @@ from itertools import chain
 from maskwright.frontends.schema import objects
 from maskwright.frontends.schema.examples import short_strings
 from maskwright.frontends.schema.formulas import Formulas
-from maskwright.frontends.schema.plans import ExtraPlan, ObjectPlan
 from maskwright.frontends.schema.policies import Policies
+from maskwright.frontends.schema.rosters import FreeKeys, Roster
 from maskwright.frontends.schema.shapes import NONE, ObjectShape, Shapes
 from maskwright.frontends.schema.tags import rivals
 from maskwright.grammar import terms
@@ -46,20 +46,19 @@ def families(shapes: Sequence[ObjectShape], formulas: Formulas) -> list[list[Obj
     return list(found.values())
 
 
-def ordered_plans(family: Sequence[ObjectShape], policies: Policies) -> list[list[ObjectPlan]]:
+def ordered_rosters(family: Sequence[ObjectShape], policies: Policies) -> list[list[Roster]]:
     """Those of each shape. All have one order of declared keys, and free keys that can ascend without a dead end."""
     work = policies.formulas.work
     listed = [list(shape.listed) for shape in family]
     named = [key for shape in family for key in _named_keys(shape, policies.formulas)]
     keys = _merged(listed, work) | dict.fromkeys(named)
-    plans = _plans(family, list(keys), policies)
-    more = {key for plan in chain(*plans) for key in _chosen_keys(plan, work)}
-    while more := more | _keys_in_use(chain(*plans)).difference(
-        keys
-    ):  # Planning may itself declare the keys of a witness.
+    rosters = _rosters(family, list(keys), policies)
+    chosen = {key for roster in chain(*rosters) for key in _chosen_keys(roster, work)}
+    # A roster may itself declare the few keys that a witness can have.
+    while more := (chosen | _keys_in_use(chain(*rosters))).difference(keys):
         keys |= dict.fromkeys(sorted(more))
-        plans, more = _plans(family, list(keys), policies), set()
-    return [[narrowed for plan in own if (narrowed := _narrowed(plan))] for own in plans]
+        rosters = _rosters(family, list(keys), policies)
+    return [[narrowed for roster in own if (narrowed := _narrowed(roster))] for own in rosters]
 
 
 def _named_keys(shape: ObjectShape, formulas: Formulas) -> list[str]:
@@ -86,49 +85,50 @@ def _merged(orders: Iterable[list[str]], work: Work) -> dict[str, None]:
     return merged
 
 
-def _plans(family: Sequence[ObjectShape], keys: list[str], policies: Policies) -> list[list[ObjectPlan]]:
-    plans, formulas = [], policies.formulas
+def _rosters(family: Sequence[ObjectShape], keys: list[str], policies: Policies) -> list[list[Roster]]:
+    rosters, formulas = [], policies.formulas
     for shape in family:
         formulas.work.spend(len(keys) * (1 + len(shape.rules)) // 8)
         properties = {key: objects.value_of(shape, key, formulas) for key in keys}
-        plans.append(policies.plans(replace(shape, properties={**properties, **shape.properties}), order=keys))
-    return plans
+        rosters.append(policies.rosters(replace(shape, properties={**properties, **shape.properties}), order=keys))
+    return rosters
 
 
-def _keys_in_use(plans: Iterable[ObjectPlan]) -> set[str]:
-    return {key for plan in plans for key, value in zip(plan.keys, plan.values, strict=True) if value is not NONE}
+def _keys_in_use(rosters: Iterable[Roster]) -> set[str]:
+    members = chain.from_iterable(zip(roster.keys, roster.values, strict=True) for roster in rosters)
+    return {key for key, value in members if value is not NONE}
 
 
-def _may_need_free_keys(plan: ObjectPlan) -> bool:
+def _may_need_free_keys(roster: Roster) -> bool:
     """Several, if the optional keys are left out."""
-    return plan.least > len(plan.required) + 1
+    return roster.least > len(roster.required) + 1
 
 
-def _chosen_keys(plan: ObjectPlan, work: Work) -> list[str]:
+def _chosen_keys(roster: Roster, work: Work) -> list[str]:
     """Short keys to declare. A reply that has written the greatest free key can write no other, so an object can count
     on only one."""
-    witnesses = [extra for extra in plan.extras if extra.required]
-    counts = [] if _has_room_for(witnesses, plan) else [(extra, len(witnesses) + 1) for extra in witnesses]
-    if _may_need_free_keys(plan):
-        lacking = plan.least - 1 - len(_keys_in_use([plan]))
-        for extra in plan.extras:
+    witnesses = [extra for extra in roster.extras if extra.required]
+    counts = [] if _has_room_for(witnesses, roster) else [(extra, len(witnesses) + 1) for extra in witnesses]
+    if _may_need_free_keys(roster):
+        lacking = roster.least - 1 - len(_keys_in_use([roster]))
+        for extra in roster.extras:
             if extra.capacity <= _FEW_KEYS:
                 counts.append((extra, _FEW_KEYS))
             elif lacking > 0 and not extra.required:
                 counts.append((extra, max(lacking, _SHORTEST_KEYS)))
     if not counts:
         return []
-    declared = terms.union(*map(terms.text, plan.keys))
+    declared = terms.union(*map(terms.text, roster.keys))
     return [key for extra, count in counts for key in short_strings(terms.meet([extra.key], [declared]), count, work)]
 
 
-def _has_room_for(witnesses: list[ExtraPlan], plan: ObjectPlan) -> bool:
-    return len(witnesses) == 1 and not _may_need_free_keys(plan)
+def _has_room_for(witnesses: list[FreeKeys], roster: Roster) -> bool:
+    return len(witnesses) == 1 and not _may_need_free_keys(roster)
 
 
-def _narrowed(plan: ObjectPlan) -> ObjectPlan | None:
+def _narrowed(roster: Roster) -> Roster | None:
     """A free key that must come could be shut out by a greater one, so it is the only one."""
-    witnesses = [extra for extra in plan.extras if extra.required]
+    witnesses = [extra for extra in roster.extras if extra.required]
     if not witnesses:
-        return plan
-    return replace(plan, extras=witnesses) if _has_room_for(witnesses, plan) else None
+        return roster
+    return replace(roster, extras=witnesses) if _has_room_for(witnesses, roster) else None

@@ -13,8 +13,8 @@ from maskwright.frontends.schema import algebra
 from maskwright.frontends.schema.formulas import Formulas, strings_of
 from maskwright.frontends.schema.numbers import within_width
 from maskwright.frontends.schema.places import Place
-from maskwright.frontends.schema.plans import ObjectPlan, plans
 from maskwright.frontends.schema.punctuation import Layout
+from maskwright.frontends.schema.rosters import Roster, rosters
 from maskwright.frontends.schema.shapes import EVERYTHING, NONE, Formula, ObjectShape, Property, Shapes
 from maskwright.frontends.schema.strings import Condition, StringShape
 from maskwright.grammar.terms import Term
@@ -46,8 +46,8 @@ class Policies:
             self._narrowed[formula] = algebra.intersect(shapes, self._allowed, self.formulas)
         return self._narrowed[formula]
 
-    def plans(self, shape: ObjectShape, *, keep_clauses: bool = True, order: Sequence[str] = ()) -> list[ObjectPlan]:
-        return plans(shape, self.formulas, close=self._close, keep_clauses=keep_clauses, order=order or shape.listed)
+    def rosters(self, shape: ObjectShape, *, keep_clauses: bool = True, order: Sequence[str] = ()) -> list[Roster]:
+        return rosters(shape, self.formulas, close=self._close, keep_clauses=keep_clauses, order=order or shape.listed)
 
 
 def _with_strings(strings: Sequence[Term], formulas: Formulas) -> Shapes:

@@ -14,9 +14,9 @@ from maskwright.frontends.schema import containers, guidance
 from maskwright.frontends.schema.applicators import Applicators
 from maskwright.frontends.schema.formulas import Formulas
 from maskwright.frontends.schema.places import Place, placed, refusal
-from maskwright.frontends.schema.plans import ObjectPlan, string_term
 from maskwright.frontends.schema.policies import Policies
 from maskwright.frontends.schema.punctuation import Whitespace, plain_layout
+from maskwright.frontends.schema.rosters import Roster, string_term
 from maskwright.frontends.schema.shapes import ArrayShape, Formula, Shapes
 from maskwright.frontends.schema.sources import Sources
 from maskwright.frontends.schema.writer import Writer
@@ -107,12 +107,12 @@ class Schema:
         """The values that are strings, without quotes or escapes."""
         return _located(formula.place, string_term, Formula(formula.place, self.shapes(formula)), self._formulas)
 
-    def objects(self, formula: Formula) -> list[ObjectPlan]:
+    def objects(self, formula: Formula) -> list[Roster]:
         """The values that are objects, as alternatives without clauses."""
 
-        def alternatives() -> list[ObjectPlan]:
+        def alternatives() -> list[Roster]:
             shapes = self.shapes(formula).objects
-            return [plan for shape in shapes for plan in self._policies.plans(shape, keep_clauses=False)]
+            return [roster for shape in shapes for roster in self._policies.rosters(shape, keep_clauses=False)]
 
         return _located(formula.place, alternatives)
 

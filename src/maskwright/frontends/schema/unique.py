@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 from maskwright.frontends.schema.formulas import Formulas
 from maskwright.frontends.schema.numerals import canonical_term, spellings
 from maskwright.frontends.schema.places import Place
-from maskwright.frontends.schema.plans import capacity
 from maskwright.frontends.schema.policies import Policies
 from maskwright.frontends.schema.punctuation import QUOTE, Punctuation
+from maskwright.frontends.schema.rosters import capacity
 from maskwright.frontends.schema.scalars import LITERALS, is_writable, listed_strings, quoted
 from maskwright.frontends.schema.shapes import ArrayShape, Contains, ObjectShape, Shapes
 from maskwright.frontends.schema.values import exact

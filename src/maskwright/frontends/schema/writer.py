@@ -61,8 +61,8 @@ class Writer:
         for array in shapes.arrays:
             nodes.append(containers.array(array, marks, inner, partial(self._unique_items, depth), policies))
         for shape in shapes.objects:
-            for plan in policies.plans(shape):
-                members = containers.members(plan, marks, inner, self._formulas.work, ordered=policies.ordered)
+            for roster in policies.rosters(shape):
+                members = containers.members(roster, marks, inner, self._formulas.work, ordered=policies.ordered)
                 nodes.append(containers.in_braces(members, marks))
         return either(nodes)
 

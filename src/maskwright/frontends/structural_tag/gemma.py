@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from maskwright.frontends.schema import Formula, ObjectPlan, Schema
+from maskwright.frontends.schema import Formula, Roster, Schema
 from maskwright.frontends.schema.shapes import ArrayShape, Shapes
 from maskwright.frontends.structural_tag.arrays import Arrays, ArrayStyle
 from maskwright.frontends.structural_tag.markers import GAP, marker_node, marker_term
@@ -48,7 +48,7 @@ class GemmaValues:
 
     def _ways(self, formula: Formula) -> list[Node]:
         schema, types = self._schema, self._schema.types(formula)
-        ways = [self._object(plan) for plan in schema.objects(formula)]
+        ways = [self._object(roster) for roster in schema.objects(formula)]
         ways += [self._array(shape, formula) for shape in schema.shapes(formula).arrays]
         if scalars := types & SCALAR_TYPES:
             ways.append(schema.json(formula, scalars))
@@ -57,19 +57,19 @@ class GemmaValues:
             ways.append(Sequence([mark, _string(schema.raw_string(formula)), mark]))
         return ways
 
-    def _object(self, plan: ObjectPlan) -> Node:
-        self._work.spend(2 + len(plan.keys) // 4)
+    def _object(self, roster: Roster) -> Node:
+        self._work.spend(2 + len(roster.keys) // 4)
         members = Members(
-            plan.keys,
-            [self._value(value) for value in plan.values],
-            plan.required,
+            roster.keys,
+            [self._value(value) for value in roster.values],
+            roster.required,
             first=self._marker(GAP),
             separator=self._marker("~,~"),
             infix=self._marker("~:~"),
-            extras=[raw_extra(extra, plan.keys, _NOT_IN_KEYS, self._value, self._work) for extra in plan.extras],
+            extras=[raw_extra(extra, roster.keys, _NOT_IN_KEYS, self._value, self._work) for extra in roster.extras],
             ordered=self._ordered,
-            least=plan.least,
-            most=plan.most,
+            least=roster.least,
+            most=roster.most,
         )
         return Sequence([self._marker("{"), members, self._marker("~}")])
 

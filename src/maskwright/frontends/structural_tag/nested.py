@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from maskwright.frontends.schema import Formula, ObjectPlan, Schema
+from maskwright.frontends.schema import Formula, Roster, Schema
 from maskwright.frontends.schema.places import refusal
 from maskwright.frontends.structural_tag.arrays import Arrays, ArrayStyle
 from maskwright.frontends.structural_tag.markers import GAP, marker_term
@@ -59,13 +59,13 @@ class NestedParameters(Parameters):
             rule.body = Choice(self._ways(value))
         return root
 
-    def _members(self, plan: ObjectPlan) -> Members:
+    def _members(self, roster: Roster) -> Members:
         if not self._nested.item_name:
-            return super()._members(plan)
-        if any(extra.required for extra in plan.extras):
+            return super()._members(roster)
+        if any(extra.required for extra in roster.extras):
             raise refusal("#", "this schema needs a key that it does not name, which this style cannot write")
-        members = super()._members(replace(plan, extras=[]))
-        members.values = [self._named(value, key) for key, value in zip(plan.keys, members.values, strict=True)]
+        members = super()._members(replace(roster, extras=[]))
+        members.values = [self._named(value, key) for key, value in zip(roster.keys, members.values, strict=True)]
         return members
 
     def _value(self, formula: Formula) -> Node:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from maskwright.errors import GrammarError
-from maskwright.frontends.schema import ExtraPlan, Formula, ObjectPlan, Schema
+from maskwright.frontends.schema import Formula, FreeKeys, Roster, Schema
 from maskwright.frontends.schema.punctuation import MOST_BLANKS
 from maskwright.frontends.structural_tag.markers import GAP, first_literal, marker_node, pieces
 from maskwright.frontends.structural_tag.raw_text import (
@@ -91,7 +91,7 @@ class Parameters:
 
     def members(self, formula: Formula) -> Node:
         """The objects of a formula."""
-        return Choice([self._members(plan) for plan in self._schema.objects(formula)])
+        return Choice([self._members(roster) for roster in self._schema.objects(formula)])
 
     def bare_value(self, formula: Formula, ends: Iterable[str]) -> Node:
         """The values of a formula that allows no object, without markup. A string holds none of the `ends`."""
@@ -118,26 +118,26 @@ class Parameters:
             ways.append(Terminal(term))
         return ways
 
-    def _members(self, plan: ObjectPlan) -> Members:
+    def _members(self, roster: Roster) -> Members:
         stop = first_literal(self._style.after_key)
-        for key in plan.keys:
+        for key in roster.keys:
             if (key + stop).index(stop) < len(key):
                 reason = f"the key {key!r} cannot be written: it holds {stop!r}, which ends a key in this style"
                 if not self._relax:
                     raise GrammarError(f"{reason}; rename it", "#")
                 self.relaxed[key] = Relaxed("#", "properties", reason)
-        before, members = self._marker(self._style.before_key), zip(plan.keys, plan.values, strict=True)
+        before, members = self._marker(self._style.before_key), zip(roster.keys, roster.values, strict=True)
         return Members(
-            plan.keys,
+            roster.keys,
             [NO_MATCH if key in self.relaxed else self._value(value) for key, value in members],
-            plan.required,
+            roster.required,
             first=before,
             separator=before,
             infix=self._marker(self._style.after_key),
-            extras=[raw_extra(extra, plan.keys, stop[0], self._value, self._work) for extra in plan.extras],
+            extras=[raw_extra(extra, roster.keys, stop[0], self._value, self._work) for extra in roster.extras],
             ordered=self._ordered,
-            least=plan.least,
-            most=plan.most,
+            least=roster.least,
+            most=roster.most,
         )
 
     def _value(self, formula: Formula) -> Node:
@@ -166,7 +166,7 @@ class Parameters:
         return Sequence([self._marker(label + gap), *closed] if label + gap else closed)
 
 
-def raw_extra(extra: ExtraPlan, declared: list[str], stops: str, write: Callable[[Formula], Node], work: Work) -> Extra:
+def raw_extra(extra: FreeKeys, declared: list[str], stops: str, write: Callable[[Formula], Node], work: Work) -> Extra:
     """The keys that a schema does not name are kept to one line, and clear of markup and of the characters `stops`."""
     key, capacity, banned = extra.key, extra.capacity, _NOT_IN_KEYS + stops
     if key is ANY_TEXT:

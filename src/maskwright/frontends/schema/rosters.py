@@ -21,7 +21,9 @@ _NEVER_USED_UP = 1_000_000
 
 
 @dataclass(slots=True)
-class ExtraPlan:
+class FreeKeys:
+    """Undeclared keys that have the same values."""
+
     key: Term
     value: Formula
     capacity: int
@@ -29,11 +31,13 @@ class ExtraPlan:
 
 
 @dataclass(slots=True)
-class ObjectPlan:
+class Roster:
+    """The keys of one alternative of an object, with their values."""
+
     keys: list[str]
     values: list[Formula]
     required: list[int]
-    extras: list[ExtraPlan]
+    extras: list[FreeKeys]
     least: int
     most: int | None
     clauses: list[tuple[list[int], list[list[Demand]]]]
@@ -59,12 +63,12 @@ def capacity(term: Term, taken: list[str], formulas: Formulas) -> int:
     return number if number == PLENTY else number - sum(language.contains(term, key, formulas.work) for key in taken)
 
 
-def plans(
+def rosters(
     shape: ObjectShape, formulas: Formulas, *, close: bool, keep_clauses: bool, order: Collection[str]
-) -> list[ObjectPlan]:
+) -> list[Roster]:
     """The declared keys of `order` come first."""
     if not shape.witnesses and not shape.clauses:
-        return [_plan(shape, [], formulas, close, order)]
+        return [_roster(shape, [], formulas, close, order)]
     ways: list[tuple[ObjectShape, list[Property]]] = [(shape, [])]
     for witness in shape.witnesses:
         ways = [way for partial, free in ways for way in _placements(witness, partial, free, formulas)]
@@ -72,7 +76,7 @@ def plans(
     if shape.clauses:
         keep = keep_clauses and shape.least <= 1 and shape.most is None
         ways = [(way, free) for partial, free in ways for way in untangled(partial, formulas, keep_clauses=keep)]
-    return [_plan(partial, free, formulas, close, order) for partial, free in ways]
+    return [_roster(partial, free, formulas, close, order) for partial, free in ways]
 
 
 def _placements(
@@ -112,9 +116,9 @@ def _placements(
             yield shape, free
 
 
-def _plan(
+def _roster(
     shape: ObjectShape, witnesses: list[Property], formulas: Formulas, close: bool, order: Collection[str]
-) -> ObjectPlan:
+) -> Roster:
     properties = shape.properties
     keys = list(properties) if len(order) < 2 else list({**dict.fromkeys(order), **properties})
     values = [properties[key] for key in keys]
@@ -126,16 +130,16 @@ def _plan(
             if key not in shape.listed and key not in shape.required and formulas.admits_key(unnamed, key):
                 values[index] = NONE
     if not shape.rules:
-        extras = [ExtraPlan(terms.ANY_TEXT, ANY, PLENTY)]
+        extras = [FreeKeys(terms.ANY_TEXT, ANY, PLENTY)]
     elif len(shape.rules) == 1 and shape.rules[0].keys is ANY:
-        extras = [] if shape.rules[0].values is NONE else [ExtraPlan(terms.ANY_TEXT, shape.rules[0].values, PLENTY)]
+        extras = [] if shape.rules[0].values is NONE else [FreeKeys(terms.ANY_TEXT, shape.rules[0].values, PLENTY)]
     else:
         extras = []
         for region in regions(shape.rules, ANY, formulas):
             term = string_term(region.keys, formulas)
             number = PLENTY if is_plainly_endless(region, formulas) else capacity(term, keys, formulas)
-            extras.append(ExtraPlan(term, region.values, number))
-    extras += [ExtraPlan(string_term(it.keys, formulas), it.values, PLENTY, required=True) for it in witnesses]
+            extras.append(FreeKeys(term, region.values, number))
+    extras += [FreeKeys(string_term(it.keys, formulas), it.values, PLENTY, required=True) for it in witnesses]
     required = [index for index, key in enumerate(keys) if key in shape.required]
     clauses = []
     places = {key: index for index, key in enumerate(keys)} if shape.clauses else {}
@@ -143,4 +147,4 @@ def _plan(
         own = {key: Demand(values[places[key]], key in shape.required) for case in clause for key in case}
         clauses.append(([places[key] for key in own], [list({**own, **case}.values()) for case in clause]))
         required = [index for index in required if keys[index] not in own]
-    return ObjectPlan(keys, values, required, extras, shape.least, shape.most, clauses)
+    return Roster(keys, values, required, extras, shape.least, shape.most, clauses)
