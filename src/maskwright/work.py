@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 from functools import lru_cache, wraps
 from typing import Any, NamedTuple, TypeVar
 
@@ -65,6 +66,12 @@ class Work:
     def ran_out(self) -> bool:
         """Whether the compile, or some part that it then did without, took too many steps."""
         return self.left < 0 or self.dropped > 0
+
+    def narrow(self, share: int) -> None:
+        """Before it begins, leaves the compile its limits over `share`, here and in the core."""
+        if share > 1:
+            self.left //= share
+            self._allowance = _core.Allowance(replace(self.limits, reply_steps=self.limits.reply_steps // share + 1))
 
     def spend(self, steps: int = 1) -> None:
         self.left -= steps

@@ -1,9 +1,13 @@
 """What a request may compile, and what its tools may cost one another."""
 
+import json
+
 import pytest
 
 import maskwright as mw
 from maskwright.chat import tool_compiler
+from maskwright.chat.calls import compile_arguments
+from maskwright.chat.styles import GENERIC
 from maskwright.frontends.regex import ecma_term
 from maskwright.work import Work
 from tests.chat.families import PLAIN_TEMPLATE, ask, encode, make_chat, passes, shaped, tool, written
@@ -41,7 +45,7 @@ def test_an_odd_tool_leaves_the_others_their_whole_allowance():
 
 
 def test_many_odd_tools_take_little_more_than_two(monkeypatch):
-    allowances, compile_arguments = [], tool_compiler.compile_arguments
+    allowances = []
 
     def spy(parameters, *, work, **options):
         if parameters != "{}":
@@ -77,3 +81,19 @@ def test_a_pattern_that_tools_share_is_paid_for_once():
     assert not ask(
         chat, tools=[tool(f"t{n}", {"properties": {f"k{n}": {"pattern": pattern}}}) for n in range(9)]
     ).relaxed
+
+
+def test_the_cores_steps_are_bounded_likewise():
+    def searching(name, count):
+        values = {"enum": [f"{name}-{n}" * 20 for n in range(count)], "pattern": f"^({name}-[0-9]+)+$"}
+        return tool(name, {"properties": {"v": values}, "required": ["v"]})
+
+    work = Work()
+    compile_arguments(
+        json.dumps(searching("t", 50)["function"]["parameters"]), GENERIC, work, strict=True, sealed=False
+    )
+    chat = make_chat(PLAIN_TEMPLATE, limits=mw.Limits(reply_steps=5 * work.allowance.spent))
+    turn = ask(chat, tools=[searching("odd", 5000), searching("a", 50), searching("b", 50)])
+    assert {each.pointer.split("/")[2] for each in turn.relaxed} == {"0"}
+    with pytest.raises(mw.RequestError, match=r"^tools: .*reply_steps"):
+        ask(chat, tools=[searching(f"t{n}", 50) for n in range(100)])

@@ -28,7 +28,7 @@ _STEPS_PER_TOOL = 32
 """What a tool costs however simple it is."""
 
 _LEAST_SHARE = 100
-"""A tool's allowance is never less than `Limits.expansion_work` over this."""
+"""A tool's allowance is never less than the limit over this."""
 
 
 class CompiledTools(NamedTuple):
@@ -44,13 +44,32 @@ class _Priced(NamedTuple):
     arguments: CompiledArguments
     steps: dict[Hashable, int]
     """By what they paid for, since tools may share patterns and whole schemas."""
+    core_steps: dict[Hashable, int]
     ran_out: bool
+
+
+class _Total:
+    """The steps of a request's tools. Without those of the dearest, they may not pass one field of `Limits`."""
+
+    def __init__(self, limits: Limits, field: str) -> None:
+        self._field, self._most = field, getattr(limits, field)
+        self._paid: set[Hashable] = set()
+        self._tools = self._steps = self._dearest = 0
+
+    def add(self, steps: dict[Hashable, int], least: int = 0) -> None:
+        price = least + sum(each for name, each in steps.items() if name not in self._paid)
+        self._paid.update(steps)
+        self._tools += 1
+        self._steps += price
+        self._dearest = max(self._dearest, price)
+        if self._steps - self._dearest > self._most:
+            reason = f"the first {self._tools} take more than Limits.{self._field}={self._most} steps; offer fewer"
+            raise RequestError(reason, "tools")
 
 
 class ToolCompiler:
     def __init__(self, dialect: Dialect, limits: Limits, cache_bytes: int) -> None:
         self._dialect, self._limits = dialect, limits
-        self._least = max(limits.expansion_work // _LEAST_SHARE, 1)
         self._cache: WeighedCache[_Priced] = WeighedCache(cache_bytes)
 
     def compile(self, tools: Tools) -> CompiledTools:
@@ -68,53 +87,52 @@ class ToolCompiler:
         return CompiledTools(arguments, relaxed)
 
     def _within_bounds(self, tools: Iterable[Tool]) -> dict[Tool, CompiledArguments]:
-        most = allowance = self._limits.expansion_work
         compiled: dict[Tool, CompiledArguments] = {}
-        paid: set[Hashable] = set()
-        total = dearest = run_outs = 0
+        own, core = _Total(self._limits, "expansion_work"), _Total(self._limits, "reply_steps")
+        run_outs = 0
         for tool in tools:
-            priced = self._cached(tool, allowance)
+            share = min(4 ** max(run_outs - 1, 0), _LEAST_SHARE)
+            priced = self._cached(tool, share)
+            own.add(priced.steps, _STEPS_PER_TOOL)
+            core.add(priced.core_steps)
             compiled[tool] = priced.arguments
-            price = _STEPS_PER_TOOL + sum(steps for name, steps in priced.steps.items() if name not in paid)
-            paid.update(priced.steps)
-            total, dearest = total + price, max(dearest, price)
-            if total - dearest > most:
-                reason = f"the first {len(compiled)} take more than Limits.expansion_work={most} steps; offer fewer"
-                raise RequestError(reason, "tools")
             run_outs += priced.ran_out
-            if priced.ran_out and run_outs > 1:
-                allowance = max(allowance // 4, self._least)
         return compiled
 
-    def _cached(self, tool: Tool, allowance: int) -> _Priced:
-        key = tool.parameters, tool.strict, allowance
+    def _cached(self, tool: Tool, share: int) -> _Priced:
+        key = tool.parameters, tool.strict, share
         with blaming(_field(tool)):
-            return self._cache.get(key, partial(self._priced, tool, allowance), lambda made: made.arguments.weight)
+            return self._cache.get(key, partial(self._priced, tool, share), lambda made: made.arguments.weight)
 
-    def _priced(self, tool: Tool, allowance: int) -> _Priced:
-        style, sealed = self._dialect.tool_style, self._dialect.seals_values
+    def _priced(self, tool: Tool, share: int) -> _Priced:
+        style, sealed, limits = self._dialect.tool_style, self._dialect.seals_values, self._limits
         exactly = partial(compile_arguments, style=style, strict=tool.strict, sealed=sealed)
         tries: list[Work] = []
 
         def build(work: Work) -> CompiledArguments:
             tries.append(work)
-            work.left = allowance
+            work.narrow(share)
             compile_text = partial(exactly, work=work)
             return compile_text(tool.parameters) if tool.strict else compile_leniently(tool.parameters, compile_text)
 
+        is_spent = False
         try:
-            arguments = with_work(self._limits, build)
+            arguments = with_work(limits, build)
         except (GrammarError, LimitError) as error:
             if tool.strict:
                 raise
             arguments = any_object(tool.parameters, error, partial(exactly, work=Work()))
-        # Work that ran out is bounded by the shrinking allowance, and is not held against the other tools.
-        last = tries[-1]
-        shared = last.shared_steps() if last.left >= 0 else {}
-        own = allowance - last.left - sum(shared.values()) if last.left >= 0 else 0
-        ran_out = tries[0].ran_out
-        steps = max(own, 0) + ran_out * 2 * self._least
-        return _Priced(arguments, shared | {(tool.parameters, tool.strict): steps}, ran_out)
+            is_spent = error.limit not in (None, "nesting", "spec_size")
+
+        # Work that ran out is bounded by the shrinking share, so the other tools are charged only a small sum for it.
+        name, last = (tool.parameters, tool.strict), tries[-1]
+        ran_out = is_spent or tries[0].ran_out
+        wasted = ran_out * 2 * limits.expansion_work // _LEAST_SHARE
+        if is_spent:
+            return _Priced(arguments, {name: wasted}, {}, ran_out)
+        shared = last.shared_steps()
+        steps = max(limits.expansion_work // share - last.left - sum(shared.values()), 0)
+        return _Priced(arguments, shared | {name: steps + wasted}, {name: last.allowance.spent}, ran_out)
 
 
 def _field(tool: Tool) -> str:
