@@ -53,6 +53,13 @@ def test_only_the_root_has_options_and_the_callers_layout_comes_first():
     assert not mw.json_schema(spaced | {"items": {"type": "integer"}, "uniqueItems": True}).matches("[1,2]")
 
 
+def test_the_layout_holds_inside_unique_constants():
+    pairs = {"uniqueItems": True, "items": {"enum": [[1, 2], {"a": 1}]}}
+    grammar = mw.json_schema(pairs | {"x-guidance": {"whitespace_flexible": False}})
+    texts = ['[[1,2],{"a":1}]', "[[1, 2]]", '[{"a": 1}]', "[[1,2],[1,2]]"]
+    assert list(filter(grammar.matches, texts)) == texts[:1]
+
+
 def test_escapes_are_ruled_out_of_constants_and_counted_keys():
     options = {"x-guidance": {"json_allowed_escapes": ""}}
     assert next_characters(mw.json_schema(options | {"enum": ["a", "\n"]}), '"') == {"a"}

@@ -24,11 +24,20 @@ _WIDTH = attrgetter("width")
 
 class Policies:
     def __init__(
-        self, formulas: Formulas, layout: Layout, *, ordered: bool, close: bool, strings: Sequence[Term]
+        self,
+        formulas: Formulas,
+        layout: Layout,
+        *,
+        ordered: bool,
+        close: bool,
+        strings: Sequence[Term],
+        own_blanks: bool,
     ) -> None:
-        """Every string and key that is written is a text of all of `strings`."""
+        """Every string and key that is written is a text of all of `strings`. With `own_blanks`, the spec itself
+        has ruled some blanks out."""
         self.formulas, self.layout, self.ordered = formulas, layout, ordered
-        self.narrows_strings = bool(strings)
+        self.dumps_constants = not own_blanks and not strings
+        """Whether the arrays and objects of a unique `enum` may be written as `json.dumps` writes them."""
         self.unwritten: Place | None = None
         """A negated `uniqueItems` whose arrays were left out."""
         self._close = close
@@ -39,7 +48,7 @@ class Policies:
         """The values of a formula that may be written."""
         shapes = formula.shapes or self.formulas.shapes(formula)
         has_widths = shapes.numbers and any(map(_WIDTH, shapes.numbers))
-        if not has_widths and not self.narrows_strings:
+        if not has_widths and self._allowed is EVERYTHING:
             return shapes
         if formula not in self._narrowed:
             shapes = replace(shapes, numbers=tuple(filter(None, map(within_width, shapes.numbers))))

@@ -71,13 +71,17 @@ class Schema:
         formulas.expand = Applicators(sources, formulas).expand
         self.root = sources.root
 
-        layout, held_to = plain_layout(whitespace, most_blanks), [strings] if strings else []
+        layout = asked_for = plain_layout(whitespace, most_blanks)
+        held_to = [strings] if strings else []
         if isinstance(document, dict) and guidance.KEYWORD in document:
             options = guidance.Guidance(document[guidance.KEYWORD], formulas)
             held_to += options.strings()
             if whitespace == "flexible":
                 layout = options.layout(most_blanks)
-        self._policies = Policies(formulas, layout, ordered=key_order == "schema", close=close_objects, strings=held_to)
+        own_blanks = most_blanks == 0 or layout is not asked_for
+        self._policies = Policies(
+            formulas, layout, ordered=key_order == "schema", close=close_objects, strings=held_to, own_blanks=own_blanks
+        )
         self._writer = Writer(self._policies)
 
     @property

@@ -36,7 +36,7 @@ class _Items(NamedTuple):
 def listed_items(shape: ArrayShape, marks: Punctuation, policies: Policies, *, with_constants: bool) -> Node | None:
     """One item or more, or None if they are not such items. A constant array or object keeps its own order of keys."""
     formulas, shapes = policies.formulas, policies.shapes(shape.rest)
-    allows_constants = with_constants and not shape.contains and not policies.narrows_strings
+    allows_constants = with_constants and not shape.contains
     is_tuple = any(item is not shape.rest for item in shape.prefix)
     if is_tuple or not _can_list(shapes, allows_constants):
         return None

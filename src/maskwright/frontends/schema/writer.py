@@ -67,9 +67,10 @@ class Writer:
         return either(nodes)
 
     def _unique_items(self, depth: int, shape: ArrayShape) -> Node:
-        if listed := listed_items(shape, punctuation(self._layout, depth), self._policies, with_constants=True):
+        policies, marks = self._policies, punctuation(self._layout, depth)
+        if listed := listed_items(shape, marks, policies, with_constants=policies.dumps_constants):
             return listed
-        if self._formulas.may_relax and is_open(shape, self._policies):
+        if self._formulas.may_relax and is_open(shape, policies):
             raise Unsupported("uniqueItems over open or untyped items would narrow how they are written")
-        self._canonical = self._canonical or CanonicalWriter(self._policies)
+        self._canonical = self._canonical or CanonicalWriter(policies)
         return self._canonical.unique_items(shape, depth)
