@@ -50,20 +50,16 @@ def test_folding_keeps_the_language(first):
 
 
 def test_counts_that_begin_with_themselves_keep_their_meaning():
-    tokens, stop = [b"a", b"b", b"ab", b""], 3
-    rows = [row for length in range(5) for row in itertools.product(range(stop), repeat=length)]
-
-    def replies(root):
-        return list(filter(Reference(root, tokens, [stop], see_tokens=True).is_whole, rows))
-
-    compared = 0
-    for seed in range(20):
-        if expected := replies(random_rules(seed, counted=True)):
-            folded = fold(random_rules(seed, counted=True), Work())
-            mw.Grammar(folded)  # The core refuses a count that can begin with itself.
-            assert replies(folded) == expected, seed
+    tokens, stop = [b"a", b"b", b""], 2
+    rows = [row for length in range(6) for row in itertools.product(range(stop), repeat=length)]
+    vocabulary, compared = mw.Vocabulary(tokens, stop_ids=[stop]), 0
+    for seed in range(30):
+        reference = Reference(random_rules(seed, counted=True), tokens, [stop], see_tokens=True)
+        if expected := list(filter(reference.is_whole, rows)):
+            start = mw.Matcher(mw.Grammar(fold(random_rules(seed, counted=True), Work())), vocabulary)
+            assert [row for row in rows if all(map(start.fork().accept, [*row, stop]))] == expected, seed
             compared += 1
-    assert compared > 5
+    assert compared > 10
 
 
 @pytest.mark.parametrize(
