@@ -5,7 +5,6 @@ namespace {
 
 constexpr std::size_t kLargestWorkspace = 128 << 20;  // unless a quarter of the cache's budget is more
 constexpr u64 kReplayShare = 4;                       // of a call's steps
-constexpr u64 kBytesPerToken = 64;                    // for what a text earns; reading it makes no masks
 
 std::shared_ptr<const Stops> own_stops(const Vocabulary& vocabulary, const std::vector<i64>& ids) {
   for (const i64 id : ids) {

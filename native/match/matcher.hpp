@@ -11,6 +11,8 @@ namespace maskwright {
 // that a forked child never finds half of one.
 class Matcher {
  public:
+  static constexpr u64 kBytesPerToken = 64;  // for the steps that a plain text earns; reading it makes no masks
+
   Matcher(const Grammar& grammar, std::shared_ptr<Vocabulary> vocabulary, std::optional<i64> max_tokens,
           const std::optional<std::vector<i64>>& stop_ids);
   // A fork.

@@ -156,10 +156,11 @@ class Tailor {
       }
     } else if (node.kind == Node::kSequence) {
       ways = ways_to_stop(node.items);
-    } else if (node.kind == Node::kCounted) {
-      Node& counted = program_.add(Node::kCounted, {twins_[node.items[0]->id]});
-      counted.most = node.most;
-      ways.push_back(&counted);
+    } else if (node.kind == Node::kCounted || node.kind == Node::kCaptured) {
+      Node& wrapper = program_.add(node.kind, {twins_[node.items[0]->id]});
+      wrapper.most = node.most;
+      wrapper.words = node.words;
+      ways.push_back(&wrapper);
     } else if (node.most) {
       Node& earlier = program_.add(Node::kRepeat, {node.items[0]});
       earlier.least = one_less(node.least);

@@ -62,6 +62,7 @@ void Frames::merge(Vector<Thread>& threads) {
       for (std::size_t i = at; i < end; ++i) merging_.push_back(threads[i].frame);
       threads[at].frame = join(merging_);
     }
+    if (kept && threads[at].outlasts(threads[kept - 1])) --kept;
     threads[kept++] = threads[at];
   }
   threads.erase(threads.begin() + kept, threads.end());

@@ -68,7 +68,7 @@ struct Distinct {
 };
 
 struct Node {
-  enum Kind : u8 { kTerminal, kWords, kSequence, kChoice, kRepeat, kMembers, kTokens, kCounted, kDistinct };
+  enum Kind : u8 { kTerminal, kWords, kSequence, kChoice, kRepeat, kMembers, kTokens, kCounted, kDistinct, kCaptured };
 
   Kind kind = kChoice;
   bool possible = true;  // it matches something
@@ -79,7 +79,7 @@ struct Node {
   u32 least = 0, most = 0;
   const Pattern* pattern = nullptr;
   Span<const Node*> items;  // every node that this one refers to
-  Words words;              // its texts, its declared keys, or the names of its tokens
+  Words words;              // its texts, its declared keys, or the names of its tokens or its capture
   Members* members = nullptr;
   const Distinct* distinct = nullptr;
   Span<IdRange> ids;  // Once the program is tailored to a vocabulary, these alone say which tokens, in order.

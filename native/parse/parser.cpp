@@ -135,10 +135,12 @@ Position Parser::after_token(Position position, u32 token, bool is_first) {
   if (!program.has_tokens) return by_spelling;
 
   const Borrowed next(*this);
-  const Position by_id = keep(read(position, kWholeToken + token, *next));
-  next->threads.clear();
-  next->ended.clear();
-  for (const Position* part : {&by_spelling, &by_id}) {
+  return unite(by_spelling, read(position, kWholeToken + token, *next));
+}
+
+Position Parser::unite(const Position& a, const Position& b) {
+  const Borrowed next(*this);
+  for (const Position* part : {&a, &b}) {
     next->threads.insert(next->threads.end(), part->threads.begin(), part->threads.end());
     if (part->ended) next->ended.push_back(part->ended);
   }

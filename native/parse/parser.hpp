@@ -16,8 +16,10 @@ class Parser {
   // `is_first`: it is the first token of the reply.
   Position after_token(Position position, u32 token, bool is_first);
   // Counts one more token against each counted node. It comes before a token's bytes.
-  Position begin_token(const Position& position) { return program.has_counts ? count_token(position) : position; }
+  Position begin_token(const Position& position) { return obeys_counts ? count_token(position) : position; }
   Position advance(Position position, std::string_view bytes);
+  // The readings of both.
+  Position unite(const Position& a, const Position& b);
   bool can_stop(const Position& position);
 
   // Equal positions become one object, which remembers where each byte leads. Dead ones become null.
@@ -57,6 +59,7 @@ class Parser {
   const Stops& stops;
   Arena arena;
   Frames frames;
+  bool obeys_counts = program.has_counts;
 
  private:
   // A byte, or kWholeToken plus a token's id.

@@ -79,7 +79,7 @@ class Program::Loader {
   const Node* reference() { return &nodes_[reader_.below(nodes_.size)]; }
 
   void read(Node& node) {
-    switch (node.kind = Node::Kind(reader_.below(Node::kDistinct + 1))) {
+    switch (node.kind = Node::Kind(reader_.below(Node::kCaptured + 1))) {
       case Node::kTerminal:
         node.escaped = reader_.flag();
         node.nullable = reader_.flag();
@@ -110,6 +110,10 @@ class Program::Loader {
         node.items = {arena_.make(reference()), 1};
         node.most = reader_.least();
         program_.has_counts = true;
+        break;
+      case Node::kCaptured:
+        node.items = {arena_.make(reference()), 1};
+        read_words(node, 1);
         break;
       case Node::kDistinct:
         read_distinct(node);

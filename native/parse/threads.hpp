@@ -68,6 +68,11 @@ struct Thread {
     return std::tuple(state, node, taken.declared.begin, taken.declared.depth, owns_frame ? frame : nullptr, text,
                       inner, index);
   }
+  // Whether it is the same reading of a counted node, with more tokens left. Such threads are neighbours by place.
+  bool outlasts(const Thread& other) const {
+    return kind == kCounted && node == other.node && inner == other.inner && frame == other.frame &&
+           index > other.index;
+  }
   bool operator==(const Thread& other) const { return frame == other.frame && place() == other.place(); }
 };
 

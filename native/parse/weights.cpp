@@ -155,6 +155,8 @@ u32 weigh(const Node& node, Weights& weights) {
       break;
     case Node::kRepeat:
       return node.most < node.least ? kInfinite : times(weights.of(node.items[0]), node.least);
+    case Node::kCaptured:
+      return weights.of(node.items[0]);
     case Node::kCounted:
       return weights.of_counted(node);
     case Node::kDistinct:

@@ -50,6 +50,7 @@ nb::object python_error(const std::exception_ptr& thrown);
 
 void bind_grammars(nb::module_& module);
 void bind_vocabulary(nb::module_& module);
+void bind_texts(nb::module_& module);
 void bind_matcher(nb::module_& module);
 
 }  // namespace maskwright::python

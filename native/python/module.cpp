@@ -65,6 +65,7 @@ NB_MODULE(_core, module) {
   nb::register_exception_translator(translate);
   bind_grammars(module);
   bind_vocabulary(module);
+  bind_texts(module);
   bind_matcher(module);
   module.def("started_workers", [] { return maskwright::Workers::started.load(); });
 }

@@ -67,7 +67,9 @@ Vector<u32> read_symbols(std::string_view text, bool escaped) {
 
 u32 Alphabet::add_control(std::string_view text, bool is_stop) {
   require(controls_.size() < kControlCount, "a vocabulary may have at most 262144 control tokens");
-  const u32 symbol = controls_.emplace(text, kFirstControl + controls_.size()).first->second;
+  const auto [entry, is_new] = controls_.emplace(text, kFirstControl + controls_.size());
+  const u32 symbol = entry->second;
+  if (is_new) texts_.push_back(entry->first);
   is_stop_.resize(controls_.size());
   if (is_stop) is_stop_[symbol - kFirstControl] = true;
   first_bytes_.add(text[0]);

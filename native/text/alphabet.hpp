@@ -41,6 +41,17 @@ class Alphabet {
   // Returns the symbol, which tokens with the same text share.
   u32 add_control(std::string_view text, bool is_stop);
   u32 symbol_of(std::string_view text) const;
+  std::string_view text_of(u32 symbol) const { return texts_[symbol - kFirstControl]; }
+  // Calls `visit(length, symbol)` for each control token whose text starts this one, the shortest first.
+  template <class Visit>
+  void each_prefix(std::string_view text, Visit visit) const {
+    for (u32 length = 1; length <= text.size() && first_bytes_.has(text[0]); ++length) {
+      Fuel::spend(10);
+      const auto next = controls_.lower_bound(text.substr(0, length));
+      if (next == controls_.end() || next->first.compare(0, length, text.substr(0, length)) != 0) return;
+      if (next->first.size() == length) visit(length, next->second);
+    }
+  }
   // The longest control token whose text starts at this code point.
   Control control_at(const std::vector<u32>& code_points, std::size_t at) const;
   // In no order. The text is not empty.
@@ -52,7 +63,8 @@ class Alphabet {
 
  private:
   std::map<std::string, u32, std::less<>> controls_;
-  std::vector<bool> is_stop_;  // by control
+  std::vector<std::string_view> texts_;  // by control
+  std::vector<bool> is_stop_;            // by control
   ByteSet first_bytes_;
 };
 

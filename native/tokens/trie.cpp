@@ -153,14 +153,12 @@ u32 Trie::symbol(u32 token) const {
 }
 
 Vector<u32> Trie::named(std::string_view name) const {
-  Bytes as_control;
-  if (const u32 symbol = alphabet.symbol_of(name); symbol != kInfinite) append_symbol(as_control, symbol, false);
   Vector<u32> found;
-  for (const std::string_view text : {name, std::string_view(as_control)}) {
-    each_prefix(text, [&](u32 length, Span<const u32> tokens) {
-      if (length == text.size()) found.insert(found.end(), tokens.begin(), tokens.end());
-    });
-  }
+  auto add = [&](u32 length, Span<const u32> tokens) {
+    if (length == name.size()) found.insert(found.end(), tokens.begin(), tokens.end());
+  };
+  each_prefix(name, add);
+  each_control_prefix(name, add);
   return found;
 }
 

@@ -88,6 +88,16 @@ class Trie {
     Fuel::spend(length);
   }
 
+  // Likewise for control tokens, by their letters.
+  template <class Visit>
+  void each_control_prefix(std::string_view text, Visit visit) const {
+    alphabet.each_prefix(text, [&](u32 length, u32 symbol) {
+      Bytes spelled;
+      append_symbol(spelled, symbol, false);
+      each_prefix(spelled, [&](u32, Span<const u32> tokens) { visit(length, tokens); });
+    });
+  }
+
   Alphabet alphabet;
   std::vector<TrieNode> nodes;
   std::vector<u8> bytes;          // of each node

@@ -101,5 +101,15 @@ def fill_masks(matchers: Sequence[Matcher | None], mask: NDArray[np.int32], thre
     If rows fail, the others are still filled. The first failure is then raised, and its `rows` attribute maps each
     failed row to its error."""
 
+def judge(program: Program, vocabulary: Vocabulary, text: bytes, wants_expected: bool) -> tuple[int, bool, bytes]:
+    """How many bytes of whole characters start a reply, in any spelling; whether the reply can end there; and, if that
+    is wanted and the text does not match, the bytes that could come next."""
+
+def captures(program: Program, vocabulary: Vocabulary, text: bytes) -> list[tuple[str, int, int]]:
+    """The name, the start and the end of each capture, in a text that matches."""
+
+def token_names(program: Program) -> tuple[bytes, ...] | None:
+    """The tokens that it takes, beside single bytes, to judge a text. None if only a model's vocabulary will do."""
+
 def started_workers() -> int:
     """For tests: the system threads that the core has started in this process."""

@@ -139,6 +139,7 @@ def test_a_deep_reply_is_freed_without_recursion():
 
 def test_a_control_token_is_markup_and_never_text():
     vocabulary = vocabulary_with("<end>", "<end>", control_ids=[257])
-    assert allowed(after(mw.regex("<end>"), vocabulary)) == {ord("<"), 256}
+    assert allowed(after(of(terms.text("<end>")), vocabulary)) == {ord("<"), 256}
+    assert allowed(after(of(terms.literal("<end>")), vocabulary)) == {ord("<"), 256, 257}
     assert allowed(after(of(terms.markup("<end>")), vocabulary)) == {257}
     assert 257 not in allowed(after(of(terms.complement(terms.text("x"))), vocabulary))

@@ -9,8 +9,9 @@ from maskwright import _core
 from maskwright.errors import GrammarError
 from maskwright.grammar.nodes import Node
 from maskwright.grammar.program import flatten
-from maskwright.grammar.reading import TextReader
+from maskwright.grammar.reading import spelling
 from maskwright.limits import DEFAULT_LIMITS, Limits
+from maskwright.vocabulary import Vocabulary
 from maskwright.work import Work
 
 
@@ -61,16 +62,30 @@ class Grammar:
         """What `on_unsupported="relax"` dropped."""
         return self._relaxed
 
-    def matches(self, text: str) -> bool:
-        """Whether `text` is a whole reply. Markers are read as their letters."""
-        reader = TextReader(self._native)
-        return reader.read(text) == len(text) and reader.can_stop
+    def matches(self, text: str, vocabulary: Vocabulary | None = None) -> bool:
+        """Whether `text` is a whole reply. A token that the grammar names is read as its letters.
 
-    def mismatch(self, text: str) -> Mismatch | None:
+        A grammar that has token ids or counts needs a `vocabulary`. The text then matches if some tokens that spell it
+        do, and a stop token that ends it may be left out, as `Vocabulary.decode` leaves it out."""
+        encoded = text.encode(errors="surrogatepass")
+        taken, can_stop, _ = _core.judge(self._native, spelling(self._native, vocabulary), encoded, False)
+        return can_stop and taken == len(encoded)
+
+    def mismatch(self, text: str, vocabulary: Vocabulary | None = None) -> Mismatch | None:
         """The first character of `text` that fails and what could have come there, or None if it matches."""
-        reader = TextReader(self._native)
-        position = reader.read(text)
-        if position == len(text) and reader.can_stop:
+        encoded = text.encode(errors="surrogatepass")
+        taken, can_stop, expected = _core.judge(self._native, spelling(self._native, vocabulary), encoded, True)
+        if can_stop and taken == len(encoded):
             return None
-        allowed = bytes([byte for byte in range(256) if reader.grammar_allows(byte)])
-        return Mismatch(position, allowed.decode("ascii", "ignore"), not allowed.isascii(), reader.can_stop)
+        position = len(encoded[:taken].decode(errors="surrogatepass"))
+        return Mismatch(position, expected.decode("ascii", "ignore"), not expected.isascii(), can_stop)
+
+    def captures(self, text: str, vocabulary: Vocabulary | None = None) -> dict[str, str]:
+        """The text of each rule that is marked `capture`, by name. A `text` that does not match raises `ValueError`.
+
+        Earlier parts of the grammar take as much as they can. A rule that occurs several times gives its last text."""
+        if mismatch := self.mismatch(text, vocabulary):
+            raise ValueError(f"the text leaves the grammar at character {mismatch.position}, so it has no captures")
+        encoded = text.encode(errors="surrogatepass")
+        found = _core.captures(self._native, spelling(self._native, vocabulary), encoded)
+        return {name: encoded[start:end].decode(errors="replace") for name, start, end in found}

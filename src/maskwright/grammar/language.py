@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from maskwright import _core
@@ -15,14 +15,16 @@ Answer = TypeVar("Answer")
 MAX_DEPTH = 1000
 """The core takes no deeper term."""
 
-BYTES = _core.Vocabulary(
-    [bytes([byte]) for byte in range(256)] + [b""],
-    control_ids=[],
-    stop_ids=[256],
-    size=257,
-    drops_leading_space=False,
-    cache_bytes=64 << 20,
-)
+
+def byte_vocabulary(words: Iterable[bytes] = (), cache_bytes: int = 64 << 20) -> _core.Vocabulary:
+    """Each byte is the token of that id. Then come a stop token and the words."""
+    tokens = [*(bytes([byte]) for byte in range(256)), b"", *words]
+    return _core.Vocabulary(
+        tokens, control_ids=[], stop_ids=[256], size=len(tokens), drops_leading_space=False, cache_bytes=cache_bytes
+    )
+
+
+BYTES = byte_vocabulary()
 
 
 def pattern(term: Term) -> _core.Pattern:

@@ -22,7 +22,8 @@ from maskwright.grammar.nodes import (
 from maskwright.grammar.terms import MAX_COUNT, counts
 from maskwright.work import Work
 
-TERMINAL, WORDS, SEQUENCE, CHOICE, REPEAT, MEMBERS, TOKENS, COUNTED, DISTINCT = range(9)  # as in native/parse/nodes.hpp
+# As in native/parse/nodes.hpp.
+TERMINAL, WORDS, SEQUENCE, CHOICE, REPEAT, MEMBERS, TOKENS, COUNTED, DISTINCT, CAPTURED = range(10)
 
 
 class _Places(dict[Node, int]):
@@ -85,7 +86,8 @@ def flatten(root: Node, work: Work) -> _core.Program:
             parts = [node.separator, *node.prefix, node.rest, *map(Words, node.spares)]
             code += DISTINCT, len(node.prefix) + 1, len(node.spares), *counts(node.least, node.most), *map(place, parts)
         elif type(node) is Captured:
-            code += SEQUENCE, 1, place(node.item)
+            code += CAPTURED, place(node.item)
+            texts.append(node.name)
         elif type(node) is Rule:
             code += (CHOICE, 0) if node.body is None else (CHOICE, 1, place(node.body))
         else:
