@@ -64,6 +64,11 @@ def test_max_chars_bounds_a_recursive_rule():
     assert not grammar.matches("[" * 64 + "1" + "]" * 64)
 
 
+def test_captures():
+    grammar = mw.ebnf('root ::= key "=" n\nkey[capture] ::= [a-z]+\nn[capture="value", max_chars=2] ::= [0-9]+')
+    assert grammar.captures("ab=12") == {"key": "ab", "value": "12"}
+
+
 PAIR, OPEN, CLOSE, STOP = range(256, 260)
 A, B = b"ab"
 

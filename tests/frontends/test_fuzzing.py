@@ -132,8 +132,8 @@ def walk(matcher, spec, rng):
 
 
 def check_reply(kind, spec, grammar, text):
-    names_ids_or_counts = re.search(r"[Tt]oken|<\[|!<", str(spec))  # Letters do not show those.
-    if not names_ids_or_counts:
+    assert grammar.matches(text, VOCABULARY), (spec, text)
+    with contextlib.suppress(mw.VocabularyError):  # Token ids and counts cannot be read without it.
         assert grammar.matches(text), (spec, text)
     is_read_by_re = kind == "regex" and not re.search(r"\\[pP]|\[:|&&\[|--\[", spec)
     if is_read_by_re:
@@ -155,7 +155,8 @@ def exercise(kind, spec, rng):
     except (mw.GrammarError, mw.LimitError, mw.BudgetError):
         return False
     if matcher.is_stopped:
-        check_reply(kind, spec, grammar, b"".join(map(VOCABULARY.token_bytes, matcher.tokens)).decode(errors="replace"))
+        with contextlib.suppress(UnicodeDecodeError):  # A set of tokens may hold a lone byte.
+            check_reply(kind, spec, grammar, b"".join(map(VOCABULARY.token_bytes, matcher.tokens)).decode())
     return True
 
 
