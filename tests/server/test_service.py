@@ -11,6 +11,8 @@ from contextlib import ExitStack, contextmanager
 import pytest
 import torch
 
+from maskwright import LimitError
+from maskwright.chat import ReplyParser
 from tests.server.bodies import LENGTHY, OK, ask, shaped
 from tests.server.running import CHAT, COMPLETIONS, MESSAGES, RESPONSES, in_thread, read_events, wait_until
 
@@ -153,3 +155,19 @@ def test_a_worker_that_died_is_replaced(small):
         worker._process.kill()
         worker._process.join()
     assert small.whole(ask(guided_choice=["again"]))["choices"][0]["message"]["content"] == "again"
+
+
+def test_a_limit_in_the_parser_fails_that_reply_alone(deepseek, monkeypatch):
+    feed = ReplyParser.feed
+
+    def tiring(parser, token):
+        if parser.phase == "content" and not parser.in_free_text:
+            raise LimitError("the parser is out of fuel", "threads")
+        return feed(parser, token)
+
+    expected, constrained = deepseek.sha(ask()), ask(guided_regex="[0-9]{9}", reasoning_effort="none")
+    monkeypatch.setattr(ReplyParser, "feed", tiring)
+    assert "out of fuel" in deepseek.refusal(constrained)["message"]
+    assert "out of fuel" in deepseek.events(constrained)[-1]["error"]["message"]
+    assert deepseek.sha(ask()) == expected
+    wait_until(lambda: deepseek.metric("maskwright_running") == 0)
