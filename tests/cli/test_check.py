@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from maskwright.cli import main
-from tests.models import PERSON_SCHEMA
+from tests.models import PERSON_SCHEMA, byte_level_tokenizer, save_tokenizer
 
 PERSON = '{"name": "Ada", "birth_year": 1815, "city": "London", "field": "mathematics"}'
 PAIR = '{"properties": {"a": {"type": "integer"}, "b": {"type": "null"}}, "required": ["a", "b"], "type": "object"}'
@@ -83,6 +83,25 @@ def test_documents(check):
     options = "--schema", '{"$ref": "urn:example:one"}', "--documents", "urn:example:one=one.json"
     assert check(*options, "--text", "1", one_json='{"const": 1}')[0] == 0
     assert check(*options, "--text", "2")[0] == 1
+
+
+def test_ids_and_counts_are_checked_with_a_models_vocabulary(check, tmp_path):
+    tokenizer = byte_level_tokenizer(["<mark>"])
+    save_tokenizer(tmp_path, tokenizer, config={"eos_token_id": 0})
+    files = {
+        "named_lark": "start: <mark>",
+        "missing_lark": "start: <gone>",
+        "numbered_lark": f"start: <[{tokenizer.token_to_id('<mark>')}]>",
+        "counted_lark": "start: word\nword[max_tokens=2]: /[A-Z]+/",
+    }
+    assert check("--grammar", "named.lark", "--text", "<mark>", **files)[0] == 0
+    for name, good, bad in [("numbered.lark", "<mark>", "a"), ("counted.lark", "QZ", "QZQ")]:
+        assert check("--grammar", name)[0] == 0
+        status, _, errors = check("--grammar", name, "--text", good)
+        assert status == 2 and "pass --model" in errors
+        assert [check("--grammar", name, "--model", ".", "--text", text)[0] for text in (good, bad)] == [0, 1]
+    status, _, errors = check("--grammar", "missing.lark", "--model", ".")
+    assert status == 2 and "<gone>" in errors
 
 
 def test_what_is_relaxed_is_reported(check):
