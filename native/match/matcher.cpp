@@ -18,10 +18,10 @@ std::shared_ptr<const Stops> own_stops(const Vocabulary& vocabulary, const std::
 }  // namespace
 
 Matcher::Matcher(const Grammar& grammar, std::shared_ptr<Vocabulary> vocabulary, std::optional<i64> max_tokens,
-                 const std::optional<std::vector<i64>>& stop_ids)
-    : vocabulary_(std::move(vocabulary)), allowance_(grammar.program->source->limits) {
+                 const std::optional<std::vector<i64>>& stop_ids, Allowance* borrowed)
+    : vocabulary_(std::move(vocabulary)), allowance_(grammar.program->source->limits), borrowed_(borrowed) {
   if (max_tokens) max_tokens_ = u32(std::clamp<i64>(*max_tokens, 0, kHuge));
-  allowance_.run([&] {
+  (borrowed_ ? *borrowed_ : allowance_).run([&] {
     const std::shared_ptr<Cache> cache = vocabulary_->cache();
     tailored_ =
         grammar.tailored(*vocabulary_, *cache, stop_ids ? own_stops(*vocabulary_, *stop_ids) : vocabulary_->stops);
@@ -94,9 +94,10 @@ auto Matcher::call(u64 earned, Work work) {
     move_on(true);
     lock = std::unique_lock(home_.workspace->mutex);
   }
+  auto at_home = [&] { return work(*home_.workspace, *home_.history); };
+  if (borrowed_) return borrowed_->run(at_home);
   allowance_.earn(earned);
-  return allowance_.run([&] { return work(*home_.workspace, *home_.history); },
-                        std::min(Fuel::kQuickSteps, allowance_.limits().token_steps));
+  return allowance_.run(at_home, std::min(Fuel::kQuickSteps, allowance_.limits().token_steps));
 }
 
 void Matcher::fill_mask(Span<u32> row) {

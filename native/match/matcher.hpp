@@ -13,9 +13,10 @@ class Matcher {
  public:
   static constexpr u64 kBytesPerToken = 64;  // for the steps that a plain text earns; reading it makes no masks
 
+  // A compile that walks a grammar lends its own allowance, which must outlive the matcher. Tokens then earn nothing.
   Matcher(const Grammar& grammar, std::shared_ptr<Vocabulary> vocabulary, std::optional<i64> max_tokens,
-          const std::optional<std::vector<i64>>& stop_ids);
-  // A fork.
+          const std::optional<std::vector<i64>>& stop_ids, Allowance* borrowed = nullptr);
+  // A fork. It borrows no allowance.
   explicit Matcher(Matcher& other);
 
   u32 mask_words() const { return words_for(vocabulary_->trie->size); }
@@ -54,6 +55,7 @@ class Matcher {
 
   CallMutex mutex_;
   Allowance allowance_;
+  Allowance* const borrowed_ = nullptr;
   bool has_earned_ = false;  // for the next token, by its mask
   Home home_;
   Home next_home_;  // while it moves: a new workspace, and how far the replay has come

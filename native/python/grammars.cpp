@@ -114,6 +114,7 @@ void bind_grammars(nb::module_& module) {
   nb::class_<GrammarHandle>(module, "Program")
       .def("__init__", make_program, "code"_a, "patterns"_a, "texts"_a, "limits"_a)
       .def_prop_ro("is_empty", [](const GrammarHandle& self) { return !self.shared->program->root->possible; })
+      .def_prop_ro("size", [](const GrammarHandle& self) { return self.shared->program->nodes.size(); })
       .def("__getstate__", program_state)
       .def("__setstate__", restore_program);
 

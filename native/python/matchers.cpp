@@ -75,6 +75,11 @@ void make_matcher(Matcher* self, const GrammarHandle& grammar, const VocabularyH
   call([&] { new (self) Matcher(*grammar.shared, vocabulary.shared, max_tokens, stop_ids); });
 }
 
+void make_borrower(Matcher* self, const GrammarHandle& grammar, const VocabularyHandle& vocabulary,
+                   std::optional<i64> max_tokens, Allowance& allowance) {
+  call([&] { new (self) Matcher(*grammar.shared, vocabulary.shared, max_tokens, std::nullopt, &allowance); });
+}
+
 void fill_mask(Matcher& self, nb::handle array, i64 row) {
   const Mask mask(array);
   call([&] { self.fill_mask(mask.row(row, self.mask_words())); });
@@ -104,6 +109,8 @@ void bind_matcher(nb::module_& module) {
   nb::class_<Matcher>(module, "Matcher", nb::is_weak_referenceable())
       .def("__init__", make_matcher, "program"_a, "vocabulary"_a, "max_tokens"_a.none(), "stop_ids"_a = nb::none())
       .def("__init__", fork, "other"_a)
+      .def("__init__", make_borrower, "program"_a, "vocabulary"_a, "max_tokens"_a.none(), "allowance"_a,
+           nb::keep_alive<1, 5>())
       .def("fill_mask", fill_mask, "mask"_a, "row"_a = 0)
       .def("fill_draft_masks", fill_draft_masks, "draft"_a, "mask"_a, "row"_a = 0)
       .def("accept", &method<&Matcher::accept, i64>, "token"_a)

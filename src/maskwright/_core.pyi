@@ -17,6 +17,9 @@ class Program:
     def __init__(self, code: list[int], patterns: list[Pattern], texts: list[str], limits: Limits) -> None: ...
     @property
     def is_empty(self) -> bool: ...
+    @property
+    def size(self) -> int:
+        """Its nodes."""
 
 class Allowance:
     """The steps that the questions of one compile may still take. One thread uses it."""
@@ -56,6 +59,10 @@ class Matcher:
     ) -> None: ...
     @overload
     def __init__(self, other: Matcher) -> None: ...
+    @overload
+    def __init__(self, program: Program, vocabulary: Vocabulary, max_tokens: int | None, allowance: Allowance) -> None:
+        """For a compile that walks a grammar: all calls draw on its allowance."""
+
     def fill_mask(self, mask: NDArray[np.int32], row: int = 0) -> None:
         """Writes the allowed tokens into a row; bits past the vocabulary are cleared. Raises `DeadEndError` if there
         are none. After a stop token, only stop tokens are allowed."""

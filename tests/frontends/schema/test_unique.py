@@ -246,3 +246,17 @@ def test_a_long_list_is_bounded():
     with pytest.raises(mw.GrammarError) as refusal:
         mw.json_schema(unique(record(), minItems=10**6), limits=mw.Limits(expansion_work=10_000))
     assert refusal.value.limit == "expansion_work"
+
+
+@pytest.mark.parametrize(
+    ("limits", "limit"),
+    [(mw.Limits(expansion_work=20_000), "expansion_work"), (mw.Limits(reply_steps=1_000_000), "reply_steps")],
+)
+def test_one_allowance_covers_the_search_for_items_of_all_lists(limits, limit):
+    def lists(count):
+        return {"properties": {str(key): unique({"$ref": "#"}, minItems=20) for key in range(count)}}
+
+    assert mw.json_schema(lists(2), limits=limits).matches("{}")
+    with pytest.raises(mw.GrammarError) as refusal:
+        mw.json_schema(lists(200), limits=limits)
+    assert refusal.value.limit == limit

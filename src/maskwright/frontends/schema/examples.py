@@ -7,36 +7,34 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from functools import cache
 from itertools import takewhile
 
 import numpy as np
 
+from maskwright._core import Matcher, Program
 from maskwright.errors import BudgetError, GrammarError, LimitError
 from maskwright.frontends.schema.punctuation import BLANKS, QUOTE
-from maskwright.grammar import Grammar, Matcher
+from maskwright.grammar.language import BYTES
 from maskwright.grammar.nodes import Node, Sequence, Terminal
+from maskwright.grammar.program import flatten
 from maskwright.grammar.terms import Term
-from maskwright.vocabulary import Vocabulary
 from maskwright.work import Work
 
 _BLANKS = BLANKS.encode()
 _STOP = 256
-_BYTES = [bytes([byte]) for byte in range(256)]
-_PLAIN_FIRST = np.array(sorted(range(256), key=lambda byte: not _BYTES[byte].isalnum()))
+_AS_TEXT = [bytes([byte]) for byte in range(256)]
+_PLAIN_FIRST = np.array(sorted(range(256), key=lambda byte: not _AS_TEXT[byte].isalnum()))
 _OUTSIDE, _INSIDE, _ESCAPING = range(3)
 
 
 def short_texts(node: Node, count: int, work: Work) -> list[str]:
     """`count` texts of a node that differ in more than blanks, or all that there are."""
+    program = flatten(node, work)
+    work.spend(program.size // 2)
     try:
-        return _short_texts(Grammar(node, work=work), count, work)
+        return [] if program.is_empty else _short_texts(program, count, work)
     except LimitError as error:
         raise GrammarError(str(error), limit=error.limit) from None
-    except GrammarError as error:
-        if error.limit:
-            raise
-        return []
 
 
 def short_strings(term: Term, count: int, work: Work) -> list[str]:
@@ -45,11 +43,11 @@ def short_strings(term: Term, count: int, work: Work) -> list[str]:
     return list(map(json.loads, short_texts(node, count, work)))
 
 
-def _short_texts(grammar: Grammar, count: int, work: Work) -> list[str]:
+def _short_texts(program: Program, count: int, work: Work) -> list[str]:
     found: dict[bytes, None] = {}
-    fewest, slack = _fewest_tokens(grammar), 0
+    fewest, slack = _fewest_tokens(program, work), 0
     while True:
-        walk = _Walk(grammar, fewest + slack, work)
+        walk = _Walk(program, fewest + slack, work)
         for text in walk.texts():
             found[text] = None
             if len(found) == count:
@@ -59,14 +57,9 @@ def _short_texts(grammar: Grammar, count: int, work: Work) -> list[str]:
         slack += 1 + slack // 2
 
 
-@cache
-def _single_bytes() -> Vocabulary:
-    return Vocabulary([*_BYTES, b""], stop_ids=[_STOP])
-
-
-def _fewest_tokens(grammar: Grammar) -> int:
+def _fewest_tokens(program: Program, work: Work) -> int:
     try:
-        Matcher(grammar, _single_bytes(), max_tokens=1)
+        Matcher(program, BYTES, 1, work.allowance)
     except BudgetError as error:
         return error.needed
     return 1
@@ -75,8 +68,9 @@ def _fewest_tokens(grammar: Grammar) -> int:
 class _Walk:
     """One matcher has the budget. Its twin has none, and shows what the budget takes away."""
 
-    def __init__(self, grammar: Grammar, budget: int, work: Work) -> None:
-        self._free, self._tight = Matcher(grammar, _single_bytes()), Matcher(grammar, _single_bytes(), budget)
+    def __init__(self, program: Program, budget: int, work: Work) -> None:
+        self._free = Matcher(program, BYTES, None, work.allowance)
+        self._tight = Matcher(program, BYTES, budget, work.allowance)
         self._mask = np.zeros((1, _STOP // 32 + 1), np.int32)
         self._work = work
         self.was_cut = False
@@ -105,26 +99,26 @@ class _Walk:
 
     def _steps(self, place: int) -> list[bytes]:
         """Each byte that may come next, after as few blanks as it needs."""
-        self._work.spend(4)
+        self._work.spend(8)
         if place != _OUTSIDE:
             affordable = self._allowed(self._tight)
             self.was_cut |= affordable != self._allowed(self._free)
             self._work.spend(len(affordable) // 32)
-            return [_BYTES[byte] for byte in affordable]
+            return [_AS_TEXT[byte] for byte in affordable]
         steps: dict[int, bytes] = {}
         gap = b""
         while True:
             self._work.spend()
             allowed = self._allowed(self._free)
             marks = [byte for byte in allowed if byte not in _BLANKS]
-            new = {byte: gap + _BYTES[byte] for byte in marks if byte not in steps}
+            new = {byte: gap + _AS_TEXT[byte] for byte in marks if byte not in steps}
             steps |= new
             blank = next((byte for byte in _BLANKS if byte in allowed), None)
             if blank is None or (marks and not new):
                 self._free.rollback(len(gap))
                 return list(steps.values())
             self._free.accept(blank)
-            gap += _BYTES[blank]
+            gap += _AS_TEXT[blank]
 
     def _allowed(self, matcher: Matcher) -> list[int]:
         matcher.fill_mask(self._mask)
