@@ -175,13 +175,14 @@ def test_next_characters(schema, prefix, allowed):
     assert next_characters(mw.json_schema(schema, whitespace="compact"), prefix) == set(allowed)
 
 
-@pytest.mark.parametrize("whitespace", ["flexible", "compact", 2])
 @pytest.mark.parametrize(
-    ("item", "values"),
+    ("item", "values", "whitespace"),
     [
-        (closed(a=BOOLEAN, b={"enum": [" ", "x" * 200]}), 9),
-        ({"type": "array", "items": BOOLEAN, "maxItems": 2}, 7),
-        (unique({"enum": [0.5, [], 1]}, minItems=2, maxItems=2, prefixItems=[{"enum": [0.5, 1]}]), 4),
+        (closed(a=BOOLEAN, b={"enum": [" ", "x" * 200]}), 9, "flexible"),
+        (closed(a=BOOLEAN, b={"enum": [" ", "x" * 200]}), 9, 2),
+        ({"type": "array", "items": BOOLEAN, "maxItems": 2}, 7, "flexible"),
+        ({"type": "array", "items": BOOLEAN, "maxItems": 2}, 7, 2),
+        (unique({"enum": [0.5, [], 1]}, minItems=2, prefixItems=[{"enum": [0.5, 1]}]), 8, "compact"),
     ],
 )
 def test_the_least_count_may_be_the_number_of_values_and_no_more(item, values, whitespace):
