@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.18...3.30)
-project(maskwright LANGUAGES CXX)
+file(STRINGS pyproject.toml version_line REGEX "^version = ")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
+project(maskwright VERSION ${version} LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -18,6 +20,7 @@ add_subdirectory(native)
 file(GLOB binding_sources CONFIGURE_DEPENDS native/python/*.cpp)
 nanobind_add_module(_core NOMINSIZE NOSTRIP ${binding_sources})
 target_link_libraries(_core PRIVATE maskwright_core)
+set_source_files_properties(native/python/grammars.cpp PROPERTIES COMPILE_DEFINITIONS MASKWRIGHT_VERSION="${version}")
 install(TARGETS _core LIBRARY DESTINATION maskwright)
 
 nanobind_add_module(_apply NOMINSIZE NOSTRIP native/apply/module.cpp)

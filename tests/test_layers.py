@@ -11,7 +11,7 @@ LAYERS = [
     {"vocabulary", "work"},
     {"grammar"},
     {"frontends"},
-    {"masks"},
+    {"masks", "worker"},
     {"chat"},
     {"integrations", "server"},
     {"cli"},

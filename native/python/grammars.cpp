@@ -1,4 +1,5 @@
 // Patterns, programs and vocabularies, and the questions that front ends ask about patterns.
+#include "parse/stored.hpp"
 #include "python/calls.hpp"
 #include "text/census.hpp"
 
@@ -30,22 +31,31 @@ void make_program(GrammarHandle* self, std::vector<i64> code, const nb::list& pa
   new (self) GrammarHandle{call([&] { return std::make_shared<const Grammar>(source); })};
 }
 
-nb::tuple program_state(const GrammarHandle& self) {
-  const Source& source = *self.shared->program->source;
-  nb::list patterns, texts;
-  for (const auto& pattern : source.patterns) patterns.append(PatternHandle{pattern});
-  for (const std::string_view text : source.texts) texts.append(nb::str(text.data(), text.size()));
-  nb::dict limits;
-  for (const auto& [name, field] : kLimitFields) limits[name] = source.limits.*field;
-  return nb::make_tuple(source.code, patterns, texts, limits);
+// From a pickle of release 0.1, which has the code, the patterns, the texts and two limits.
+void restore_program(GrammarHandle* self, const nb::tuple& state) {
+  make_program(self, nb::cast<std::vector<i64>>(state[0]), nb::cast<nb::list>(state[1]), nb::cast<nb::list>(state[2]),
+               limits_class()("threads"_a = state[3], "search_states"_a = state[4]));
 }
 
-// Limits that were not stored take their defaults. Format 1 has only two, in place of the dict.
-void restore_program(GrammarHandle* self, const nb::tuple& state) {
-  const nb::object limits = state.size() == 5 ? limits_class()("threads"_a = state[3], "search_states"_a = state[4])
-                                              : limits_class()(**nb::cast<nb::dict>(state[3]));
-  make_program(self, nb::cast<std::vector<i64>>(state[0]), nb::cast<nb::list>(state[1]), nb::cast<nb::list>(state[2]),
-               limits);
+nb::bytes store_program(const GrammarHandle& self, const std::vector<nb::bytes>& notes) {
+  std::vector<Relaxed> relaxed(notes.size() / 3);
+  for (std::size_t note = 0; note < 3 * relaxed.size(); ++note) relaxed[note / 3][note % 3] = view(notes[note]);
+  const std::string bytes = to_bytes(*self.shared->program->source, relaxed);
+  return nb::bytes(bytes.data(), bytes.size());
+}
+
+nb::tuple load_program(const nb::bytes& bytes, nb::handle given) {
+  const Limits limits = given.is_none() ? Limits{} : read_limits(given);
+  Stored stored;
+  const GrammarHandle grammar{call([&, data = view(bytes)] {
+    stored = from_bytes(data, limits);
+    return std::make_shared<const Grammar>(stored.source);
+  })};
+  nb::list notes;
+  for (const Relaxed& keyword : stored.relaxed) {
+    for (const std::string& note : keyword) notes.append(nb::bytes(note.data(), note.size()));
+  }
+  return nb::make_tuple(grammar, notes);
 }
 
 // Runs `question(automaton, start)` for a pattern, on a compile's allowance.
@@ -115,8 +125,11 @@ void bind_grammars(nb::module_& module) {
       .def("__init__", make_program, "code"_a, "patterns"_a, "texts"_a, "limits"_a)
       .def_prop_ro("is_empty", [](const GrammarHandle& self) { return !self.shared->program->root->possible; })
       .def_prop_ro("size", [](const GrammarHandle& self) { return self.shared->program->nodes.size(); })
-      .def("__getstate__", program_state)
+      .def("to_bytes", store_program, "notes"_a)
+      .def_static("from_bytes", load_program, "data"_a, "limits"_a.none())
       .def("__setstate__", restore_program);
+  module.attr("STORED_VERSION") = kStoredVersion;
+  module.attr("VERSION") = MASKWRIGHT_VERSION;
 
   nb::class_<Allowance>(module, "Allowance")
       .def(

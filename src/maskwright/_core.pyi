@@ -6,6 +6,9 @@ from numpy.typing import NDArray
 
 from maskwright.limits import Limits
 
+VERSION: str
+STORED_VERSION: int
+
 class Pattern:
     """A checked term."""
 
@@ -20,6 +23,13 @@ class Program:
     @property
     def size(self) -> int:
         """Its nodes."""
+
+    def to_bytes(self, notes: list[bytes]) -> bytes:
+        """`notes` are the pointer, the keyword and the reason of each keyword that was relaxed."""
+
+    @staticmethod
+    def from_bytes(data: bytes, limits: Limits | None) -> tuple[Program, list[bytes]]:
+        """The program and its notes. Raises `ValueError` for any other bytes."""
 
 class Allowance:
     """The steps that the questions of one compile may still take. One thread uses it."""

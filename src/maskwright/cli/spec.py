@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -32,8 +33,10 @@ _SPECS_OF_OPTION = {
 }
 
 
-def add_options(parser: argparse.ArgumentParser) -> None:
+def add_options(parser: argparse.ArgumentParser, positional: bool = False) -> None:
     add = parser.add_argument_group("the spec (give one)").add_mutually_exclusive_group(required=True).add_argument
+    if positional:
+        add("spec", metavar="SPEC", nargs="?", help="a file with a JSON Schema, a structural tag or a grammar")
     add("--schema", metavar="FILE", help="a JSON Schema: a file, or the JSON itself")
     add("--json-object", action="store_true", default=None, help="any JSON object")
     add("--regex", metavar="PATTERN", help="a regular expression for the whole reply")
@@ -82,6 +85,8 @@ def read_text(name: str, *, newline: str | None = None) -> str:
 def compile_spec(arguments: argparse.Namespace) -> Grammar:
     """The grammar that the options name. What it leaves unenforced is reported on standard error."""
     given = {name: value for name, value in vars(arguments).items() if value is not None}
+    if "spec" in given:
+        given[_flag_for(given["spec"])] = given["spec"]
     for option, specs in _SPECS_OF_OPTION.items():
         if option in given and not any(spec in given for spec in specs):
             raise UsageError(f"{_flag(option)} has an effect only with {' or '.join(map(_flag, specs))}")
@@ -99,6 +104,20 @@ def compile_spec(arguments: argparse.Namespace) -> Grammar:
 
 def _flag(name: str) -> str:
     return "--" + name.replace("_", "-")
+
+
+def _flag_for(spec: str) -> str:
+    """The option that a spec without one stands for."""
+    if not _is_inline(spec) and (spec == "-" or (Path(spec).exists() and not Path(spec).is_file())):
+        raise UsageError(f"{spec} is not a plain file; name its kind with --schema, --structural-tag or --grammar")
+    text = spec if _is_inline(spec) else read_text(spec)
+    if not _is_inline(text.strip()):
+        return "grammar"
+    with suppress(ValueError, RecursionError, AttributeError):  # The schema's front end says what is wrong.
+        fields = json.loads(text)
+        if fields.get("type") == "structural_tag" or fields.keys() >= {"structures", "triggers"}:
+            return "structural_tag"
+    return "schema"
 
 
 def _is_inline(value: str) -> bool:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from maskwright import _core
-from maskwright.errors import GrammarError
+from maskwright.errors import GrammarError, LimitError
 from maskwright.grammar.nodes import Node
 from maskwright.grammar.program import flatten
 from maskwright.grammar.reading import spelling
@@ -52,6 +52,28 @@ class Grammar:
         self._relaxed = tuple(relaxed)
         if self._native.is_empty:
             raise GrammarError("no reply can match this spec")
+
+    def to_bytes(self) -> bytes:
+        """The grammar, its limits and `relaxed`, in a format that every platform and later release reads."""
+        notes = [note for dropped in self._relaxed for note in (dropped.pointer, dropped.keyword, dropped.reason)]
+        return self._native.to_bytes([note.encode(errors="surrogatepass") for note in notes])
+
+    @classmethod
+    def from_bytes(cls, data: bytes | bytearray | memoryview, *, limits: Limits | None = None) -> Grammar:
+        """What `to_bytes` gave. Any other bytes raise `GrammarError`. `limits` take the place of the stored ones."""
+        grammar = cls.__new__(cls)
+        try:
+            grammar._native, encoded = _core.Program.from_bytes(bytes(memoryview(data)), limits)
+            notes = [note.decode(errors="surrogatepass") for note in encoded]
+        except (ValueError, LimitError) as error:
+            raise GrammarError(str(error), limit=getattr(error, "limit", None)) from None
+        grammar._relaxed = tuple(map(Relaxed, notes[0::3], notes[1::3], notes[2::3]))
+        if grammar._native.is_empty:
+            raise GrammarError("no reply can match the stored grammar")
+        return grammar
+
+    def __reduce__(self) -> tuple[Callable[[bytes], Grammar], tuple[bytes]]:
+        return self.from_bytes, (self.to_bytes(),)
 
     @property
     def native(self) -> _core.Program:

@@ -170,9 +170,9 @@ def test_a_name_that_is_no_reserved_word_is_taken_whole():
 def test_a_lookahead_that_nothing_can_break_costs_no_copies():
     def size(boundary):
         text = f'start: sum\nsum: atom ("+" atom)*\natom: /[a-z]+{boundary}/ | "(" sum ")"\n%ignore " "'
-        return len(flatten(lark_node(text, Work()), Work()).__getstate__()[0])
+        return flatten(lark_node(text, Work()), Work()).size
 
-    assert size(r"\b") <= size("") + 4
+    assert size(r"\b") <= size("") + 1
 
 
 @pytest.mark.parametrize(
