@@ -129,7 +129,7 @@ class Tailor {
     const IdRanges others = without(tokens, stops_), stops = without(tokens, others);
     node.ids = program_.arena.copy(others);
     node.possible = !others.empty();
-    if (stops.empty()) return;
+    if (stops.empty() || node.spares_stops) return;
     twins_[node.id] = &program_.add(Node::kTokens);
     twins_[node.id]->ids = program_.arena.copy(stops);
   }

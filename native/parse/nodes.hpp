@@ -73,8 +73,9 @@ struct Node {
   Kind kind = kChoice;
   bool possible = true;  // it matches something
   bool nullable = false;
-  bool escaped = false;  // of a terminal
-  bool negated = false;  // of tokens
+  bool escaped = false;       // of a terminal
+  bool negated = false;       // of tokens
+  bool spares_stops = false;  // of negated tokens: it matches no stop token
   u32 id = 0;
   u32 least = 0, most = 0;
   const Pattern* pattern = nullptr;

@@ -141,7 +141,9 @@ class Program::Loader {
   }
 
   void read_tokens(Node& node) {
-    node.negated = reader_.flag();
+    const u32 negation = reader_.below(3);
+    node.negated = negation > 0;
+    node.spares_stops = negation > 1;
     read_words(node, reader_.below(source_.texts.size() + 1));
     node.ids = arena_.zeros<IdRange>(reader_.size());
     for (IdRange& range : node.ids) {

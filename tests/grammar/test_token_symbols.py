@@ -35,7 +35,8 @@ def random_leaf(rng, size):
         return Counted(Terminal(terms.repeat(rng.choice(CLASSES[:3]))), rng.randint(0, 2))
     first = rng.choice([rng.randrange(size - 8), size - 6])
     ids = [(first, min(first + rng.randint(1, 7), size - 1))] * rng.randint(0, 1)
-    return Tokens(ids, rng.sample([*NAMES, "b"], rng.randint(not ids, 2)), negated=rng.random() < 0.3)
+    names, negation = rng.sample([*NAMES, "b"], rng.randint(not ids, 2)), rng.random()
+    return Tokens(ids, names, negated=negation < 0.3, spares_stops=negation < 0.15)
 
 
 def random_node(rng, depth, leaf, counts=False):

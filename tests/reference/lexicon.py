@@ -37,4 +37,6 @@ class Lexicon:
             return is_named or any(first <= token <= last for first, last in node.ids)
 
         existing = self.stop_ids.union(token for token, spelling in enumerate(self.tokens) if spelling)
+        if node.negated and node.spares_stops:
+            existing -= self.stop_ids
         return {token for token in existing if is_listed(token) != node.negated}

@@ -140,10 +140,10 @@ def text_dispatch(
 
 
 def token_set(tokens: abc.Collection[Token], *, negated: bool = False) -> Tokens:
-    """One of these tokens, or with `negated` any other."""
+    """One of these tokens, or with `negated` any other that is no stop token, as in xgrammar and llama.cpp."""
     ids = sorted({token for token in tokens if isinstance(token, int)})
     names = sorted({token for token in tokens if isinstance(token, str)})
-    return Tokens([(token, token) for token in ids], names, negated)
+    return Tokens([(token, token) for token in ids], names, negated, spares_stops=True)
 
 
 def token_dispatch(rules: abc.Iterable[tuple[Token, Node]], excludes: abc.Iterable[Token], *, loop: bool) -> Node:

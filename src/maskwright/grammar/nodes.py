@@ -39,6 +39,8 @@ class Tokens:
     ids: abc.Sequence[tuple[int, int]] = ()
     names: abc.Sequence[str] = ()
     negated: bool = False
+    spares_stops: bool = False
+    """With `negated`: it matches none of the matcher's stop tokens either."""
 
 
 @dataclass(slots=True, eq=False)

@@ -78,7 +78,8 @@ def flatten(root: Node, work: Work) -> _core.Program:
             texts += node.texts
         elif type(node) is Tokens:
             ids = [min(end, MAX_COUNT) for span in node.ids for end in span]
-            code += TOKENS, node.negated, len(node.names), len(node.ids), *ids
+            negation = 2 if node.negated and node.spares_stops else node.negated
+            code += TOKENS, negation, len(node.names), len(node.ids), *ids
             texts += node.names
         elif type(node) is Counted:
             code += COUNTED, place(node.item), min(node.most, MAX_COUNT)

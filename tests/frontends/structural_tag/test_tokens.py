@@ -126,6 +126,11 @@ def test_a_stop_token_is_not_allowed_where_more_must_follow():
     assert takes(grammar, "( <a> b") and not takes(grammar, "(")
 
 
+def test_stopping_does_not_meet_an_excluded_token():
+    grammar = compiled(sequence(const("a"), {"type": "exclude_token", "exclude_tokens": ["<a>"]}))
+    assert takes(grammar, "a <b>") and not takes(grammar, "a")
+
+
 @pytest.mark.parametrize("absent", ["<absent>", len(TOKENS)])
 def test_a_token_that_the_vocabulary_lacks_is_refused(absent):
     with pytest.raises(mw.GrammarError, match=str(absent)):
