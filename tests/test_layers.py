@@ -1,6 +1,7 @@
 """Each layer imports only those above it, and the package itself stays light."""
 
 import ast
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -42,6 +43,15 @@ def test_imports_follow_the_layers():
     assert ("grammar", "vocabulary", "matcher.py") in edges
     allowed = {(user, part) for user in RANKS for part in RANKS if RANKS[part] < RANKS[user] or part == user}
     assert [edge for edge in edges if edge[:2] not in allowed and edge[1] != "errors"] == []
+
+
+def test_the_stages_of_the_core_include_only_those_before_them():
+    stages = ["base", "text", "tokens", "parse", "budget", "match"]
+    native = SOURCE.parents[1] / "native"
+    for rank, stage in enumerate(stages):
+        text = "".join(path.read_text(encoding="utf-8") for path in (native / stage).iterdir())
+        assert stage in (included := set(re.findall(r'#include ["<](\w+)/', text)))
+        assert included <= set(stages[: rank + 1]) and "Python.h" not in text
 
 
 def test_importing_the_package_loads_nothing_heavy():

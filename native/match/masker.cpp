@@ -8,8 +8,8 @@ namespace {
 
 // After so many handovers it pays to skip tokens that are allowed already.
 constexpr u64 kFewHandovers = 48;
-// Only ambiguity inside tokens passes this, and so many more for each handover of whole tokens' threads.
-constexpr u64 kMostHandovers = 2000, kHandoversPerThread = 8;
+// Where ambiguity inside tokens makes the handovers dearer than the decider's one walk of the trie, it takes over.
+constexpr u64 kStepsPerTrieNode = 2;
 
 }  // namespace
 
@@ -51,8 +51,7 @@ void Masker::follow_handovers() {
   auto is_narrower = [](const Handover& a, const Handover& b) {
     return (a.exits ? a.exits->count : 0) < (b.exits ? b.exits->count : 0);
   };
-  const u64 most = kMostHandovers + kHandoversPerThread * handovers_.size();
-  u64 followed = 0;
+  u64 followed = 0, last_step = 0;
   for (std::size_t old = 0; !handovers_.empty();) {
     Fuel::spend(3);
     if (handovers_.size() > old + 1) {
@@ -63,15 +62,13 @@ void Masker::follow_handovers() {
     old = handovers_.size();
     const Exits below = handover.exits ? Exits() : trie_.below(handover.node);
     const Exits& exits = handover.exits ? *handover.exits : below;
-    if (followed >= kFewHandovers) {
+    if (++followed == kFewHandovers) last_step = Fuel::spent_so_far() + kStepsPerTrieNode * trie_.nodes.size();
+    if (followed > kFewHandovers) {
+      if (Fuel::spent_so_far() > last_step) return undecided_.add(0, u32(trie_.order.size()));
       row_.write();
       if (row_.has_all(exits)) continue;
     }
-    if (++followed > most) {
-      leave_undecided(exits, kAllBytes);
-    } else {
-      follow(exits, handover);
-    }
+    follow(exits, handover);
   }
 }
 

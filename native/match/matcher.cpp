@@ -65,7 +65,7 @@ bool Matcher::replay(bool at_once) {
   if (!next_home_.workspace) replace(next_home_, {Workspace::make(tailored_, vocabulary_->cache(), max_tokens_)});
   Workspace& workspace = *next_home_.workspace;
   const CallLock lock(workspace.mutex);
-  Vector<const History*> behind;
+  std::vector<const History*> behind;  // It draws no fuel, or the length of a reply alone could use that up.
   const u32 next_count = next_home_.history ? next_home_.history->count + 1 : 0;
   for (const History* old = home_.history; old && old->count >= next_count; old = old->before) behind.push_back(old);
 

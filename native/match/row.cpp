@@ -65,6 +65,7 @@ bool Row::has_all(const Exits& exits) const {
   bool found_all = true;
   for (u32 i = 0; i < exits.count && found_all; ++i) {
     const TrieNode& node = trie_.nodes[exits.node(i)];
+    count += 4;
     for (u32 at = node.begin; at < node.end && found_all; ++at, ++count)
       found_all = has_bit(words_.data, trie_.order[at]);
   }

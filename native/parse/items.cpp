@@ -19,7 +19,8 @@ std::optional<Thread> Parser::read_in_item(const Thread& thread, u8 byte) {
   if (!Quoting::skips(thread.index, byte)) {
     next.index = Quoting::after(thread.index, byte);
     next.taken.seen = thread.taken.seen ? thread.taken.seen->child(byte) : nullptr;
-    next.text = arena.make(Text{thread.text, byte});
+    // With one object for each text, readings that differ only in blanks become one.
+    next.text = item_texts_.get(address(thread.text), byte, [&] { return arena.make(Text{thread.text, byte}); });
   }
   if (!has_new_item(next)) return {};
   return next;

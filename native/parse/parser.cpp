@@ -37,6 +37,7 @@ Parser::Parser(const Program& program, Store& store, const Stops& stops)
       automaton_(store.automaton),
       positions_(arena),
       steps_(arena),
+      item_texts_(arena),
       after_items_(arena),
       new_items_(arena) {}
 

@@ -98,6 +98,7 @@ class Parser {
   Automaton& automaton_;
   Interner<Position, false> positions_;
   Memo<const Position, false> steps_;
+  Memo<const Text, false> item_texts_;
   Memo<Frame, false> after_items_;
   Memo<const bool, false> new_items_;
   Vector<std::unique_ptr<Successors>> successors_;  // by level of nesting

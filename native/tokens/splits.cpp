@@ -12,7 +12,7 @@ class SplitWalk {
   SplitWalk(const Trie& trie, Automaton& automaton) : trie_(trie), automaton_(automaton) {}
 
   const Split* run(const Exits& from, const State* state, SharedArena& arena) {
-    Fuel::spend(10 + from.count / 2);
+    Fuel::spend(10 + from.count);
     for (u32 i = 0; i < from.count; ++i) {
       const State* next = automaton_.step(state, from.bytes[i]);
       if (next != automaton_.dead()) take(from.node(i), state, next);

@@ -1,12 +1,13 @@
 """Whole masks, on random grammars and vocabularies, against the reference matcher."""
 
 import pickle
+from itertools import islice
 
 import pytest
 
 import maskwright as mw
-from tests.grammar.generators import FAMILIES, Case
-from tests.grammar.masks import allowed, members
+from tests.grammar.generators import CONTROLS, FAMILIES, Case
+from tests.grammar.masks import allowed, members, vocabulary_with
 
 every_family = pytest.mark.parametrize("family", FAMILIES)
 
@@ -95,10 +96,24 @@ def test_a_batch_of_grammars_on_one_vocabulary(seed):
 
 @every_family
 @pytest.mark.parametrize("seed", range(400, 410))
-def test_forced_tokens_are_allowed(family, seed):
+def test_forced_tokens_spell_just_the_text_that_has_one_way_on(family, seed):
     case = Case(family, seed, every_byte=True)
-    matcher = mw.Matcher(case.grammar, case.vocabulary)
-    for _ in range(8):
-        twin = matcher.fork()
-        assert all(twin.accept(token) for token in matcher.forced_tokens())
+    reference, matcher = case.reference, mw.Matcher(case.grammar, case.vocabulary)
+    symbols = [*range(256), *CONTROLS]
+    while len(matcher.tokens) < 5 and not matcher.is_stopped:
+        text = reference.text(matcher.tokens)
+        while len(text) not in reference.ends(text, ()):
+            ways = list(islice((symbol for symbol in symbols if reference.is_live((*text, symbol))), 2))
+            if len(ways) > 1:
+                break
+            text += (ways[0],)
+        forced = matcher.forced_tokens()
+        assert reference.text([*matcher.tokens, *forced]) == text
+        assert all(map(matcher.fork().accept, forced))
         assert matcher.accept(case.pick(allowed(matcher)))
+
+
+def test_forced_tokens_are_the_longest_that_fit():
+    vocabulary = vocabulary_with('{"', "name", "nam", '":', '":"')
+    grammar = mw.json_schema({"type": "object", "required": ["name"], "properties": {"name": {}}}, whitespace="compact")
+    assert mw.Matcher(grammar, vocabulary).forced_tokens() == [256, 257, 259]

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import maskwright as mw
+from maskwright import _core
 from tests.grammar.generators import FAMILIES, Case, random_tokens
 from tests.grammar.masks import after, allowed, members, spellings, vocabulary_with
 
@@ -47,6 +48,29 @@ def test_threads_and_small_caches_change_no_mask(replies, cache_bytes):
     orders = [random.Random(seed).sample(replies, len(replies)) for seed in range(4)]
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(replay, orders, [vocabulary] * 4))
+
+
+def test_a_batch_of_cold_rows_is_shared_with_workers(replies):
+    rows = replies * 20
+    vocabulary, before = mw.Vocabulary(**ARGUMENTS), _core.started_workers()
+    mask = mw.allocate_mask(len(rows), vocabulary.size)
+    mw.fill_masks([mw.Matcher(grammar, vocabulary) for grammar, _ in rows], mask, threads=3)
+    assert 1 <= _core.started_workers() - before <= 2
+    assert list(map(members, mask)) == [steps[0][0] for _, steps in rows]
+
+
+def test_threads_that_price_the_same_states_agree():
+    grammar = mw.regex("(?=.*red)(?=.*blue)(?!.*z)[a-z ]{30,200}")
+
+    def masks(vocabulary):
+        matcher, found = mw.Matcher(grammar, vocabulary, max_tokens=32), []
+        while not matcher.is_stopped:
+            found.append(allowed(matcher))
+            assert matcher.accept(min(found[-1]))
+        return found
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(masks, [mw.Vocabulary(**ARGUMENTS)] * 4)) == [masks(mw.Vocabulary(**ARGUMENTS))] * 4
 
 
 def test_forks_of_one_matcher_run_on_several_threads():
