@@ -1,6 +1,7 @@
 """Each limit is passed, names itself, and fails one matcher alone. So do an allocation that fails, and Ctrl-C."""
 
 import dataclasses
+import os
 import pickle
 import random
 import subprocess
@@ -119,7 +120,10 @@ def run_alone(body):
         assert endless.accept(97)
     """
     program = textwrap.dedent(start) + textwrap.dedent(body)
-    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=120, check=False)
+    options = ["-S"] * sys.flags.no_site  # as scripts/sanitize has it
+    result = subprocess.run(
+        [sys.executable, *options, "-c", program], capture_output=True, text=True, timeout=120, check=False
+    )
     assert (result.returncode, result.stderr) == (0, "")
     return result.stdout.split()
 
@@ -137,6 +141,7 @@ def test_ctrl_c_interrupts_a_long_call(call):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads the size of the process from /proc")
+@pytest.mark.skipif("libasan" in os.environ.get("LD_PRELOAD", ""), reason="its allocator does not throw")
 def test_an_allocation_that_fails_is_a_limit_error():
     body = """
         size = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
