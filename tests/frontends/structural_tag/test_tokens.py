@@ -55,7 +55,7 @@ def token_dispatch(**more):
         (token("<a>"), ["<a>"], ["", "< a >", "<b>"]),
         (token("ab"), ["ab"], ["a b"]),
         (token(ID["ab"]), ["ab"], ["a b", "ab ab"]),
-        ({"type": "exclude_token", "exclude_tokens": ["ab", ID["<a>"]]}, ["a", "<b>", ""], ["ab", "<a>", "a b"]),
+        ({"type": "exclude_token", "exclude_tokens": ["ab", ID["<a>"]]}, ["a", "<b>"], ["", "ab", "<a>", "a b"]),
         (ANY_TOKENS | {"exclude_tokens": ["ab", "absent"]}, ["", "a b <a>"], ["a ab"]),
         (ANY_TOKENS | {"max_tokens": 2}, ["", "ab <a>"], ["a b c"]),
         (tag(token("<a>"), ANY_TOKENS, token(ID["<b>"])), ["<a> <b>", "<a> <a> a <b>"], ["<a> <b> <b>", "<a> a"]),
@@ -124,11 +124,6 @@ def test_a_tag_may_end_where_the_reply_stops(content, end):
 def test_a_stop_token_is_not_allowed_where_more_must_follow():
     grammar = compiled(sequence(tag("(", ANY, ["<a>", "<stop>"]), const("b")))
     assert takes(grammar, "( <a> b") and not takes(grammar, "(")
-
-
-def test_stopping_does_not_meet_an_excluded_token():
-    grammar = compiled(sequence(const("a"), {"type": "exclude_token", "exclude_tokens": ["<a>"]}))
-    assert takes(grammar, "a <b>") and not takes(grammar, "a")
 
 
 @pytest.mark.parametrize("absent", ["<absent>", len(TOKENS)])
