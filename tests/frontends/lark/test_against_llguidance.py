@@ -113,6 +113,17 @@ def with_endings(rng):
     return f'start: "x" part /[ab]?;/\npart{head}\nSTOP: "bb" | "aab"', 8
 
 
+def with_rivals(rng):
+    """No free text comes before a letter that it could take, so the greedy lexer makes no other difference."""
+    heads = rng.sample(['"ab"', '"ba"', '"aa"', '"abb"', '"b"', '"ab"'], 2)
+    forms = ["[lazy]: /[ab]*/ %s", "[suffix=%s]: /[ab]*/", "[suffix=%s, capture]: /[ab]*/", "[lazy]: /a?b?/ %s"]
+    calls = rng.choice([f"(one | two){counts(rng)}", f"one{counts(rng)}", "some", '(one | TEXT ";")'])
+    free = rng.choice(["/[ab]*/", "/[ab]+/", "/b*a*/"])
+    lines = [f"start: {calls} TEXT", f"TEXT: {free}", 'one: p "x"', 'two: q "y"', 'some: one some | two | ""']
+    lines += ["p" + rng.choice(forms[:3]) % heads[0], "q" + rng.choice(forms[::3]) % heads[1]]
+    return "\n".join(lines), 7
+
+
 def with_rules(rng):
     leaves = ['"x"', '"y"', '""', "inner", "kept", "WORD", "<first>", f"<[{SECOND}-{SECOND}]>"]
     nested = '%lark {\n  start: "x" "y"* "1"\n  %ignore "-"\n}'
@@ -158,7 +169,7 @@ def with_states(rng):
     return "\n".join(lines), 6
 
 
-@pytest.mark.parametrize("generator", [with_operators, with_endings, with_rules, with_states])
+@pytest.mark.parametrize("generator", [with_operators, with_endings, with_rivals, with_rules, with_states])
 def test_random_grammars_have_the_same_replies(generator):
     sizes = set()
     for seed in range(30):

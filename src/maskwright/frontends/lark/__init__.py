@@ -5,6 +5,7 @@
    `%ignore`. `terminals` puts terminals together from `literals`, without their `anchors`.
 3. A terminal that looks outside itself leaves `guards` among the nodes (`assertions`). `resolution` removes them, with
    `graph`, `endings` and `sorting`.
+4. `rivals` uses guards once more, to let lazy rules win over the terminals beside them.
 """
 
 from __future__ import annotations

@@ -97,7 +97,7 @@ class Assertions:
         return NO_TEXT if characters is NOTHING else self._look(Look(characters, False, True), None)
 
     def swapping(self, swaps: dict[Node, Node]) -> Node:
-        self.guards.append(Guard(swaps=swaps))
+        self.guards.append(Guard(swap=lambda node: swaps.get(node, node)))
         return self.guards[-1]
 
     def _to_the_last(self, tree: Tree, where: Expression) -> Node:

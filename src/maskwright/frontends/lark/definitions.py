@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
-from maskwright.frontends.lark.syntax import Head, read_source
+from maskwright.frontends.lark.syntax import SETTING_DIRECTIVES, Head, read_source
 from maskwright.frontends.lark.words import Expression, Syntax, Word, fail
 from maskwright.limits import DEFAULT_LIMITS
 from maskwright.work import Work
@@ -39,13 +39,14 @@ class Module:
         self.is_extended = is_extended
         self.definitions: dict[str, Definition] = {}
         self.ignored: list[Expression] = []
-        self.settings: dict[str, bool] | None = None  # None without a `%llguidance`
+        self.settings: dict[str, bool] = {}
+        self.directive: str | None = None  # the one that gave the settings
         for statement in sorted(statements, key=lambda statement: statement.kind != "%import"):
             if statement.kind == "%import":
                 self._import(statement)
             elif statement.kind == "%ignore":
                 self.ignored += statement.parts
-            elif statement.kind == "%llguidance":
+            elif statement.kind in SETTING_DIRECTIVES:
                 self._set(statement.word)
             elif statement.kind == "%declare":
                 for name in statement.parts:
@@ -54,7 +55,7 @@ class Module:
                 self._define(statement, work)
 
     def is_set(self, setting: str) -> bool:
-        return self.settings is not None and self.settings.get(setting, False)
+        return self.settings.get(setting, False)
 
     def find(self, name: Word) -> Definition:
         if name.text not in self.definitions:
@@ -99,10 +100,10 @@ class Module:
                 self._add(Definition(alias, _BARE, bodies))
 
     def _set(self, word: Word) -> None:
-        self.settings = self.settings or {}
+        self.directive = word.kind
         for name, value in json_object(word).items():
             if name not in _SETTINGS:
-                fail(f"{name[:40]!r} is not an option of %llguidance; use {', '.join(_SETTINGS)}", word)
+                fail(f"{name[:40]!r} is not an option of {word.kind}; use {', '.join(_SETTINGS)}", word)
             if not isinstance(value, bool):
                 fail(f"{name} must be true or false", word)
             if name == "allow_invalid_utf8" and value:

@@ -95,8 +95,8 @@ class _Flow:
 
     def swapped(self, node: Node, pending: Pending) -> Node:
         for guard in self.duties.guards(pending):
-            if guard.swaps and node in guard.swaps:
-                return guard.swaps[node]
+            if guard.swap:
+                node = guard.swap(node)
         return node
 
 

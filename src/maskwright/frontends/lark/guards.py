@@ -7,7 +7,7 @@ characters a set of duties is *pending*. Lookbehinds are the same thing in a rep
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from maskwright.frontends.lark.words import Expression
@@ -31,11 +31,12 @@ _ONE_CHARACTER = Machine([[1], [1]], [True, True], [[(0, LAST_CODE_POINT)]], [])
 class Guard(Rule):
     """Matches no text, and holds where `condition` accepts all that follows or, if `behind`, all before it backwards.
 
-    One with `swaps` replaces each of those nodes that starts before the next character. The core knows neither kind."""
+    One with a `swap` replaces each node that starts before the next character. The core knows neither kind."""
 
     condition: Machine = field(default_factory=lambda: _ONE_CHARACTER)
     behind: bool = False
-    swaps: dict[Node, Node] | None = None
+    swap: Callable[[Node], Node] | None = None
+    """Gives back a node that is to stay, and its own results."""
     where: Expression | None = field(default=None, repr=False)
     """None for the front end's own guards, which a token that is given by its id always meets."""
 
@@ -127,14 +128,14 @@ class Duties:
     def past(self, guard: Node, pending: Pending) -> Pending:
         """What is pending after one of our guards. Duties that others imply are left out, so that few sets arise."""
         new = self.start[guard]
-        if new in (_FAILED, _MET) or self.guard_of[new].swaps is not None:
+        if new in (_FAILED, _MET) or self.guard_of[new].swap is not None:
             return _undecided([new, *pending])
         kept, is_implied = [], False
         for duty in pending:
             verdicts = self._together(duty, new)
             if (True, True) not in verdicts:
                 return DEAD
-            if self.guard_of[duty].swaps is not None or (False, True) in verdicts:
+            if self.guard_of[duty].swap is not None or (False, True) in verdicts:
                 kept.append(duty)
                 is_implied |= (True, False) not in verdicts
         return frozenset(kept if is_implied else [*kept, new])

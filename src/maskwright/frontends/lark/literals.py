@@ -72,7 +72,9 @@ def _json_text(word: Word) -> str:
 def string_text(word: Word, is_extended: bool) -> str:
     if "\\" not in word.text:
         return word.text.removesuffix("i")[1:-1]
-    return _either(lambda: _lark_text(word), lambda: _json_text(word), is_extended)
+    text = _either(lambda: _lark_text(word), lambda: _json_text(word), is_extended)
+    # The round trip joins surrogate pairs, as JSON writes them. Apart, they would match nothing.
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")
 
 
 def string_pattern(word: Word, is_extended: bool, work: Work) -> Pattern:

@@ -5,10 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from maskwright.frontends.lark.definitions import Definition
+from maskwright.frontends.lark.ignoring import Gaps
 from maskwright.frontends.lark.literals import string_text
+from maskwright.frontends.lark.rivals import Lazy
 from maskwright.frontends.lark.stops import bodies_and_stops
-from maskwright.frontends.lark.words import Expression, Word, fail, placed
-from maskwright.frontends.regex.conditions import shortest_matches
+from maskwright.frontends.lark.words import Expression, Word, fail
+from maskwright.frontends.regex.conditions import lettered_meet, shortest_matches
 from maskwright.frontends.regex.parser import read_count
 from maskwright.grammar.nodes import NO_TEXT, Captured, Choice, Counted, Node, Sequence, Terminal
 from maskwright.grammar.terms import EMPTY, MAX_COUNT, Term, concat
@@ -18,11 +20,12 @@ from maskwright.work import Work
 @dataclass(frozen=True)
 class Options:
     ending: Expression | None
-    """The option that makes the rule one terminal with an end of its own: `stop`, `suffix` or `lazy`."""
+    """The option that makes the rule one terminal with an end of its own: `stop`, `suffix`, `lazy` or `max_chars`."""
     stop: Expression | None
     """The pattern of `stop` or `suffix`, unless it is the empty string."""
     is_lazy: bool
     most_tokens: int | None
+    most_characters: int | None
     capture: str | None
     stop_capture: str | None
 
@@ -30,13 +33,19 @@ class Options:
         """The node itself if it is neither counted nor captured."""
         return self._counted(_captured(node, self.capture))
 
-    def ended(self, body: Term, stop: Term | None, work: Work) -> Term | Node:
-        assert self.ending is not None
-        with placed(self.ending):
-            if self.capture is None and self.stop_capture is None:
-                whole = shortest_matches(concat(body, stop or EMPTY), work) if self.is_lazy else body
-                return whole if self.most_tokens is None else self._counted(Terminal(whole))
-            pairs = bodies_and_stops(body, stop or EMPTY, work) if self.is_lazy else [(body, EMPTY)]
+    def ended(self, body: Term, stop: Term, gaps: Gaps, work: Work) -> Node:
+        """The rule as one terminal, with the ignored text before it."""
+        if self.most_characters is not None:
+            body = lettered_meet([body], [], work, most=self.most_characters)
+        node, matches = gaps.before(self._terminal(body, stop, work)), concat(body, stop)
+        can_win = self.is_lazy and not matches.nullable and self.most_tokens != 0
+        return Lazy(node, matches) if can_win else node
+
+    def _terminal(self, body: Term, stop: Term, work: Work) -> Term | Node:
+        if self.capture is None and self.stop_capture is None:
+            whole = shortest_matches(concat(body, stop), work) if self.is_lazy else body
+            return whole if self.most_tokens is None else self._counted(Terminal(whole))
+        pairs = bodies_and_stops(body, stop, work) if self.is_lazy else [(body, EMPTY)]
         ways = [
             Sequence([_captured(Terminal(text), self.capture), _captured(Terminal(end), self.stop_capture)])
             for text, end in pairs
@@ -62,10 +71,11 @@ def read_options(definition: Definition) -> Options:
         fail("stop_capture needs a stop or a suffix; add one", given["stop_capture"])
     stop = None if isinstance(written, Word) and written.text in ('""', '""i') else written
     return Options(
-        ending=written or given.get("lazy"),
+        ending=written or given.get("lazy") or given.get("max_chars"),
         stop=stop,
         is_lazy="lazy" in given or stop is not None,
         most_tokens=_count(given.get("max_tokens")),
+        most_characters=_count(given.get("max_chars")),
         capture=_name(given.get("capture"), definition),
         stop_capture=_name(given.get("stop_capture"), definition),
     )
@@ -75,7 +85,7 @@ def _count(value: Expression | None) -> int | None:
     if not isinstance(value, Word):
         return None
     if value.text.startswith("-"):
-        fail("max_tokens must be zero or more", value)
+        fail("this count must be zero or more", value)
     count = read_count(value.text.lstrip("+"))
     return count if count <= MAX_COUNT else None  # No reply is that long.
 

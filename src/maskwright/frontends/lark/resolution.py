@@ -98,7 +98,7 @@ class _Copier:
         if isinstance(node, Guard):
             return NO_TEXT if node in self.guarded else node
         if isinstance(node, Rule):
-            rule = type(node)()
+            rule = replace(node, body=None)
             self.unfilled.append((rule, node.body or NO_MATCH, pending, wanted))
             return rule
         if isinstance(node, Sequence):

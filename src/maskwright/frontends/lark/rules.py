@@ -14,14 +14,15 @@ from maskwright.frontends.lark.ignoring import Gaps
 from maskwright.frontends.lark.literals import string_text, token_node
 from maskwright.frontends.lark.options import read_options
 from maskwright.frontends.lark.resolution import without_guards
+from maskwright.frontends.lark.rivals import with_lazy_rules_winning
 from maskwright.frontends.lark.states import States
 from maskwright.frontends.lark.syntax import read_source
 from maskwright.frontends.lark.terminals import Terminals, is_regular
 from maskwright.frontends.lark.words import Expression, Syntax, Word, fail, placed
 from maskwright.frontends.regex.literals import literal_term
 from maskwright.frontends.schema import Schema
-from maskwright.grammar.nodes import NO_MATCH, Choice, Node, Repeat, Rule, Sequence
-from maskwright.grammar.terms import Term
+from maskwright.grammar.nodes import NO_MATCH, Choice, Node, Repeat, Rule, Sequence, Terminal
+from maskwright.grammar.terms import EMPTY, Term
 from maskwright.work import Work
 
 
@@ -41,6 +42,7 @@ class _Shared(NamedTuple):
     assertions: Assertions
     schemas: dict[str, Node]
     modules: list[Module]
+    lazy_rules: list[Word]
 
 
 def read_grammar(text: str, work: Work, start: str) -> Rule:
@@ -48,14 +50,23 @@ def read_grammar(text: str, work: Work, start: str) -> Rule:
     module = Module(source.statements, source.is_extended, work)
     if start not in module.definitions or start.isupper():
         raise GrammarError(f"there is no rule named {start!r} to start from; define it, or pass start=")
-    shared = _Shared(work, States(source.functions, work), Terminals(work), Assertions(work), {}, [])
+    shared = _Shared(work, States(source.functions, work), Terminals(work), Assertions(work), {}, [], [])
     root = _Builder(module, shared).build(start, is_nested=False)
-    if not (guards := shared.assertions.guards):
-        return root
-    if looking := next((guard.where for guard in guards if guard.where), None):
+    if looking := next((guard.where for guard in shared.assertions.guards if guard.where), None):
         with placed(looking, "with this and any other terminals that look outside themselves, "):
-            return without_guards(root, work)
-    return without_guards(root, work)
+            root = without_guards(root, work)
+    elif shared.assertions.guards:
+        root = without_guards(root, work)
+    if shared.lazy_rules:
+        with placed(shared.lazy_rules[0], "with this and any other lazy rules, "):
+            root = with_lazy_rules_winning(root, work)
+    return root
+
+
+def _ends_at_a_token(tree: Expression) -> bool:
+    """Whether a body is terminals and then a token, which is its first match since no class matches that."""
+    *others, last = tree.parts if isinstance(tree, Syntax) and tree.kind == "sequence" and tree.parts else [tree]
+    return last.kind == "token" and all(map(is_regular, others))
 
 
 class _Builder:
@@ -84,12 +95,17 @@ class _Builder:
         return root if self.gaps.is_empty else Rule(Sequence(self.with_outer_gaps(root, is_nested)))
 
     def with_outer_gaps(self, root: Rule, is_nested: bool) -> list[Node]:
-        """Lark ignores text before and after all terminals. llguidance does so only where another could follow one."""
-        if self.module.settings is None and not is_nested:
-            return [root, self.gaps.at_end()]
-        may_start = not is_nested and any(module.is_set("allow_initial_skip") for module in self.shared.modules)
+        """Lark ignores text before and after all terminals, and xgrammar after them. llguidance does so only where
+        another terminal could follow one."""
+        if self.module.directive == "%grammar_options":
+            may_start, may_end = self.module.is_set("allow_initial_skip"), True
+        elif self.module.directive or is_nested:
+            may_start = not is_nested and any(module.is_set("allow_initial_skip") for module in self.shared.modules)
+            may_end = may_go_on(root, self.work)
+        else:
+            may_start = may_end = True
         before = [] if may_start else [self.gaps.none_here]
-        after = [self.gaps.at_end()] if may_go_on(root, self.work) else []
+        after = [self.gaps.at_end()] if may_end else []
         return [*before, root, *after]
 
     def call(self, name: Word, values: list[Node | Word], state: int | None = None) -> Rule:
@@ -114,10 +130,13 @@ class _Builder:
         if not definition.head.options:
             return self.node(tree, scope)
         options = read_options(definition)
-        if options.ending:
+        ends_by_itself = options.stop is None and options.most_characters is None and _ends_at_a_token(tree)
+        if options.ending and not ends_by_itself:
             terms = self.shared.terminals
-            stop = options.stop and terms.term(options.stop, self.module)
-            return self.gaps.before(options.ended(terms.term(tree, self.module), stop, self.work))
+            stop = terms.term(options.stop, self.module) if options.stop else EMPTY
+            self.shared.lazy_rules.extend([definition.name] if options.is_lazy else [])
+            with placed(options.ending):
+                return options.ended(terms.term(tree, self.module), stop, self.gaps, self.work)
         if options.most_tokens is not None and is_regular(tree):  # To llguidance, this is one terminal.
             return self.gaps.before(options.wrapped(as_node(self.terminal(tree))))
         node = self.node(tree, scope)
@@ -134,6 +153,8 @@ class _Builder:
         kind, word, parts = tree
         if kind in ("sequence", "choice"):
             items = [self.node(part, scope) for part in parts]
+            if kind == "sequence" and self.module.is_extended:
+                items[1:] = map(self.after_stop, parts, parts[1:], items[1:])
             return Choice(items) if kind == "choice" else Sequence(items)
         if kind == "repeat":
             return Repeat(self.node(parts[0], scope), parts[1], parts[2])
@@ -146,6 +167,21 @@ class _Builder:
                 fail(f"{word.text} is not a template here", word)
             return self.call(name, [self.argument(part, scope) for part in parts])
         return self.leaf(id(tree), tree)
+
+    def after_stop(self, before: Expression, tree: Expression, node: Node) -> Node:
+        """To llguidance, a string that repeats the `stop` of the rule before it is that very stop, written once."""
+        if not (isinstance(before, Word) and before.text in self.module.definitions):
+            return node
+        stop = self.exact_text(self.module.definitions[before.text].head.options.get("stop"))
+        if stop and (text := self.exact_text(tree)) and text.startswith(stop):
+            return Terminal(literal_term(text.removeprefix(stop)))
+        return node
+
+    def exact_text(self, tree: Expression | None) -> str | None:
+        """The text of a string without the flag `i`."""
+        if isinstance(tree, Word) and tree.kind == "string" and tree.text.endswith('"'):
+            return string_text(tree, self.module.is_extended)
+        return None
 
     def argument(self, tree: Expression, scope: _Scope) -> Node | Word:
         if isinstance(tree, Word) and tree.kind == "rule":
@@ -167,8 +203,8 @@ class _Builder:
         return self.leaves[key]
 
     def terminal(self, tree: Expression) -> Term | Node:
-        if isinstance(tree, Word) and tree.kind == "string" and tree.text.endswith('"'):  # Most terminals are these.
-            return literal_term(string_text(tree, self.module.is_extended))
+        if (text := self.exact_text(tree)) is not None:  # Most terminals are these.
+            return literal_term(text)
         pattern = self.shared.terminals.pattern(tree, self.module)
         return self.shared.assertions.terminal(pattern.tree, tree)
 

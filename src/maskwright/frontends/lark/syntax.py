@@ -6,7 +6,6 @@ unclosed literal. The tests hold the two to the same verdicts, but for what llgu
 
 from __future__ import annotations
 
-import re
 from typing import NamedTuple
 
 from maskwright.frontends.lark.words import Expression, Syntax, Word, fail, read_words
@@ -16,13 +15,14 @@ from maskwright.work import Work, too_deep
 _PLAIN_VALUES = ("rule", "terminal", "string", "regex")
 _ADDED_VALUES = ("token", "%json", "%regex", "%lark")
 _ATOM_STARTS = frozenset({*_PLAIN_VALUES, *_ADDED_VALUES, "(", "[", "~"})
-_ADDED_KINDS = frozenset({*_ADDED_VALUES, "%llguidance", "%if", "::", "&"})
-_ADDED_STRING = re.compile(r'""i?|.*\\u[dD][89abAB]..\\u[dD][c-fC-F].*')  # empty, or with a surrogate pair
+SETTING_DIRECTIVES = ("%llguidance", "%grammar_options")  # The second is xgrammar's.
+_ADDED_KINDS = frozenset({*_ADDED_VALUES, *SETTING_DIRECTIVES, "%if", "::", "&"})
 _QUANTIFIERS = {"*": (0, None), "+": (1, None), "?": (0, 1)}
 _ENDING = ("string", "regex", "terminal", "%regex")
 _OPTION_VALUES = {
     "capture": ("string",),
     "lazy": (),
+    "max_chars": ("number",),
     "max_tokens": ("number",),
     "stop": _ENDING,
     "stop_capture": ("string",),
@@ -55,7 +55,7 @@ def read_source(text: str, work: Work) -> Source:
 
 def _is_added(word: Word) -> bool:
     if word.kind == "string":
-        return _ADDED_STRING.fullmatch(word.text) is not None
+        return word.text in ('""', '""i')
     return "-" in word.text if word.kind in ("rule", "terminal") else word.kind in _ADDED_KINDS
 
 
@@ -90,7 +90,7 @@ class _Reader:
         """Those of a nested grammar end before its brace."""
         found = []
         while self.ahead and not (depth and self.ahead[-1].kind == "}"):
-            if word := self.take("%llguidance"):
+            if word := self.take(*SETTING_DIRECTIVES):
                 found.append(Syntax(word.kind, word, []))
             elif not self.take("newline"):
                 found.append(self.statement(depth))

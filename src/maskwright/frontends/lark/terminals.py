@@ -43,14 +43,15 @@ class Terminals:
         with placed(tree, "in this terminal: "):
             pattern = self._pattern(tree, module, depth)
             if not stays_inside(pattern.tree):
-                fail("under &, ~, lazy, stop or suffix, nothing may look outside the pattern; move the look", tree)
+                fail("under &, ~ or a rule's options, nothing may look outside the pattern; move the look", tree)
             return closed_term(pattern.tree, self.work)
 
     def _pattern(self, tree: Expression, module: Module, depth: int) -> Pattern:
         if depth >= 3 * self.work.limits.nesting:  # A group is up to three levels: count, alternatives and items.
             fail(too_deep(self.work.limits), tree, limit="nesting")
         if tree.kind in _NOT_IN_TERMINALS:
-            fail(f"a terminal, or a rule with lazy, stop or suffix, cannot use {_NOT_IN_TERMINALS[tree.kind]}", tree)
+            holder = "a terminal, or a rule with lazy, stop, suffix or max_chars,"
+            fail(f"{holder} cannot use {_NOT_IN_TERMINALS[tree.kind]}", tree)
         if isinstance(tree, Syntax):
             pattern = self._composite(tree, module, depth + 1)
         elif tree.kind == "terminal":

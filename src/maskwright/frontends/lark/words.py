@@ -26,7 +26,7 @@ _WORD = re.compile(
     | (?P<modifier>(?:!\??|\?!?)(?=[_a-z]))
     | (?P<symbol>%(?:ignore|import|declare|override|extend|lark|if)|->|\.\.|::|[][(){{}}:,|.~+*?&=_])
     | (?P<token><[^<>\s]+>)
-    | (?P<json>%(?:json|regex|llguidance))\s*
+    | (?P<json>%(?:json|regex|llguidance|grammar_options))\s*
     | (?P<stray>[%@][\w-]*|.)
     )""",
     re.VERBOSE,
