@@ -29,8 +29,9 @@ from maskwright.errors import GrammarError, MaskwrightError, VocabularyError
 from maskwright.frontends import kinds
 from maskwright.grammar import Grammar
 from maskwright.limits import Limits
-from maskwright.vocabulary.files import parse_tokenizer
-from maskwright.vocabulary.pieces import Pieces
+from maskwright.vocabulary.config import Configuration
+from maskwright.vocabulary.control import default_control_ids
+from maskwright.vocabulary.formats.tokenizer_json import parse_tokenizer, read_description
 
 PROTOCOL = 1
 
@@ -115,8 +116,8 @@ def _compile(kind: bytes, spec: bytes, options: bytes) -> list[bytes]:
 def _tokenizer(description: bytes) -> list[bytes]:
     parsed = parse_tokenizer(description, "the tokenizer")
     try:
-        pieces = Pieces.read(parsed, {})
-        controls = pieces.control_ids()
+        pieces = read_description(parsed)
+        controls = default_control_ids(pieces, Configuration(), stop_ids=())
         tokens = pieces.token_bytes(controls)
     except (AttributeError, LookupError, TypeError) as error:
         raise VocabularyError(f"the tokenizer is not laid out as tokenizers writes it: {error!r}") from None

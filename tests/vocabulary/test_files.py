@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import maskwright as mw
-from maskwright.vocabulary.files import parse_tokenizer
+from maskwright.vocabulary.formats.tokenizer_json import parse_tokenizer
 from tests.models import byte_level_tokenizer, save_tokenizer
 
 

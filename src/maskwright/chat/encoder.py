@@ -21,10 +21,15 @@ from maskwright.errors import RequestError, VocabularyError
 class PromptEncoder:
     def __init__(self, tokenizer: Any, dialect: Dialect) -> None:
         if not hasattr(tokenizer, "backend_tokenizer"):
-            raise VocabularyError(f"a {type(tokenizer).__name__} is not backed by the tokenizers library")
+            advice = "load it with mistral_format=False, or use ChatFormat.from_pretrained"
+            raise VocabularyError(f"a {type(tokenizer).__name__} is not backed by the tokenizers library; {advice}")
         self._tokenizer, self._dialect = tokenizer, dialect
         reserved = dialect.vocabulary.control_ids | dialect.stop_ids
         self._added: dict[int, AddedToken] = tokenizer.backend_tokenizer.get_added_tokens_decoder()
+        for token in dialect.vocabulary.control_ids - self._added.keys():  # A converted SentencePiece model has such.
+            piece = tokenizer.backend_tokenizer.id_to_token(token)
+            if piece and piece.encode() == dialect.vocabulary.token_bytes(token):
+                self._added[token] = AddedToken(piece, normalized=False)
         self._control_ids = {added.content: token for token, added in self._added.items() if token in reserved}
         self._controls = any_of(self._control_ids)
         thinking = dialect.thinking_style

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from maskwright.chat import fields
@@ -15,11 +15,11 @@ from maskwright.chat.inline_tools import inline_tools
 from maskwright.chat.messages import count_images, read_messages
 from maskwright.chat.plan import Planner
 from maskwright.chat.styles import GENERIC, ThinkingStyle, ToolStyle, find_tool_style
-from maskwright.chat.template import Template, load_tokenizer
+from maskwright.chat.template import Template, load_tokenizer, read_template
 from maskwright.chat.thinking import Block, block_after, read_template_options, read_thinking_budget
 from maskwright.chat.tools import NO_TOOLS, read_tools
 from maskwright.chat.turn import Turn
-from maskwright.errors import RequestError
+from maskwright.errors import RequestError, VocabularyError
 from maskwright.limits import DEFAULT_LIMITS, Limits
 from maskwright.vocabulary import Vocabulary
 
@@ -62,11 +62,18 @@ class ChatFormat:
         thinking: bool | None = None,
         thinking_style: ThinkingStyle | None = None,
         vocabulary: Vocabulary | None = None,
+        text_ids: Iterable[int] = (),
         limits: Limits = DEFAULT_LIMITS,
     ) -> ChatFormat:
-        """Reads a checkpoint's tokenizer and template, and its vocabulary unless one is given."""
+        """Reads a checkpoint's tokenizer and template, and its vocabulary unless one is given. `text_ids` are
+        added tokens to read as text: replies may hold them, and so may a request's messages."""
         if vocabulary is None:
-            vocabulary = Vocabulary.from_pretrained(folder_or_hub_id, limits=limits)
+            text = None if chat_template is None else read_template(chat_template)
+            vocabulary = Vocabulary.from_pretrained(
+                folder_or_hub_id, chat_template=text, text_ids=text_ids, limits=limits
+            )
+        elif not vocabulary.control_ids.isdisjoint(text_ids):
+            raise VocabularyError("text_ids cannot change a vocabulary that is given; pass them when you make it")
         return cls(
             load_tokenizer(folder_or_hub_id),
             vocabulary,

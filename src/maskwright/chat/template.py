@@ -11,6 +11,7 @@ from typing import Any
 from maskwright.chat.messages import Message, count_images, joined, parts_of
 from maskwright.errors import RequestError, VocabularyError
 from maskwright.extras import needs_extra
+from maskwright.vocabulary.pretrained import pretrained_arguments
 
 PROBE_NAME = "probe_tool_7"
 PROBE_SCHEMA = {
@@ -29,12 +30,13 @@ def load_tokenizer(source: str | os.PathLike[str]) -> Any:
     with needs_extra("chat"):
         from transformers import AutoTokenizer
         from transformers.utils.hub import cached_file
+    source, options = pretrained_arguments(source)
     try:
-        tokenizer: Any = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+        tokenizer: Any = AutoTokenizer.from_pretrained(source, **options)
         if tokenizer.chat_template is None:  # Vision models may keep theirs with the processor.
             found = cached_file(source, "chat_template.json", _raise_exceptions_for_missing_entries=False)
             tokenizer.chat_template = found and json.loads(Path(found).read_bytes())["chat_template"]
-    except (KeyError, OSError, ValueError) as error:
+    except Exception as error:  # Its converters use several libraries, whose errors share no base.
         raise VocabularyError(f"transformers cannot load the tokenizer of {source}: {error}") from error
     return tokenizer
 
@@ -44,7 +46,7 @@ class Template:
         with needs_extra("chat"):
             import jinja2
         self._tokenizer = tokenizer
-        self._override = None if override is None else _read(override)
+        self._override = None if override is None else read_template(override)
         self._reserved = {*inspect.signature(tokenizer.apply_chat_template).parameters, "messages", "conversations"}
         self._reserved -= {"documents"}
         self.source = self._override or str(tokenizer.chat_template or "")
@@ -123,7 +125,7 @@ class Template:
         return [{"role": "user", "content": joined(*rules)}, *rest]
 
 
-def _read(template: str | os.PathLike[str]) -> str:
+def read_template(template: str | os.PathLike[str]) -> str:
     if isinstance(template, str) and ("{{" in template or "{%" in template):
         return template
     try:

@@ -24,7 +24,7 @@ def add_parser(subparsers: Any) -> None:
     text = parser.add_mutually_exclusive_group()
     text.add_argument("--text", help="a reply to check")
     text.add_argument("--text-file", metavar="FILE", help="a file that holds one, or - for standard input")
-    parser.add_argument("--model", help="a folder or hub id, whose tokens the spec may name or count")
+    parser.add_argument("--model", help="a folder, hub id or tokenizer file, whose tokens the spec may name or count")
     add_options(parser)
     parser.set_defaults(run=run)
 

@@ -43,6 +43,7 @@ def add_parser(subparsers: Any) -> None:
     add("--tool-style", metavar="NAME", help="the tool-call format (default: detected from the template)")
     add("--thinking", action=argparse.BooleanOptionalAction, help="the default of enable_thinking")
     add("--grammar-budget", action="store_true", help="finish constrained replies within their token limit by default")
+    add("--text-ids", type=_ids, metavar="ID,ID", help="added tokens that are text, and not control tokens")
 
     add = parser.add_argument_group("vision").add_argument
     add("--vision", action="store_true", help="accept images")
@@ -78,6 +79,13 @@ def run(arguments: argparse.Namespace) -> int:
     with needs_extra("server"):
         from maskwright.server.launch import serve
     return serve(settings)
+
+
+def _ids(text: str) -> tuple[int, ...]:
+    parts = text.replace(",", " ").split()
+    if not all(part.isdecimal() for part in parts):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a list of token ids, such as 169,185")
+    return tuple(map(int, parts))
 
 
 def _whole(least: int, most: int = 1 << 48) -> Callable[[str], int]:

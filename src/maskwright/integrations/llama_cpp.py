@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,10 @@ from maskwright.errors import DeadEndError
 from maskwright.integrations.tracker import Constraint, Tracker
 from maskwright.masks import apply_mask
 from maskwright.vocabulary import Vocabulary
+from maskwright.vocabulary.control import plain_tags
 
 
-def model_vocabulary(llama: Any) -> Vocabulary:
+def model_vocabulary(llama: Any, *, text_ids: Iterable[int] = ()) -> Vocabulary:
     """The vocabulary of a `llama_cpp.Llama`, read from the model itself. Its end-of-generation tokens are the stops."""
     import llama_cpp as library
 
@@ -22,7 +24,7 @@ def model_vocabulary(llama: Any) -> Vocabulary:
         raise ValueError("llama-cpp-python shows its logits processors unverified drafts; load it without draft_model")
     table = library.llama_model_get_vocab(llama.model)
     added = library.LLAMA_TOKEN_ATTR_CONTROL | library.LLAMA_TOKEN_ATTR_USER_DEFINED | library.LLAMA_TOKEN_ATTR_UNKNOWN
-    tokens, control_ids, stop_ids = [], [], []
+    tokens, marked, special, stop_ids = [], {}, set(), []
     buffer = ctypes.create_string_buffer(256)
     for token in range(llama.n_vocab()):
         while (length := library.llama_token_to_piece(table, token, buffer, len(buffer), 0, True)) < 0:
@@ -30,10 +32,14 @@ def model_vocabulary(llama: Any) -> Vocabulary:
         attributes = library.llama_vocab_get_attr(table, token)
         tokens.append(b"" if attributes & library.LLAMA_TOKEN_ATTR_UNUSED else buffer.raw[:length])
         if attributes & added and not tokens[-1].isspace():
-            control_ids.append(token)
+            marked[token] = tokens[-1].decode(errors="replace")
+            if not attributes & library.LLAMA_TOKEN_ATTR_USER_DEFINED:
+                special.add(token)
         if library.llama_vocab_is_eog(table, token):
             stop_ids.append(token)
-    return Vocabulary(tokens, stop_ids=stop_ids, control_ids=control_ids)
+    templates = [text for key, text in llama.metadata.items() if key.startswith("tokenizer.chat_template")]
+    control_ids = marked.keys() - plain_tags(marked, special.union(stop_ids), lambda: templates)
+    return Vocabulary(tokens, stop_ids=stop_ids, control_ids=control_ids, text_ids=text_ids)
 
 
 class GrammarProcessor:

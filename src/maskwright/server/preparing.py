@@ -28,7 +28,7 @@ _SMALL_BYTES = 1 << 16
 
 
 def load_chat(settings: Settings) -> ChatFormat:
-    return ChatFormat.from_pretrained(settings.model, **_chat_options(settings))
+    return ChatFormat.from_pretrained(settings.model, text_ids=settings.text_ids, **_chat_options(settings))
 
 
 def _chat_options(settings: Settings) -> dict[str, Any]:

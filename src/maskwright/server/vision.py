@@ -15,6 +15,7 @@ from PIL import Image, ImageOps
 from maskwright.errors import RequestError
 from maskwright.server.decoding.runner import Prompt
 from maskwright.server.settings import Settings, StartError
+from maskwright.vocabulary.pretrained import TOKENIZER_OPTIONS
 
 MOST_PIXELS = 40_000_000
 _FORMATS = ("PNG", "JPEG", "WEBP", "GIF")
@@ -61,7 +62,7 @@ class Vision:
         self._most_images, self._most_tokens = settings.vision_max_images, settings.vision_image_tokens
         loader: Any = transformers.AutoProcessor
         try:
-            self._processor = loader.from_pretrained(settings.model, trust_remote_code=False)
+            self._processor = loader.from_pretrained(settings.model, **TOKENIZER_OPTIONS)
         except (ImportError, OSError, ValueError) as error:
             reason = " ".join(str(error).split())
             advice = 'many processors need torchvision, which is in maskwright\'s "vision" extra'

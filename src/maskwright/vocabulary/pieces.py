@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 from maskwright.errors import VocabularyError
 
@@ -35,6 +34,10 @@ class Spelling:
     replacements: list[tuple[str, str]] = field(default_factory=list)
     drops_leading_space: bool = False
 
+    @classmethod
+    def sentencepiece(cls, *, byte_fallback: bool, drops_leading_space: bool) -> Spelling:
+        return cls(byte_fallback=byte_fallback, replacements=[("▁", " ")], drops_leading_space=drops_leading_space)
+
     def bytes_of(self, piece: str) -> bytes:
         for old, new in self.replacements:
             piece = piece.replace(old, new)
@@ -48,77 +51,41 @@ class Spelling:
         return piece.encode()
 
 
-def _steps(component: Mapping[str, Any] | None) -> Iterator[Mapping[str, Any]]:
-    if component and component["type"] == "Sequence":
-        for part in component.get("decoders") or component.get("pretokenizers") or ():
-            yield from _steps(part)
-    elif component:
-        yield component
-
-
-def _spelling(description: Mapping[str, Any]) -> Spelling:
-    advice = "build the Vocabulary from a list of token bytes"
-    steps = list(_steps(description.get("decoder")))
-    if not steps:  # These two pre-tokenizers are their own decoders.
-        steps = [
-            step for step in _steps(description.get("pre_tokenizer")) if step["type"] in ("ByteLevel", "Metaspace")
-        ]
-    if not steps:
-        raise VocabularyError(f"the tokenizer has no decoder, so its tokens' bytes are unknown; {advice}")
-    spelling, fused = Spelling(), False
-    for step in steps:
-        kind = step["type"]
-        if kind == "ByteLevel":
-            spelling.byte_level = fused = True
-        elif kind == "ByteFallback":
-            spelling.byte_fallback = True
-        elif kind == "Fuse":
-            fused = True
-        elif kind == "Metaspace":
-            spelling.replacements.append((step["replacement"], " "))
-            spelling.drops_leading_space = step.get("prepend_scheme") != "never" and step.get("add_prefix_space", True)
-        elif kind == "Replace" and "String" in step["pattern"] and not fused:
-            spelling.replacements.append((step["pattern"]["String"], step["content"]))
-        elif kind == "Strip" and fused and (step["content"], step["start"], step["stop"]) == (" ", 1, 0):
-            spelling.drops_leading_space = True
-        else:
-            raise VocabularyError(f"the tokenizer's {kind} decoder does not give each token fixed bytes; {advice}")
-    return spelling
-
-
 @dataclass
 class Pieces:
-    """A tokenizer's pieces by id. `added` holds the added tokens, which take the place of the model's own."""
+    """A tokenizer of any format: the bytes of its ordinary tokens, and the added tokens, which take their places."""
 
-    ids: Mapping[str, int]
-    added: dict[int, str]
-    spelling: Spelling
+    ordinary: Mapping[int, bytes]
+    spelling: Spelling = field(default_factory=Spelling)
+    ids: Mapping[str, int] = field(default_factory=dict)
+    """The ordinary pieces by name, in a format that names them."""
+    added: dict[int, str] = field(default_factory=dict)
+    special: set[int] = field(default_factory=set)
+    stop_ids: set[int] = field(default_factory=set)
+    """Those of the tokenizer's own file. An `eos_token` in the model's configuration replaces them."""
+    templates: list[str] = field(default_factory=list)
+    """The chat templates that the tokenizer's own file holds."""
 
-    @classmethod
-    def read(cls, description: Mapping[str, Any], tokenizer_config: Mapping[str, Any]) -> Pieces:
-        """From the contents of `tokenizer.json` and `tokenizer_config.json`, which may list more added tokens."""
-        vocab = description["model"]["vocab"]
-        ids = vocab if isinstance(vocab, dict) else {entry[0]: token for token, entry in enumerate(vocab)}
-        listed = tokenizer_config.get("added_tokens_decoder") or {}
-        added = {int(token): entry["content"] for token, entry in listed.items()}
-        added.update((entry["id"], entry["content"]) for entry in description.get("added_tokens") or ())
-        return cls(ids, added, _spelling(description))
+    def add(self, token: int, content: str, *, special: bool) -> None:
+        self.added[token] = content
+        if special:
+            self.special.add(token)
 
     def find(self, piece: str) -> int | None:
         return next((token for token, content in self.added.items() if content == piece), self.ids.get(piece))
 
-    def control_ids(self) -> frozenset[int]:
-        """The `special` flag is no guide: DeepSeek's markers have it false. Added runs of blanks are just text."""
-        return frozenset(token for token, piece in self.added.items() if not self.spelling.bytes_of(piece).isspace())
+    def count(self) -> int:
+        """One more than the greatest id."""
+        every = [*self.ordinary, *self.added]
+        if not every or min(every) < 0 or max(every) >= MAX_TOKENS:
+            raise VocabularyError(f"the tokenizer must have tokens, with ids from 0 to {MAX_TOKENS - 1}")
+        return max(every) + 1
 
     def token_bytes(self, control_ids: frozenset[int]) -> list[bytes]:
         """An id without a piece gets no bytes."""
-        every = [*self.ids.values(), *self.added]
-        if not every or min(every) < 0 or max(every) >= MAX_TOKENS:
-            raise VocabularyError(f"the tokenizer must have tokens, with ids from 0 to {MAX_TOKENS - 1}")
-        tokens, bytes_of = [b""] * (max(every) + 1), self.spelling.bytes_of
-        for piece, token in self.ids.items():
-            tokens[token] = bytes_of(piece)
+        tokens = [b""] * self.count()
+        for token, data in self.ordinary.items():
+            tokens[token] = data
         for token, piece in self.added.items():
-            tokens[token] = piece.encode() if token in control_ids else bytes_of(piece)
+            tokens[token] = piece.encode() if token in control_ids else self.spelling.bytes_of(piece)
         return tokens

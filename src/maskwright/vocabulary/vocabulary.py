@@ -14,8 +14,10 @@ from typing import Any
 from maskwright import _core
 from maskwright.errors import VocabularyError
 from maskwright.limits import DEFAULT_LIMITS, Limits
-from maskwright.vocabulary.config import MAX_WIDTH, configured_stop_ids, configured_width
-from maskwright.vocabulary.files import locate, parse_tokenizer, read_config, read_tokenizer
+from maskwright.vocabulary.config import MAX_WIDTH, Configuration, texts_in
+from maskwright.vocabulary.control import default_control_ids
+from maskwright.vocabulary.files import locate
+from maskwright.vocabulary.formats import read_files, read_object
 from maskwright.vocabulary.pieces import MAX_TOKENS, Pieces
 
 
@@ -30,12 +32,14 @@ class Vocabulary:
         *,
         stop_ids: Iterable[int],
         control_ids: Iterable[int] = (),
+        text_ids: Iterable[int] = (),
         size: int | None = None,
         drops_leading_space: bool = False,
         limits: Limits = DEFAULT_LIMITS,
     ) -> None:
-        """`tokens[id]` are a token's bytes, or a control token's text; one without bytes is never allowed. `size` is
-        the width of the logits. With `drops_leading_space`, a reply's first token loses one leading space."""
+        """`tokens[id]` are a token's bytes, or a control token's text; one without bytes is never allowed. `text_ids`
+        are text even if `control_ids` has them. `size` is the width of the logits. With `drops_leading_space`, a
+        reply's first token loses one leading space."""
         self._tokens = list(tokens)
         if not set(map(type, self._tokens)) <= {bytes}:
             raise VocabularyError("every token must be a bytes object; Vocabulary.from_tokenizer reads tokenizers")
@@ -43,7 +47,10 @@ class Vocabulary:
         if type(self._size) is not int or not 0 < self._size <= MAX_WIDTH:
             raise VocabularyError(f"the vocabulary's size must be an integer from 1 to {MAX_WIDTH}, not {self._size!r}")
         self._stop_ids = tuple(sorted(_checked_ids("stop_ids", stop_ids, min(self._size, MAX_TOKENS))))
-        self._control_ids = _checked_ids("control_ids", control_ids, len(self._tokens))
+        texts = _checked_ids("text_ids", text_ids, len(self._tokens))
+        if stops := texts.intersection(self._stop_ids):
+            raise VocabularyError(f"text_ids holds {min(stops)}, but a stop token is never text; leave it out of one")
+        self._control_ids = _checked_ids("control_ids", control_ids, len(self._tokens)) - texts
         self._tokens += [b""] * (max(self._stop_ids, default=0) + 1 - len(self._tokens))
         self._drops_leading_space, self._limits = bool(drops_leading_space), limits
         self._native = _core.Vocabulary(
@@ -61,19 +68,22 @@ class Vocabulary:
         source: str | os.PathLike[str],
         *,
         revision: str | None = None,
+        gguf_file: str | None = None,
+        chat_template: str | None = None,
         size: int | None = None,
         stop_ids: Iterable[int] | None = None,
         control_ids: Iterable[int] | None = None,
+        text_ids: Iterable[int] = (),
         limits: Limits = DEFAULT_LIMITS,
     ) -> Vocabulary:
-        """From a model's folder or hub id. `size`, `stop_ids` and `control_ids` replace what its files say."""
-        folder = locate(source, revision)
-        tokenizer_config = read_config(folder / "tokenizer_config.json")
-        ends = [tokenizer_config.get("eos_token"), read_config(folder / "special_tokens_map.json").get("eos_token")]
-        configs = read_config(folder / "config.json"), read_config(folder / "generation_config.json")
-        with _reading(str(folder)):
-            pieces = Pieces.read(read_tokenizer(folder), tokenizer_config)
-            return cls._assemble(pieces, ends, *configs, size, stop_ids, control_ids, limits)
+        """From a model's folder, its hub id, or its tokenizer's file. `gguf_file` names one of its files, which the hub
+        sends whole. `size`, `stop_ids` and `control_ids` replace what the files say, and `text_ids` are text whatever
+        they say. `chat_template` is the text of a further template, whose markers must stay control tokens."""
+        place = locate(source, revision, gguf_file)
+        with _reading(str(place)):
+            pieces, configuration = read_files(place)
+            pieces.templates += texts_in(chat_template)
+            return cls._assemble(pieces, configuration, size, stop_ids, control_ids, text_ids, limits)
 
     @classmethod
     def from_tokenizer(
@@ -82,48 +92,55 @@ class Vocabulary:
         *,
         config: Any = None,
         generation_config: Any = None,
+        chat_template: str | None = None,
         size: int | None = None,
         stop_ids: Iterable[int] | None = None,
         control_ids: Iterable[int] | None = None,
+        text_ids: Iterable[int] = (),
         limits: Limits = DEFAULT_LIMITS,
     ) -> Vocabulary:
-        """From a `tokenizers` or `transformers` tokenizer. The model's `config` and `generation_config`, as dicts or
-        transformers objects, add the width of the logits and the stop ids that the tokenizer does not know."""
-        backend = getattr(tokenizer, "backend_tokenizer", tokenizer)
-        if not hasattr(backend, "to_str"):
-            raise VocabularyError(
-                f"a {type(tokenizer).__name__} is not backed by the tokenizers library; "
-                "use Vocabulary.from_pretrained, or build the Vocabulary from a list of token bytes"
-            )
-        ends, configs = [getattr(tokenizer, "eos_token", None)], (_as_dict(config), _as_dict(generation_config))
+        """From a tokenizer of transformers, tokenizers, tiktoken, sentencepiece or mistral-common. The model's `config`
+        and `generation_config`, as dicts or transformers objects, add the width of the logits and the stop ids that the
+        tokenizer does not know. The other options are those of `from_pretrained`."""
+        own = {name: getattr(tokenizer, name, None) for name in ("eos_token", "chat_template")}
+        roles = getattr(tokenizer, "special_tokens_map", {})
+        configuration = Configuration(_as_dict(config), _as_dict(generation_config), own, roles)
         with _reading("the tokenizer"):
-            pieces = Pieces.read(parse_tokenizer(backend.to_str().encode(), "the tokenizer"), {})
-            return cls._assemble(pieces, ends, *configs, size, stop_ids, control_ids, limits)
+            pieces = read_object(tokenizer)
+            pieces.templates += texts_in(chat_template)
+            return cls._assemble(pieces, configuration, size, stop_ids, control_ids, text_ids, limits)
 
     @classmethod
     def _assemble(
         cls,
         pieces: Pieces,
-        ends: list[Any],
-        config: Mapping[str, Any],
-        generation_config: Mapping[str, Any],
+        configuration: Configuration,
         size: int | None,
         stop_ids: Iterable[int] | None,
         control_ids: Iterable[int] | None,
+        text_ids: Iterable[int],
         limits: Limits,
     ) -> Vocabulary:
-        controls = pieces.control_ids() if control_ids is None else _checked_ids("control_ids", control_ids, MAX_TOKENS)
-        tokens = pieces.token_bytes(controls)
-        width = (configured_width(config) or len(tokens)) if size is None else size
+        count = pieces.count()
+        width = (configuration.width() or count) if size is None else size
         if stop_ids is None:
-            named = [pieces.find(end["content"] if isinstance(end, dict) else end) for end in ends if end]
-            found = {*named, *configured_stop_ids(config), *configured_stop_ids(generation_config)}
+            named = {pieces.find(name) for name in configuration.stop_names()} - {None}
+            found = {*(named or pieces.stop_ids), *configuration.stop_ids()}
             stop_ids = [token for token in found if token is not None and token < min(width, MAX_TOKENS)]
             if not stop_ids:
                 warnings.warn("this model names no stop token, so no reply can end; pass stop_ids", stacklevel=3)
-        drops = pieces.spelling.drops_leading_space
+        stops, texts = _checked_ids("stop_ids", stop_ids, MAX_TOKENS), _checked_ids("text_ids", text_ids, count)
+        if control_ids is None:
+            control_ids = default_control_ids(pieces, configuration, stops)
+        controls = _checked_ids("control_ids", control_ids, count)
         return cls(
-            tokens, stop_ids=stop_ids, control_ids=controls, size=width, drops_leading_space=drops, limits=limits
+            pieces.token_bytes(controls - texts),
+            stop_ids=stops,
+            control_ids=controls,
+            text_ids=texts,
+            size=width,
+            drops_leading_space=pieces.spelling.drops_leading_space,
+            limits=limits,
         )
 
     @property
@@ -220,4 +237,4 @@ def _reading(where: str) -> Iterator[None]:
     except VocabularyError:
         raise
     except (AttributeError, LookupError, TypeError, ValueError) as error:
-        raise VocabularyError(f"{where} is not laid out as the tokenizers library writes it: {error!r}") from error
+        raise VocabularyError(f"{where} is not laid out as its library writes it: {error!r}") from error
