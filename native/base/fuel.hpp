@@ -115,13 +115,15 @@ class Allowance {
   // Savings stop at `reply_steps`, or a long cheap start would pay for a stall.
   void earn(u64 steps) { left_ = std::max(left_, std::min(left_, limits_.reply_steps) + steps); }
 
+  void pay(u64 steps) { left_ -= std::min(left_, steps); }
+
   // Runs one call on fuel of its own. It gets `at_least` steps even if the allowance is used up.
   template <class Work>
   auto run(Work work, u64 at_least = 0) {
     const u64 available = std::max(left_, at_least);
     const bool is_short = available < limits_.call_steps;
     const Fuel fuel(limits_, is_short ? available : limits_.call_steps, is_short ? "reply_steps" : "call_steps");
-    const Bill bill{fuel, left_};
+    const Bill bill{fuel, *this};
     try {
       return work();
     } catch (const std::bad_alloc&) {
@@ -132,8 +134,8 @@ class Allowance {
  private:
   struct Bill {
     const Fuel& fuel;
-    u64& left;
-    ~Bill() { left -= std::min(left, fuel.spent()); }
+    Allowance& allowance;
+    ~Bill() { allowance.pay(fuel.spent()); }
   };
 
   Limits limits_;

@@ -10,7 +10,7 @@ Budget::Budget(Parser& parser, Pricer& pricer, const Costs& costs)
       pricer_(pricer),
       costs_(costs),
       weights_(costs, parser.store, pricer, parser.stops),
-      frame_costs_(parser.frames, costs, weights_, [this](const Frame& frame) { return cost_of_new_item(frame); }) {}
+      frame_costs_(parser.frames, costs, weights_, [this](Frame& frame) { return cost_of_new_item(frame); }) {}
 
 Room Budget::inside(const Thread& thread, Room room) {
   if (thread.kind == Thread::kCounted) return std::min<Room>(thread.index, before(thread.frame, room));
@@ -67,12 +67,12 @@ ByteSet Budget::add_fitting(const Exits& from, const Thread& thread, const Split
     }
   }
   const Tiers& tiers = pricer_.tiers(from, thread.state);
-  const std::size_t before = sets.size();
+  const std::size_t earlier = sets.size();
   for (const Tiers::Tier& tier : tiers.tiers) {
     Fuel::spend(2);
     if (tier.cost <= room_for_leaf(thread, tier.outcome, room)) sets.push_back(tier.tokens);
   }
-  return sets.size() - before == tiers.tiers.size ? ByteSet() : tiers.overlap;
+  return sets.size() - earlier == tiers.tiers.size ? ByteSet() : tiers.overlap;
 }
 
 bool Budget::all_words_fit(const Thread& thread, Room room) {

@@ -23,7 +23,7 @@ class Budget {
   // Of a position that has read nothing.
   u32 cost_of_start(const Position& start) { return frame_costs_.of(start.ended); }
   // What is left for a leaf that this frame follows.
-  Room before(const Frame* frame, Room room) { return room == kUnlimited ? room : room - frame_costs_.of(frame); }
+  Room before(Frame* frame, Room room) { return room == kUnlimited ? room : room - frame_costs_.of(frame); }
   // What is left for the position inside a counted node or an item.
   Room inside(const Thread& thread, Room room);
 
@@ -58,7 +58,7 @@ class Budget {
   bool free_key(const Thread& thread, Room room, bool thorough, Bytes* text);
   // The bytes that make an item new and let it end within `room`, which is for the item alone.
   std::optional<Bytes> new_item(const Thread& item, Room room);
-  u32 cost_of_new_item(const Frame& item_frame);
+  u32 cost_of_new_item(Frame& item_frame);
   Bytes spare_item(const Thread& item, Room room);
 
   // witness.cpp

@@ -34,6 +34,12 @@ u32 TokenWeights::of_leaf(const Node& node) {
   return start(node) == automaton_.dead() ? kInfinite : pricer_.endings.of(start(node)).cost;
 }
 
+u32 TokenWeights::of_counted(const Node& node) {
+  const u32 item = of(node.items[0]);
+  if (item <= node.most) return item;
+  return node.is_vouched && item != kInfinite ? node.most : kInfinite;
+}
+
 Costs::Costs(const Program& program, Store& store, Pricer& pricer, const Stops& stops, bool whole)
     : detours(program.nodes.size()), text_starts_(program.texts.size()), sequence_starts_(program.nodes.size()) {
   const Vector<bool> wanted = whole ? Vector<bool>(program.nodes.size(), true) : counted_parts(program);

@@ -44,7 +44,7 @@ class TokenWeights final : public Weights {
   u32 of_free_key(const Node& node, const Progress& progress, u64 among) override {
     return pricer_.cost_among(free_key_start(automaton_, node, progress), among);
   }
-  u32 of_counted(const Node& node) override { return of(node.items[0]) <= node.most ? of(node.items[0]) : kInfinite; }
+  u32 of_counted(const Node& node) override;
 
  private:
   const State* start(const Node& terminal) { return automaton_.start(*terminal.pattern, terminal.escaped); }

@@ -14,9 +14,10 @@ const Ending kEnded;
 // The next multiple of `leg` below the distance.
 u32 checkpoint(u32 distance, u32 leg) { return (distance - 1) / leg * leg; }
 
-u32 plainest_symbol(Span<const u32> ranges) {
+// One that is a token, if there is one.
+u32 plainest_symbol(Span<const u32> ranges, const ByteSet& tokens) {
   for (const u8 byte : kPlainestFirst) {
-    for (u32 i = 0; byte < 0x80 && i < ranges.size && ranges[i] <= byte; i += 2) {
+    for (u32 i = 0; byte < 0x80 && tokens.has(byte) && i < ranges.size && ranges[i] <= byte; i += 2) {
       if (byte <= ranges[i + 1]) return byte;
     }
   }
@@ -88,7 +89,7 @@ const Ending& Endings::of(const State* state) {
 
 const Ending& Endings::of(const Term* term, bool escaped) {
   Fuel::spend(2);
-  if (term->facts.nullable && term->kind != Term::kCases) return kEnded;
+  if (term->facts.nullable && term->kind != Term::kJoint) return kEnded;
   const Ending* rest = known_.known(address(term), escaped);
   Vector<std::pair<const Term*, const Ending*>> legs;
   while (!rest) {
@@ -116,7 +117,7 @@ Endings::Leg Endings::first_leg(const Term* term, bool escaped) {
   switch (term->kind) {
     case Term::kChars: {
       Bytes text;
-      append_symbol(text, plainest_symbol(term->numbers), escaped);
+      append_symbol(text, plainest_symbol(term->numbers, speller_.single_bytes), escaped);
       return {of_text(text, 1)};
     }
     case Term::kNumeral: {
@@ -187,7 +188,7 @@ Endings::Leg Endings::search(const Term* start, bool escaped) {
   for (Search search(start, "finding a way to end a pattern"); search.advance();) {
     const Term* term = terms_.resolve(search.current().term);
     if (term == terms_.nothing()) continue;
-    const bool needs_search = term->kind == Term::kMeet || term->kind == Term::kCases;
+    const bool needs_search = term->kind == Term::kMeet || term->kind == Term::kJoint;
     if (term->facts.lower > goal && needs_search) {
       for (const auto [symbol_class, symbol] : terms_.samples(term)) {
         const Term* next = terms_.unresolved_derivative(term, symbol_class);

@@ -2,7 +2,7 @@
 
 namespace maskwright {
 
-u32 FrameCosts::own_cost(const Frame& frame) {
+u32 FrameCosts::own_cost(Frame& frame) {
   assert(frame.kind != Frame::kUnknown);
   switch (frame.kind) {
     case Frame::kEnter:
@@ -24,23 +24,23 @@ u32 FrameCosts::own_cost(const Frame& frame) {
 }
 
 // Each comes after its continuations, except round the cycles of left recursion.
-void FrameCosts::list_unpriced(const Frame* start, Unpriced& unpriced) {
+void FrameCosts::list_unpriced(Frame* start, Unpriced& unpriced) {
   ++round_;
-  entries_.resize(frames_.count());
+  pricings_.resize(frames_.count());
   pending_.assign(1, {start, false});
   while (!pending_.empty()) {
     Fuel::spend(3);
     const auto [frame, is_expanded] = pending_.back();
     pending_.pop_back();
     if (is_expanded) unpriced.emplace_back(frame, 0);
-    if (entries_[frame->id].round >= round_) continue;
-    entries_[frame->id] = {round_, kInfinite};
+    if (pricings_[frame->id].round >= round_) continue;
+    pricings_[frame->id] = {round_, kInfinite};
     pending_.emplace_back(frame, true);
-    frame->each_continuation([&](const Frame* next) { pending_.emplace_back(next, false); });
+    frame->each_continuation([&](Frame* next) { pending_.emplace_back(next, false); });
   }
 }
 
-void FrameCosts::price(const Frame* start) {
+void FrameCosts::price(Frame* start) {
   Unpriced unpriced = std::move(spare_list_);
   unpriced.clear();
   list_unpriced(start, unpriced);
@@ -48,14 +48,16 @@ void FrameCosts::price(const Frame* start) {
   for (bool changed = true; std::exchange(changed, false);) {
     for (const auto& [frame, own] : unpriced) {
       u32 rest = frame->parent ? kInfinite : 0;
-      frame->each_continuation([&](const Frame* next) {
+      frame->each_continuation([&](Frame* next) {
         Fuel::spend(1);
-        rest = std::min(rest, entries_[next->id].total);
+        rest = std::min(rest, pricings_[next->id].total);
       });
-      changed |= std::exchange(entries_[frame->id].total, plus(own, rest)) != plus(own, rest);
+      u32& total = pricings_[frame->id].total;
+      changed |= total != plus(own, rest);
+      total = plus(own, rest);
     }
   }
-  for (const auto& [frame, own] : unpriced) entries_[frame->id].round = kPriced;
+  for (const auto& [frame, own] : unpriced) pricings_[frame->id].round = kPriced;
   spare_list_ = std::move(unpriced);
 }
 

@@ -57,8 +57,8 @@ std::optional<Bytes> Budget::new_item(const Thread& item, Room room) {
   });
 }
 
-u32 Budget::cost_of_new_item(const Frame& item_frame) {
-  const Thread item = frames_.item_thread(const_cast<Frame*>(&item_frame));
+u32 Budget::cost_of_new_item(Frame& item_frame) {
+  const Thread item = frames_.item_thread(&item_frame);
   Room too_little = 0, enough = 8;
   for (; !new_item(item, enough); enough *= 2) {
     if (enough > kHuge / 2) return kHuge;
@@ -66,7 +66,11 @@ u32 Budget::cost_of_new_item(const Frame& item_frame) {
   }
   while (enough - too_little > 1) {
     const Room middle = (too_little + enough) / 2;
-    (new_item(item, middle) ? enough : too_little) = middle;
+    if (new_item(item, middle)) {
+      enough = middle;
+    } else {
+      too_little = middle;
+    }
   }
   return u32(enough);
 }

@@ -24,7 +24,11 @@ std::vector<std::exception_ptr> fill_rows(const std::vector<Matcher*>& matchers,
     const std::size_t row = next++;
     if (row >= rows.size()) return false;
     try {
-      matchers[row] ? matchers[row]->fill_mask(rows[row]) : std::fill(rows[row].begin(), rows[row].end(), ~u32(0));
+      if (matchers[row]) {
+        matchers[row]->fill_mask(rows[row]);
+      } else {
+        std::fill(rows[row].begin(), rows[row].end(), ~u32(0));
+      }
     } catch (const Interrupted&) {
       next = rows.size();
       throw;

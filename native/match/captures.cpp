@@ -3,41 +3,24 @@
 namespace maskwright {
 namespace {
 
-template <class T>
-struct List {
-  T value;
-  const List* next;
-};
-
-// A node that began at `origin`, with `done` of its items read up to `end`.
+// A node that began at `origin`, with `done` of its items read up to `end`. Only its first reading is kept.
 struct Entry {
-  // How an entry came about: from the one before it, by one more item.
-  struct Way {
-    Entry* before;
-    Entry* child;  // null if the item holds no capture
-    u32 rank;      // of the item among the alternatives
-  };
-
   const Node* node;
   u32 done, origin, end;
-  const List<Way>* ways = nullptr;
-  const Way* first_way = nullptr;  // It rests on earlier entries only.
-  bool is_unfolded = false;
+  const Entry* before = nullptr;  // with one item fewer
+  const Entry* item = nullptr;    // the last one; null if it holds no capture
 };
 
-// A node at an offset: who waits for it there, and where it has been found to end.
-struct Request {
-  struct Waiter {
-    Entry* entry;
-    u32 rank;
-  };
-  struct Result {
-    u32 end;
-    Entry* entry;
-  };
+struct EntryList {
+  const Entry* entry;
+  const EntryList* next;
+};
 
-  const List<Waiter>* waiters = nullptr;
-  const List<Result>* results = nullptr;
+// A node at an offset: the entries that wait for it there, and those of its own that are complete. The newest are
+// first.
+struct Request {
+  const EntryList* waiting = nullptr;
+  const EntryList* complete = nullptr;
 };
 
 Vector<bool> nodes_with_captures(const Program& program) {
@@ -57,33 +40,92 @@ Vector<bool> nodes_with_captures(const Program& program) {
   return has_capture;
 }
 
+// Its agenda is a stack, so it tries readings in the order of a backtracking matcher, and stops at the first whole one.
 class Chart {
  public:
   Chart(Lattice& lattice, const Vector<bool>& has_capture)
       : lattice_(lattice), has_capture_(has_capture), entries_(arena_), requests_(arena_), ends_(arena_) {}
 
   // The whole text's entry, or null.
-  Entry* read(const Node& root) {
-    agenda_.resize(lattice_.text.size() + 1);
-    const Request& whole = request(root, 0);
-    for (Vector<Entry*>& entries : agenda_) {
-      for (std::size_t i = 0; i < entries.size(); ++i) go_on(*entries[i]);
-    }
-    for (auto* result = whole.results; result; result = result->next) {
-      if (result->value.end == lattice_.text.size()) return result->value.entry;
+  const Entry* read(const Node& root) {
+    request(root, 0);
+    while (!agenda_.empty()) {
+      Fuel::spend(10);
+      const Task task = agenda_.back();
+      agenda_.pop_back();
+      if (task.kind == Task::kAdd) add(task.entry);
+      if (task.kind == Task::kExpect) expect(*task.entry.before, *task.entry.node);
+      if (task.kind != Task::kComplete || !complete(*task.entry.before)) continue;
+      const Entry& done = *task.entry.before;
+      if (done.node == &root && done.origin == 0 && done.end == lattice_.text.size()) return &done;
     }
     return nullptr;
   }
 
  private:
-  template <class T>
-  const T& push(const List<T>*& list, const T& value) {
-    return (list = arena_.make(List<T>{value, list}))->value;
+  struct Task {
+    enum Kind { kAdd, kExpect, kComplete };
+
+    Kind kind;
+    Entry entry;  // to add; otherwise `before` is the entry in question, and `node` the item that it expects
+  };
+
+  void to_expect(const Entry& entry, const Node* item) { agenda_.push_back({Task::kExpect, {item, 0, 0, 0, &entry}}); }
+
+  void to_advance(const Entry& before, u32 end, const Entry* item) {
+    Fuel::spend(2);
+    const Node& node = *before.node;
+    const bool is_spare_round = node.kind == Node::kRepeat && before.done >= node.least;
+    if (is_spare_round && end == before.end) return;  // An empty one adds nothing.
+    const bool counts = !is_spare_round || node.most != kInfinite;
+    agenda_.push_back({Task::kAdd, {&node, before.done + counts, before.origin, end, &before, item}});
   }
 
-  Entry& entry(const Node& node, u32 done, u32 origin, u32 end) {
-    return *entries_.get(u64(node.id) << 32 | done, u64(origin) << 32 | end,
-                         [&] { return agenda_[end].emplace_back(arena_.make(Entry{&node, done, origin, end})); });
+  // What is pushed last is tried first.
+  void add(const Entry& found) {
+    const Node& node = *found.node;
+    const u64 part = u64(node.id) << 32 | found.done, stretch = u64(found.origin) << 32 | found.end;
+    if (entries_.known(part, stretch)) return;
+    const Entry& entry = *entries_.publish(part, stretch, arena_.make(found));
+    const bool is_repeat = node.kind == Node::kRepeat;
+    const u32 most = is_repeat ? node.most : node.kind == Node::kChoice ? 1 : node.items.size;
+    if (entry.done >= (is_repeat ? node.least : most)) agenda_.push_back({Task::kComplete, {&node, 0, 0, 0, &entry}});
+    if (entry.done == most) return;
+    if (node.kind != Node::kChoice) return to_expect(entry, node.items[is_repeat ? 0 : entry.done]);
+    for (u32 index = node.items.size; index-- > 0;) to_expect(entry, node.items[index]);
+  }
+
+  void expect(const Entry& entry, const Node& item) {
+    if (!item.possible) return;
+    if (!has_capture_[item.id]) {
+      for (const u32 end : ends_of(item, entry.end)) to_advance(entry, end, nullptr);
+      return;
+    }
+    Request& wanted = request(item, entry.end);
+    wanted.waiting = arena_.make(EntryList{&entry, wanted.waiting});
+    for (const EntryList* done = wanted.complete; done; done = done->next)
+      to_advance(entry, done->entry->end, done->entry);
+  }
+
+  // Returns false if it has more tokens than its count.
+  bool complete(const Entry& entry) {
+    if (entry.node->kind == Node::kCounted) {
+      const Span<u32> ends = ends_of(*entry.node, entry.origin);
+      if (!std::binary_search(ends.begin(), ends.end(), entry.end)) return false;
+    }
+    Request& wanted = request(*entry.node, entry.origin);
+    wanted.complete = arena_.make(EntryList{&entry, wanted.complete});
+    const std::size_t earlier = agenda_.size();
+    for (const EntryList* each = wanted.waiting; each; each = each->next) to_advance(*each->entry, entry.end, &entry);
+    std::reverse(agenda_.begin() + earlier, agenda_.end());  // So a rule that begins with itself grows first.
+    return true;
+  }
+
+  Request& request(const Node& node, u32 offset) {
+    return *requests_.get(node.id, offset, [&] {
+      agenda_.push_back({Task::kAdd, {&node, 0, offset, offset}});
+      return arena_.make(Request{});
+    });
   }
 
   // In order.
@@ -97,103 +139,14 @@ class Chart {
     });
   }
 
-  Request& request(const Node& node, u32 offset) {
-    return *requests_.get(node.id, offset, [&] {
-      Request* made = arena_.make(Request{});
-      if (has_capture_[node.id]) {
-        entry(node, 0, offset, offset);
-      } else {
-        for (const u32 end : ends_of(node, offset)) push(made->results, {end, nullptr});
-      }
-      return made;
-    });
-  }
-
-  void go_on(Entry& entry) {
-    Fuel::spend(10);
-    const Node& node = *entry.node;
-    if (node.kind == Node::kRepeat) {
-      if (entry.done >= node.least) complete(entry);
-      if (entry.done < node.most) expect(entry, *node.items[0], 0);
-    } else if (entry.done == (node.kind == Node::kChoice ? 1 : node.items.size)) {
-      complete(entry);
-    } else if (node.kind == Node::kChoice) {
-      for (u32 rank = 0; rank < node.items.size; ++rank) expect(entry, *node.items[rank], rank);
-    } else {
-      expect(entry, *node.items[entry.done], 0);
-    }
-  }
-
-  void expect(Entry& entry, const Node& item, u32 rank) {
-    Fuel::spend(5);
-    if (!item.possible) return;
-    Request& wanted = request(item, entry.end);
-    const Request::Waiter& waiter = push(wanted.waiters, {&entry, rank});
-    for (auto* result = wanted.results; result; result = result->next) advance(waiter, result->value);
-  }
-
-  void complete(Entry& entry) {
-    if (entry.node->kind == Node::kCounted) {
-      const Span<u32> ends = ends_of(*entry.node, entry.origin);
-      if (!std::binary_search(ends.begin(), ends.end(), entry.end)) return;
-    }
-    Request& wanted = request(*entry.node, entry.origin);
-    const Request::Result& result = push(wanted.results, {entry.end, &entry});
-    for (auto* waiter = wanted.waiters; waiter; waiter = waiter->next) advance(waiter->value, result);
-  }
-
-  void advance(const Request::Waiter& waiter, const Request::Result& result) {
-    Fuel::spend(5);
-    Entry& before = *waiter.entry;
-    const Node& node = *before.node;
-    const bool is_repeat = node.kind == Node::kRepeat;
-    if (is_repeat && result.end == before.end && before.done >= node.least) return;  // An empty round adds nothing.
-    const bool counts = !is_repeat || node.most != kInfinite || before.done < node.least;
-    Entry& after = entry(node, before.done + counts, before.origin, result.end);
-    const Entry::Way& way = push(after.ways, {&before, result.entry, waiter.rank});
-    if (!after.first_way) after.first_way = &way;
-  }
-
   Lattice& lattice_;
   const Vector<bool>& has_capture_;
   Arena arena_;
-  Memo<Entry, false> entries_;
+  Memo<const Entry, false> entries_;
   Memo<Request, false> requests_;
   Memo<Span<u32>, false> ends_;
-  Vector<Vector<Entry*>> agenda_;  // by end
+  Vector<Task> agenda_;
 };
-
-// Adds the entries of a complete entry's items, from left to right, each as long as it can be.
-void add_greediest_items(Entry* goal, Vector<Entry*>& items) {
-  struct Onward {
-    const Entry::Way* way;
-    Entry* after;
-  };
-  Map<const Entry*, Onward> best;
-  Vector<Entry*> pending = {goal};
-  Entry* start = goal;
-  while (!pending.empty()) {
-    Entry* after = pending.back();
-    pending.pop_back();
-    if (!after->ways) start = after;
-    for (auto* way = after->ways; way; way = way->next) {
-      Fuel::spend(8);
-      const auto [known, is_new] = best.try_emplace(way->value.before, Onward{&way->value, after});
-      Onward& onward = known->second;
-      const bool is_better =
-          after->end != onward.after->end ? after->end > onward.after->end : way->value.rank < onward.way->rank;
-      if (is_better) onward = {&way->value, after};
-      if (is_new) pending.push_back(way->value.before);
-    }
-  }
-  for (Entry* at = start; at != goal; at = best[at].after) items.push_back(best[at].way->child);
-}
-
-void add_first_items(const Entry* goal, Vector<Entry*>& items) {
-  const std::size_t begin = items.size();
-  for (const Entry::Way* way = goal->first_way; way; way = way->before->first_way) items.push_back(way->child);
-  std::reverse(items.begin() + begin, items.end());
-}
 
 }  // namespace
 
@@ -202,7 +155,7 @@ Vector<Capture> find_captures(Lattice& lattice) {
   const Vector<bool> has_capture = nodes_with_captures(program);
   if (!has_capture[program.root->id]) return {};
   std::optional<Chart> chart(std::in_place, lattice, has_capture);
-  Entry* whole = chart->read(*program.root);
+  const Entry* whole = chart->read(*program.root);
   if (!whole) {
     // The chart spells each node apart, which may take a token more than one that straddles its edge.
     lattice.parser.obeys_counts = false;
@@ -212,16 +165,16 @@ Vector<Capture> find_captures(Lattice& lattice) {
 
   Vector<Capture> captures;
   Set<std::string_view> names;
-  for (Vector<Entry*> pending = {whole}; !pending.empty();) {  // The last to end comes first.
+  for (Vector<const Entry*> pending = {whole}; !pending.empty();) {  // The last to end comes first.
     Fuel::spend(5);
-    Entry* entry = pending.back();
+    const Entry* entry = pending.back();
     pending.pop_back();
     if (!entry) continue;
-    if (entry->node->kind == Node::kCaptured && names.insert(entry->node->words.texts[0]).second) {
+    const bool is_capture = entry->node->kind == Node::kCaptured && entry->done;
+    if (is_capture && names.insert(entry->node->words.texts[0]).second) {
       captures.push_back({entry->node->words.texts[0], entry->origin, entry->end});
     }
-    // A rule may derive itself. Its first way leads out of that circle.
-    std::exchange(entry->is_unfolded, true) ? add_first_items(entry, pending) : add_greediest_items(entry, pending);
+    pending.insert(pending.end(), {entry->before, entry->item});
   }
   std::reverse(captures.begin(), captures.end());
   return captures;

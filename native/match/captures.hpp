@@ -13,8 +13,8 @@ struct Capture {
   u32 begin, end;
 };
 
-// Of a text that matches. Where it can be read in several ways, earlier parts are as long as they can be, and then
-// earlier alternatives win. A name that occurs several times has the text that ends last.
+// Of a text that matches. Where it can be read in several ways, earlier parts are as long as they can be, and among
+// alternatives that hold a capture the first wins. A name that occurs several times has the text that ends last.
 Vector<Capture> find_captures(Lattice& lattice);
 
 }  // namespace maskwright

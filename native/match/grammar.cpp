@@ -12,14 +12,6 @@ std::shared_ptr<const Program> load(const std::shared_ptr<const Source>& source)
   return Allowance(limits).run([&] { return std::make_shared<const Program>(source); });
 }
 
-Vector<u32> too_short_counts(const Program& program, const Costs& costs) {
-  Vector<u32> ids;
-  for (const Node* node : program.nodes) {
-    if (node->kind == Node::kCounted && node->possible && costs.nodes[node->id] == kInfinite) ids.push_back(node->id);
-  }
-  return ids;
-}
-
 }  // namespace
 
 Tailored::Tailored(const std::shared_ptr<const Program>& original, const Vocabulary& vocabulary, Cache& cache,
@@ -30,25 +22,28 @@ Tailored::Tailored(const std::shared_ptr<const Program>& original, const Vocabul
   if (!(*stops == *vocabulary.stops)) {
     const bool takes_text =
         std::any_of(stops->ids().begin(), stops->ids().end(), [&](u32 id) { return store.trie.is_text(id); });
+    may_lack_byte = takes_text && may_need_stop_byte(*original, store.trie, *stops);
     needs_own_pricer = takes_text || spells_own_stop || spells_stop(*original, store, *vocabulary.stops);
   }
   may_name_stop = spells_own_stop || original->has_tokens;
   if (may_name_stop) program = tailor(*original, store, *stops);
-  if (!program->root->possible) {
-    throw GrammarError("no reply can match this spec, since it goes on after a stop token or needs one that is none");
-  }
+  program_for_texts = program;
   if (!program->has_counts) return;
 
-  // A counted node that its count cannot hold must be pruned, as nothing outside it may be priced.
   std::optional<OwnPricer> own;
   Pricer& pricer = needs_own_pricer ? own.emplace(store, *stops).pricer : cache.pricer;
-  costs_[false] = std::make_shared<const Costs>(*program, store, pricer, *stops, false);
-  const Vector<u32> forbidden = too_short_counts(*program, *costs_[false]);
-  if (forbidden.empty()) return;
-  costs_[false] = nullptr;
-  program = tailor(*original, store, *stops, forbidden);
+  for (CountVerdicts verdicts;; program = tailor(*original, store, *stops, verdicts)) {
+    costs_[false] = std::make_shared<const Costs>(*program, store, pricer, *stops, false);
+    if (!judge_counts(*program, store, pricer, *stops, *costs_[false], verdicts)) break;
+  }
+}
+
+void Tailored::check() const {
+  if (!program_for_texts->root->possible) {
+    throw GrammarError("no reply can match this spec with these stop tokens, since it must go on after one");
+  }
   if (!program->root->possible) {
-    throw GrammarError("no reply can match this spec, since a part of it needs more tokens than its max_tokens allows");
+    throw GrammarError("a part of this spec needs more tokens than its max_tokens, by any way that is known; raise it");
   }
 }
 

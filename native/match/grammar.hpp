@@ -15,13 +15,17 @@ class Tailored {
   Tailored(const std::shared_ptr<const Program>& original, const Vocabulary& vocabulary, Cache& cache,
            std::shared_ptr<const Stops> stops);
 
+  // Throws a GrammarError if no reply can be made.
+  void check() const;
   // Of all nodes if `whole`, and otherwise of the counted ones and their parts.
   std::shared_ptr<const Costs> costs(Store& store, Pricer& pricer, bool whole) const;
 
   const u64 vocabulary_id;
   const std::shared_ptr<const Stops> stops;
   std::shared_ptr<const Program> program;
+  std::shared_ptr<const Program> program_for_texts;  // with the counted nodes that no known way fits
   bool may_name_stop = false;
+  bool may_lack_byte = false;     // A request's own stop token is a byte that the grammar writes.
   bool needs_own_pricer = false;  // The stop tokens change what texts cost, so the cache's prices do not hold.
 
  private:

@@ -25,6 +25,10 @@ Matcher::Matcher(const Grammar& grammar, std::shared_ptr<Vocabulary> vocabulary,
     const std::shared_ptr<Cache> cache = vocabulary_->cache();
     tailored_ =
         grammar.tailored(*vocabulary_, *cache, stop_ids ? own_stops(*vocabulary_, *stop_ids) : vocabulary_->stops);
+    tailored_->check();
+    if (!max_tokens && tailored_->may_lack_byte && Workspace::make(tailored_, cache, kHuge)->knows_a_reply()) {
+      max_tokens_ = kHuge;  // No reply is this long, so the budget takes away only the ways that cannot be spelled.
+    }
     home_.workspace = Workspace::make(tailored_, cache, max_tokens_);
     home_.history = home_.workspace->start(max_tokens.value_or(0));
     home_.workspace->allow_growth(vocabulary_->full_bytes());
@@ -50,11 +54,14 @@ void Matcher::replace(Home& home, Home other) {
 }
 
 // Replays into a new workspace. A long replay takes several calls, while the old workspace goes on serving. It has fuel
-// of its own, since it may be other requests that have filled the cache.
+// of its own, and the reply pays only if its own growth is the cause, since other requests may have filled the cache.
 void Matcher::move_on(bool at_once) {
   Limits limits = allowance_.limits();
   limits.reply_steps = limits.call_steps;
-  if (!Allowance(limits).run([&] { return replay(at_once); })) return;
+  Allowance own(limits);
+  const bool has_caught_up = own.run([&] { return replay(at_once); });
+  if (home_.workspace->has_grown()) allowance_.pay(limits.reply_steps - own.left());
+  if (!has_caught_up) return;
   next_home_.workspace->allow_growth(vocabulary_->full_bytes());
   replace(home_, next_home_);
   replace(next_home_, {});

@@ -16,10 +16,8 @@ class Row {
   // Writes what has been added since the last time. The first time, it writes all words.
   void write();
 
-  bool is_written() const { return is_written_; }
   bool has_additions() const { return has_additions_; }
   // Of a row that is written.
-  u32* bits() const { return words_.data; }
   bool has_all(const Exits& exits) const;
 
  private:

@@ -200,11 +200,39 @@ bool spells_stop(const Program& program, const Store& store, const Stops& stops)
   return std::any_of(program.source->patterns.begin(), program.source->patterns.end(), does);
 }
 
+bool may_need_stop_byte(const Program& program, const Trie& trie, const Stops& stops) {
+  ByteSet lost;
+  for (const u32 stop : stops.ids()) {
+    if (trie.spelling(stop).size() == 1) lost.add(trie.spelling(stop)[0]);
+  }
+  if (lost.empty()) return false;
+  auto has_lost_byte = [&](std::string_view text) {
+    Fuel::spend(1 + text.size() / 4);
+    return std::any_of(text.begin(), text.end(), [&](char byte) { return lost.has(byte); });
+  };
+  auto is_lost = [&](u32 symbol) {
+    Bytes spelled;
+    append_symbol(spelled, symbol, false);
+    return has_lost_byte(spelled);
+  };
+  auto needs_one = [&](const Pattern::Record& record) {
+    const std::vector<u32>& numbers = record.numbers;
+    if (record.kind == Pattern::kDecimal) return has_lost_byte("0123456789.");
+    if (record.kind == Pattern::kChars) return std::all_of(numbers.begin(), numbers.end(), is_lost);
+    return record.parts.empty() && std::any_of(numbers.begin(), numbers.end(), is_lost);
+  };
+  for (const auto& pattern : program.source->patterns) {
+    if (std::any_of(pattern->records.begin(), pattern->records.end(), needs_one)) return true;
+  }
+  return std::any_of(program.texts.begin(), program.texts.end(), has_lost_byte);
+}
+
 std::shared_ptr<const Program> tailor(const Program& original, Store& store, const Stops& stops,
-                                      const Vector<u32>& forbidden) {
+                                      const CountVerdicts& verdicts) {
   return std::make_shared<const Program>(original.source, [&](Program& program) {
     Tailor(original, program, store, stops).edit();
-    for (const u32 id : forbidden) program.nodes[id]->possible = false;
+    for (const u32 id : verdicts.forbidden) program.nodes[id]->possible = false;
+    for (const u32 id : verdicts.vouched) program.nodes[id]->is_vouched = true;
   });
 }
 

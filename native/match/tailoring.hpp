@@ -6,18 +6,18 @@
 // end. Most programs name no token, and stay as they are.
 #pragma once
 
-#include "parse/program.hpp"
-#include "tokens/stops.hpp"
-#include "tokens/store.hpp"
+#include "match/counts.hpp"
 
 namespace maskwright {
 
 // Whether a terminal of the program may match one of the stop tokens.
 bool spells_stop(const Program& program, const Store& store, const Stops& stops);
 
-// `forbidden` are ids of nodes that are to match nothing, in the program that this gives without them.
-// A token that the vocabulary lacks is a GrammarError.
+// Whether the program may have to write a byte whose only token is one of the stop tokens.
+bool may_need_stop_byte(const Program& program, const Trie& trie, const Stops& stops);
+
+// The verdicts are on the program that this gives without them. A token that the vocabulary lacks is a GrammarError.
 std::shared_ptr<const Program> tailor(const Program& program, Store& store, const Stops& stops,
-                                      const Vector<u32>& forbidden = {});
+                                      const CountVerdicts& verdicts = {});
 
 }  // namespace maskwright

@@ -61,6 +61,9 @@ const History* Workspace::start(i64 given) {
       start->witness = parser_.arena.copy(reply);
     }
   }
+  if (cost >= kHuge && tailored_->may_lack_byte) {
+    throw GrammarError("no reply is known that does not write one of stop_ids as text; leave that one out");
+  }
   if (cost >= max_tokens_) throw BudgetError(given, u64(std::min(cost, kHuge)) + 1);
   return start;
 }
@@ -188,12 +191,13 @@ Span<const u32> Workspace::fill_and_witness(const History& history, Span<u32> ro
   throw DeadEndError(can_stop(history)
                          ? "the reply is complete, but the vocabulary has no stop token; give it stop_ids"
                          : "no token of this vocabulary can go on from token " + std::to_string(history.count) +
-                               " of the reply; it lacks a byte that the grammar needs");
+                               " of the reply; the grammar needs a byte that has no token, or only a stop token");
 }
 
 Bytes Workspace::forced_bytes(const History& history) {
   Bytes forced;
   for (Position position = history.position; forced.size() < kLongestForced && !parser_.can_stop(position);) {
+    if (parser_.program.has_tokens && parser_.may_take_whole_token(position)) break;
     Position only;
     char chosen = 0;
     for (const char byte : kPlainestFirst) {

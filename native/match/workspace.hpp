@@ -16,13 +16,15 @@ struct History {
 };
 
 // It only grows. A matcher that finds it outgrown replays its tokens into a new one.
-// Lock: `mutex` guards all of it but `is_outgrown`.
+// Lock: `mutex` guards all of it but its sizes.
 class Workspace {
  public:
   // `max_tokens` is kInfinite for none.
   static std::shared_ptr<Workspace> make(std::shared_ptr<const Tailored> tailored, std::shared_ptr<Cache> cache,
                                          u32 max_tokens);
 
+  // Under a budget: whether there is a reply that the tokens are known to spell.
+  bool knows_a_reply() { return budget_->cost_of_start(parser_.start()) < kHuge / 2; }
   // With no tokens. Throws BudgetError if no known reply fits; `given` is for that message.
   const History* start(i64 given);
   // The history in this workspace of one that another holds. `before` is that of the one before it, if it has any.
@@ -38,7 +40,8 @@ class Workspace {
   std::size_t bytes() const { return parser_.arena.bytes() + (own_pricer_ ? own_pricer_->arena.bytes() : 0); }
   // Sets the sizes past which it is outgrown, from those that it has now.
   void allow_growth(std::size_t full_cache_bytes);
-  bool is_outgrown() const { return bytes() > most_bytes_ || cache_->bytes() > most_cache_bytes_; }
+  bool has_grown() const { return bytes() > most_bytes_; }
+  bool is_outgrown() const { return has_grown() || cache_->bytes() > most_cache_bytes_; }
 
   CallMutex mutex;
 

@@ -29,7 +29,11 @@ const Closure& Frames::close(Frame* frame) {
     Fuel::spend(3);
     const Task task = tasks_.back();
     tasks_.pop_back();
-    task.node ? enter(*task.node, task.frame) : resume(task.frame);
+    if (task.node) {
+      enter(*task.node, task.frame);
+    } else {
+      resume(task.frame);
+    }
   }
   // The joins that this closure made have all their continuations now.
   for (Frame* made : made_) made->parent = shortcut(made->parent);
@@ -94,8 +98,7 @@ void Frames::enter_leaf(const Node& node, Frame* then) {
 
 void Frames::enter(const Node& node, Frame* then) {
   if (!node.possible) return;
-  const bool is_leaf = node.kind <= Node::kWords || node.kind == Node::kTokens || node.kind == Node::kCounted;
-  if (is_leaf) return enter_leaf(node, then);
+  if (node.is_leaf()) return enter_leaf(node, then);
 
   NodeNotes& notes = notes_[node.id];
   if (notes.entered == round_) {
@@ -118,8 +121,10 @@ void Frames::enter(const Node& node, Frame* then) {
     to_resume(make_new(Frame::kRepeat, &node, join));
   } else if (node.items.size > 1) {
     to_enter(node.items[0], make_new(Frame::kSequence, &node, join, 1));
+  } else if (node.items.size == 1) {
+    to_enter(node.items[0], join);
   } else {
-    node.items.empty() ? to_resume(join) : to_enter(node.items[0], join);
+    to_resume(join);
   }
 }
 

@@ -33,6 +33,13 @@ const Position* Frames::start(const Node& node) {
 
 Frame* Frames::join(Vector<Frame*>& frames) {
   if (frames.size() > 1) {
+    // Joining a join with one of its own parts, byte after byte, must not build a chain.
+    for (std::size_t i = 0, given = frames.size(); i < given; ++i) {
+      const Frame* inner = frames[i];
+      if (inner->kind != Frame::kJoin || !inner->index || inner->index > kMostLinks) continue;
+      frames[i] = inner->parent;
+      for (const Frame::Link* part = inner->links; part; part = part->next) frames.push_back(part->frame);
+    }
     Fuel::spend(6 * frames.size());
     std::sort(frames.begin(), frames.end());
     frames.erase(std::unique(frames.begin(), frames.end()), frames.end());
@@ -42,7 +49,7 @@ Frame* Frames::join(Vector<Frame*>& frames) {
   for (const Frame* frame : frames) hash = mix(hash, address(frame));
   auto equal = [&](const Joined& other) { return are_equal(frames, other.parts); };
   auto make_join = [&] {
-    Frame* joined = make(Frame::kJoin, nullptr, frames[0]);
+    Frame* joined = make(Frame::kJoin, nullptr, frames[0], u32(frames.size()));
     for (Frame* frame : span_of(frames).from(1)) link(joined, frame);
     joined->next = joined;
     return arena_.make(Joined{hash, arena_.copy(frames), joined});

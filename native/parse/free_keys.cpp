@@ -63,10 +63,10 @@ const JointKeys* JointKeys::of(const Members& members, Automaton& automaton, Are
     extras.push_back(index);
     keys.push_back(key);
   }
-  const Term* cases = keys.size() < kFewestToJoin ? nullptr : automaton.terms.cases(keys);
-  if (!cases) return &kNone;
-  const State* start = automaton.state_of(automaton.terms.resolve(cases), escaped);
-  return arena.make(JointKeys{start, arena.copy(extras), cases->table()});
+  const Term* joint = keys.size() < kFewestToJoin ? nullptr : automaton.terms.joint(keys);
+  if (!joint) return &kNone;
+  const State* start = automaton.state_of(automaton.terms.resolve(joint), escaped);
+  return arena.make(JointKeys{start, arena.copy(extras), joint->table()});
 }
 
 }  // namespace maskwright

@@ -25,7 +25,7 @@ struct JointKeys {
   static const JointKeys* of(const Members& members, Automaton& automaton, Arena& arena);
 
   const State* start = nullptr;  // null if there are too few to join
-  Span<u32> extras;              // by case, in order
+  Span<u32> extras;              // by row of the table, in order
   Span<const u32> table;
 
   bool has(u32 extra) const { return std::binary_search(extras.begin(), extras.end(), extra); }
@@ -35,7 +35,7 @@ struct JointKeys {
   void each_extra(u64 outcome, Visit visit) const {
     Fuel::spend(extras.size / 4);
     for (u32 index = 0; index < extras.size; ++index) {
-      if (Case::at(table, index).holds(outcome)) visit(extras[index]);
+      if (AtomMeet::at(table, index).holds(outcome)) visit(extras[index]);
     }
   }
 };

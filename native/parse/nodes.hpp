@@ -76,6 +76,7 @@ struct Node {
   bool escaped = false;       // of a terminal
   bool negated = false;       // of tokens
   bool spares_stops = false;  // of negated tokens: it matches no stop token
+  bool is_vouched = false;    // of a counted node: it can be matched within its count, whatever its item costs
   u32 id = 0;
   u32 least = 0, most = 0;
   const Pattern* pattern = nullptr;
@@ -85,6 +86,8 @@ struct Node {
   const Distinct* distinct = nullptr;
   Span<IdRange> ids;  // Once the program is tailored to a vocabulary, these alone say which tokens, in order.
 
+  // Whether it starts a thread of its own, in place of its items.
+  bool is_leaf() const { return kind == kTerminal || kind == kWords || kind == kTokens || kind == kCounted; }
   bool has_token(u32 token) const {
     const IdRange* range = std::partition_point(ids.begin(), ids.end(), [&](IdRange it) { return it.end <= token; });
     return range != ids.end() && range->begin <= token;

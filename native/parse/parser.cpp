@@ -77,8 +77,10 @@ inline void Parser::read(const Thread& thread, Input input, Successors& next) {
     if (input >= kWholeToken && thread.node->has_token(input - kWholeToken)) next.ended.push_back(thread.frame);
   } else if (input < kWholeToken && thread.kind == Thread::kItem) {
     if (const auto moved = read_in_item(thread, u8(input))) next.threads.push_back(*moved);
+  } else if (input < kWholeToken && thread.state) {
+    read_in_terminal(thread, u8(input), next);
   } else if (input < kWholeToken) {
-    thread.state ? read_in_terminal(thread, u8(input), next) : read_in_words(thread, u8(input), next);
+    read_in_words(thread, u8(input), next);
   }
 }
 
@@ -195,6 +197,19 @@ bool Parser::can_stop(const Position& position) {
   Fuel::spend(1 + position.threads.size / 4);
   bool found = false;
   each_closure(position, [&](const Closure& closure) { found |= closure.can_stop; });
+  return found;
+}
+
+bool Parser::may_take_whole_token(const Position& position) {
+  auto may_take = [&](const Thread& thread) {
+    Fuel::spend(1);
+    return thread.kind == Thread::kTokens ||
+           (thread.inner && deeper([&] { return may_take_whole_token(*thread.inner); }));
+  };
+  bool found = std::any_of(position.threads.begin(), position.threads.end(), may_take);
+  each_closure(position, [&](const Closure& closure) {
+    found |= std::any_of(closure.threads.begin(), closure.threads.end(), may_take);
+  });
   return found;
 }
 

@@ -21,6 +21,8 @@ class Parser {
   // The readings of both.
   Position unite(const Position& a, const Position& b);
   bool can_stop(const Position& position);
+  // Whether a set of tokens can come next.
+  bool may_take_whole_token(const Position& position);
 
   // Equal positions become one object, which remembers where each byte leads. Dead ones become null.
   const Position* intern(const Position& position);

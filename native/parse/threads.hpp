@@ -89,7 +89,7 @@ struct Frame {
   enum Kind : u8 {
     kStop,
     kUnknown,   // what follows depends on a free key or an item that was not remembered
-    kJoin,      // resume `parent` and all of `links`
+    kJoin,      // resume `parent` and all of `links`; if `Frames::join` made it, they are `index` in all
     kEnter,     // `node` comes next
     kSequence,  // item `index` of `node` comes next
     kRepeat,    // `index` items are done

@@ -19,7 +19,7 @@ auto read_text(const GrammarHandle& grammar, const VocabularyHandle& vocabulary,
     return Allowance(limits).run([&] {
       const std::shared_ptr<Cache> cache = vocabulary.shared->cache();
       const auto tailored = grammar.shared->tailored(*vocabulary.shared, *cache, vocabulary.shared->stops);
-      Parser parser(*tailored->program, cache->store, *tailored->stops);
+      Parser parser(*tailored->program_for_texts, cache->store, *tailored->stops);
       Lattice lattice(parser, text);
       return question(lattice);
     });
@@ -46,7 +46,9 @@ nb::list captures(const GrammarHandle& grammar, const VocabularyHandle& vocabula
 }
 
 nb::object token_names(const GrammarHandle& grammar) {
-  const auto names = names_for_text(*grammar.shared->program);
+  const Program& program = *grammar.shared->program;
+  const auto names =
+      call([&] { return Allowance(program.source->limits).run([&] { return names_for_text(program); }); });
   if (!names) return nb::none();
   nb::list found;
   for (const std::string_view name : *names) found.append(nb::bytes(name.data(), name.size()));

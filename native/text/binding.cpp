@@ -108,7 +108,7 @@ const Term* Terms::above(const Term* term, const Vector<u32>& symbols) {
   return unresolved_meet({term, greater}, {}, 0, kInfinite);
 }
 
-const Term* Terms::cases(const List& alternatives) {
+const Term* Terms::joint(const List& alternatives) {
   List parts = {nullptr};  // for the table
   Vector<u32> table;
   for (const Term* term : alternatives) {
@@ -124,7 +124,7 @@ const Term* Terms::cases(const List& alternatives) {
       for (const Term* atom : *side) {
         Fuel::spend(parts.size() / 4 + 1);
         const std::size_t place = std::find(parts.begin(), parts.end(), atom) - parts.begin();
-        if (place > Case::kMostAtoms || atom->facts.has_control) return nullptr;
+        if (place > AtomMeet::kMostAtoms || atom->facts.has_control) return nullptr;
         if (place == parts.size()) parts.push_back(atom);
         bits |= u64(1) << (place - 1);
       }
@@ -132,7 +132,7 @@ const Term* Terms::cases(const List& alternatives) {
     }
   }
   parts[0] = intern(Term::kTable, {}, span_of(table));
-  return intern(Term::kCases, span_of(parts), {});
+  return intern(Term::kJoint, span_of(parts), {});
 }
 
 }  // namespace maskwright

@@ -11,7 +11,7 @@ Census::Census(Automaton& automaton, const State* start, u64 cap, const ByteSet&
 
 void Census::advance() {
   check_search_states(states_ += level_.size(), "counting the texts of a pattern");
-  Vector<Entry> next;
+  Vector<Tally> next;
   Map<const State*, std::size_t> places;
   for (const auto& [state, prefixes] : level_) {
     Fuel::spend(60 + 4 * state->decoder->moves.size);

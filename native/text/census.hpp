@@ -9,7 +9,7 @@ namespace maskwright {
 // prefixes of one length, all lead to different texts. No lock: it has one owner.
 class Census {
  public:
-  struct Entry {
+  struct Tally {
     const State* state;
     u64 prefixes;  // or `cap`, if there are more
   };
@@ -17,7 +17,7 @@ class Census {
   // Only prefixes made of `bytes` count.
   Census(Automaton& automaton, const State* start, u64 cap, const ByteSet& bytes = kAllBytes);
 
-  const Vector<Entry>& level() const { return level_; }
+  const Vector<Tally>& level() const { return level_; }
   // To the prefixes that are one byte longer.
   void advance();
 
@@ -25,7 +25,7 @@ class Census {
   Automaton& automaton_;
   const u64 cap_;
   const ByteSet bytes_;
-  Vector<Entry> level_;
+  Vector<Tally> level_;
   u64 states_ = 0;
 };
 

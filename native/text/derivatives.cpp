@@ -20,7 +20,7 @@ const Partition& Terms::compute_partition(const Term* term) {
     for (; is_new_chain(rest) && rest->head()->facts.nullable; rest = rest->tail()) add(rest->head());
     add(is_new_chain(rest) ? rest->head() : rest);
   } else if (term->parts.size) {
-    for (const Term* part : term->kind == Term::kCases ? term->atoms() : term->parts) add(part);
+    for (const Term* part : term->kind == Term::kJoint ? term->atoms() : term->parts) add(part);
   } else {
     joined = partitions_.of_ranges(term->numbers);
   }
@@ -46,8 +46,8 @@ class Terms::Derivative {
         return of_repeat(term);
       case Term::kMeet:
         return of_meet(term);
-      case Term::kCases:
-        return of_cases(term);
+      case Term::kJoint:
+        return of_joint(term);
       case Term::kNumeral: {
         const auto next = Decimal(term->table()).next(Decimal::Prefix::of(term->numbers), symbol_);
         return next ? terms_.numeral(term->head(), *next) : terms_.nothing_;
@@ -102,11 +102,11 @@ class Terms::Derivative {
     return terms_.unresolved_meet(std::move(parts_), std::move(excluded), least, most);
   }
 
-  const Term* of_cases(const Term* term) {
+  const Term* of_joint(const Term* term) {
     parts_.reserve(term->parts.size);
     parts_.push_back(term->head());
     for (const Term* atom : term->atoms()) parts_.push_back(of_part(atom));
-    return terms_.intern(Term::kCases, span_of(parts_), {});
+    return terms_.intern(Term::kJoint, span_of(parts_), {});
   }
 
   // Unions are kept outermost, where equal and covered parts can be seen.

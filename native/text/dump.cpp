@@ -33,8 +33,8 @@ class TermWriter {
         if (term.excluded().size) write_group("&none(", term.excluded(), ", ");
         write_counts(term);
         break;
-      case Term::kCases:
-        write_group("cases(", term.atoms(), ", ");
+      case Term::kJoint:
+        write_group("joint(", term.atoms(), ", ");
         break;
       case Term::kNumeral:
         text += "numeral(" + std::to_string(term.facts.shortest) + " to go)";

@@ -113,17 +113,17 @@ u32 measure_meet(const Term& term, Facts& facts) {
   return facts.nullable ? 0 : match_length;
 }
 
-u32 measure_cases(const Term& term, Facts& facts, const Term* any_text) {
+u32 measure_joint(const Term& term, Facts& facts, const Term* any_text) {
   u64 never = 0, always = 0;
   for (u32 index = 0; index < term.atoms().size; ++index) {
     never |= u64(term.atoms()[index]->kind == Term::kNothing) << index;
     always |= u64(term.atoms()[index] == any_text) << index;
   }
-  Fuel::spend(Case::count(term.table()) / 4);
+  Fuel::spend(AtomMeet::count(term.table()) / 4);
   const u64 outcome = outcome_of(term);
   bool has_hope = false;
-  for (u32 index = 0; index < Case::count(term.table()); ++index) {
-    const Case row = Case::at(term.table(), index);
+  for (u32 index = 0; index < AtomMeet::count(term.table()); ++index) {
+    const AtomMeet row = AtomMeet::at(term.table(), index);
     facts.nullable |= row.holds(outcome);
     has_hope |= !(row.required & never) && !(row.excluded & always);
   }
@@ -159,8 +159,8 @@ u32 measure_kind(const Term& term, Facts& facts, const Term* any_text) {
       return measure_repeat(term, facts);
     case Term::kMeet:
       return measure_meet(term, facts);
-    case Term::kCases:
-      return measure_cases(term, facts, any_text);
+    case Term::kJoint:
+      return measure_joint(term, facts, any_text);
     case Term::kNumeral:
       return measure_numeral(term, facts);
     default:
@@ -172,7 +172,7 @@ u32 measure_kind(const Term& term, Facts& facts, const Term* any_text) {
 
 u64 outcome_of(const Term& term) {
   u64 outcome = 0;
-  for (u32 index = 0; term.kind == Term::kCases && index < term.atoms().size; ++index) {
+  for (u32 index = 0; term.kind == Term::kJoint && index < term.atoms().size; ++index) {
     outcome |= u64(term.atoms()[index]->facts.nullable) << index;
   }
   return outcome;

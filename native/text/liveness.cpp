@@ -1,4 +1,5 @@
 // Whether a term that only a search can judge still matches something.
+#include "base/workers.hpp"
 #include "text/search.hpp"
 #include "text/terms.hpp"
 
@@ -23,7 +24,7 @@ const Term* Terms::without_most(const Term* meet) {
 void Terms::resolve_by_unbounded(const Term* term) {
   if (!term->is_unsearched() || term->kind != Term::kMeet) return;
   if (term->most() <= kShortLength || term->most() == kInfinite) return;
-  const u32 length = without_most(term)->match_length();
+  const u32 length = deeper([&] { return without_most(term); })->match_length();
   if (length == kInfinite || length <= term->most()) settle(term, length);
 }
 

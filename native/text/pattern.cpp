@@ -16,8 +16,9 @@ u32 code_point(Reader& reader) {
 }
 
 std::vector<u32> read_numbers(Reader& reader, Pattern::Kind kind, std::size_t parts, u32 size) {
-  const bool is_leaf = kind <= Pattern::kMarkup || kind >= Pattern::kLiteral;
-  require(!is_leaf || !parts, "a pattern's leaf has parts");
+  const bool takes_parts = kind == Pattern::kConcat || kind == Pattern::kUnion || kind == Pattern::kRepeat ||
+                           kind == Pattern::kMeet || kind == Pattern::kDecimal;
+  require(takes_parts || !parts, "a pattern's leaf has parts");
   std::vector<u32> numbers;
   switch (kind) {
     case Pattern::kChars:

@@ -12,7 +12,7 @@ u64 distance(const Term* term) {
     for (const Term* part : term->required()) sum += own_distance(part);
     return std::max<u64>(sum, 1);
   }
-  if (term->kind != Term::kCases) return own_distance(term);
+  if (term->kind != Term::kJoint) return own_distance(term);
   u32 nearest = kHuge;
   for (const Term* atom : term->atoms()) {
     if (!atom->facts.nullable) nearest = std::min(nearest, own_distance(atom));

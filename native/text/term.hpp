@@ -55,7 +55,7 @@ struct Term {
     kUnion,    // parts: sorted by hash; none is a union
     kRepeat,   // numbers: least, most
     kMeet,     // parts: required, then excluded; numbers: least length, most length, how many are required
-    kCases,    // parts: a table, then atoms. Each row of the table is a meet of some atoms; this is their union.
+    kJoint,    // parts: a table, then atoms. Each row of the table is a meet of some atoms; this is their union.
     kNumeral,  // parts: a table with a `Decimal`; numbers: a `Decimal::Prefix`
     kTable,    // numbers that all derivatives of a term share; it matches nothing itself
   };
@@ -81,20 +81,20 @@ struct Term {
   bool is_unsearched() const { return match_length() == TermCache::kUnsearched; }
 };
 
-// A row of a `Term::kCases`: the atoms that must match and those that must not, as bits.
-struct Case {
+// A row of a `Term::kJoint`: the atoms that must match and those that must not, as bits.
+struct AtomMeet {
   static constexpr u32 kNumbers = 4, kMostAtoms = 64;
 
   u64 required, excluded;
 
   static u32 count(Span<const u32> table) { return table.size / kNumbers; }
-  static Case at(Span<const u32> table, u32 index) {
+  static AtomMeet at(Span<const u32> table, u32 index) {
     return {from_halves(&table[index * kNumbers]), from_halves(&table[index * kNumbers + 2])};
   }
   bool holds(u64 outcome) const { return !(required & ~outcome) && !(excluded & outcome); }
 };
 
-// The atoms that match the empty text, as bits. 0 for a term that has no cases.
+// The atoms that match the empty text, as bits. 0 for a term that is not joint.
 u64 outcome_of(const Term& term);
 
 // Fills in the facts of a new term, and its match length unless that needs a search.

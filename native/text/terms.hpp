@@ -23,8 +23,8 @@ class Terms {
 
   // binding.cpp. The results are not resolved.
   const Term* bind(const Pattern& pattern);
-  // The union of terms, with one case for each, so that one walk serves them all. Null if they have too many atoms.
-  const Term* cases(const Vector<const Term*>& alternatives);
+  // The union of terms, with a row for each, so that one walk serves them all. Null if they have too many atoms.
+  const Term* joint(const Vector<const Term*>& alternatives);
 
   // The texts of a term that sort after these symbols.
   const Term* above(const Term* term, const Vector<u32>& symbols);

@@ -19,6 +19,7 @@ class SplitWalk {
     }
     if (inside_.empty() && exits_.empty()) return &kNoTokens;
     Split* split = arena.make(Split{inside_.keep(trie_, arena), {}, match_length_});
+    if (from.nodes) drop_repeated_exits();
     if (!exits_.empty()) split->exits = keep_exits(split, arena);
     return split;
   }
@@ -49,6 +50,24 @@ class SplitWalk {
       if (state->accepting) exits_.push_back(child);
     }
     return all;
+  }
+
+  // Exits lie inside one another, so a walk from them can meet a node once for each that holds it.
+  void drop_repeated_exits() {
+    constexpr std::size_t kFewExits = 256;
+    Fuel::spend(3 * exits_.size());
+    if (exits_.size() <= kFewExits) {
+      std::sort(exits_.begin(), exits_.end());
+      exits_.erase(std::unique(exits_.begin(), exits_.end()), exits_.end());
+      return;
+    }
+    Vector<u32> is_met(words_for(trie_.nodes.size()));
+    auto is_repeated = [&](u32 node) {
+      const bool was_met = has_bit(is_met.data(), node);
+      set_bit(is_met.data(), node);
+      return was_met;
+    };
+    exits_.erase(std::remove_if(exits_.begin(), exits_.end(), is_repeated), exits_.end());
   }
 
   // Sorts them by their byte.

@@ -10,7 +10,7 @@ TokenSet Stretches::keep(const Trie& trie, SharedArena& arena) const {
     count += list_[i].end - list_[i].begin;
     ascending &= i == 0 || list_[i - 1].end <= list_[i].begin;
   }
-  Fuel::spend(list_.size() + std::min(count, trie.order.size() - count) / 4);
+  Fuel::spend(list_.size() + (ascending ? std::min(count, trie.order.size() - count) : count) / 4);
 
   const bool is_sparse = count * 12 <= trie.everything.size();  // setting each bit is as quick as merging all words
   if (is_sparse) {

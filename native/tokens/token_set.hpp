@@ -33,7 +33,6 @@ class Stretches {
   auto begin() const { return list_.begin(); }
   auto end() const { return list_.end(); }
 
-  // The stretches must not overlap.
   TokenSet keep(const Trie& trie, SharedArena& arena) const;
 
  private:

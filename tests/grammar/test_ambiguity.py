@@ -95,6 +95,12 @@ def test_running_out_at_any_point_spoils_nothing(make, seed):
     assert failures and options == expected
 
 
+def test_a_run_inside_a_loop_leaves_a_token_once_at_each_place():
+    vocabulary = vocabulary_with(" " * 24 + "\n")
+    grammar = mw.ebnf('root ::= ([a-z ]+ | "*" root "*")+', limits=CAPS)
+    assert "*" in spellings(after(grammar, vocabulary)) and vocabulary.native.cached_bytes < 100_000
+
+
 def test_emphasis_over_any_character_works():
     grammar = mw.ebnf('root ::= (. | "*" root "*" | "_" root "_" | "`" root "`")*', limits=CAPS)
     assert spellings(after(grammar, VOCABULARY, "Some *bold* and _slanted `code`_ words. " * 3)) >= {*TOKENS, ""}

@@ -110,6 +110,11 @@ def test_captures_in_rules_that_call_themselves():
     assert mw.Grammar(total).captures("a+b+ab") == {"left": "a+b", "right": "ab"}
 
 
+def test_captures_of_a_long_text_with_many_readings():
+    grammar = mw.Grammar(Sequence([Captured(LETTERS, "first"), Captured(LETTERS, "last")]))
+    assert grammar.captures("ab" * 50_000) == {"first": ("ab" * 50_000)[:-1], "last": "b"}
+
+
 def test_a_count_decides_where_a_capture_ends():
     for first in (Captured(Counted(LETTERS, 1), "first"), Counted(Captured(LETTERS, "first"), 1)):
         assert grammar_of(first, Captured(LETTERS, "rest")).captures("ababab", WORDS) == {"first": "abab", "rest": "ab"}

@@ -139,7 +139,7 @@ def test_a_way_that_goes_on_after_a_stop_token_is_never_entered():
     grammar = mw.Grammar(Choice([marked("x", "<eot>", "y"), marked("z")]))
     assert spellings(after(grammar, MARKERS)) == {"x", "z"}
     assert spellings(after(grammar, MARKERS, stop_ids=[EOT])) == {"z"}
-    with pytest.raises(mw.GrammarError, match="after a stop token"):
+    with pytest.raises(mw.GrammarError, match="go on after one"):
         mw.Matcher(mw.Grammar(marked("<eot>y")), MARKERS, stop_ids=[EOT])
 
 
@@ -173,6 +173,26 @@ def test_own_stop_tokens_add_nothing_to_the_shared_cache():
 def test_a_token_that_the_vocabulary_lacks_is_refused(node):
     with pytest.raises(mw.GrammarError, match="has no token"):
         mw.Matcher(mw.Grammar(node), MARKERS)
+
+
+def test_a_way_that_needs_a_stop_token_as_text_is_never_entered():
+    assert spellings(after(mw.regex("a\nb|c"), MARKERS, stop_ids=[ord("\n")])) == {"c"}
+    assert spellings(after(mw.regex("[ab]c?a?"), MARKERS, stop_ids=[ord("a")])) == {"b"}
+    with pytest.raises(mw.GrammarError, match="stop_ids as text"):
+        mw.Matcher(mw.regex("a\n"), MARKERS, max_tokens=9, stop_ids=[ord("\n")])
+
+
+def test_text_is_not_forced_where_a_token_may_come_instead():
+    grammar = mw.Grammar(Sequence([Words(["ab"]), Counted(Choice([Words(["xy"]), Tokens([(A, A)])]), 5)]))
+    assert mw.Matcher(grammar, MARKERS).forced_tokens() == [AB]
+
+
+def test_one_token_may_fill_a_count_that_the_shortest_text_would_pass():
+    word = Counted(Terminal(terms.union(terms.text("hello"), terms.text("xq"))), 1)
+    grammar = mw.Grammar(Choice([Counted(Sequence([Words(["<"]), word]), 2), word, Words(["-"])]))
+    vocabulary = vocabulary_with("hello")
+    assert spellings(after(grammar, vocabulary)) == {"<", "hello", "-"}
+    assert spellings(after(grammar, vocabulary, "<", max_tokens=3)) == {"hello"}
 
 
 def test_a_count_holds_for_each_occurrence_and_leaves_room_to_finish():
