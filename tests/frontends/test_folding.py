@@ -129,3 +129,27 @@ def test_shared_nodes_are_visited_once():
         node = Repeat(Sequence([node, node]), 0, 2)
     first, second = fold(Rule(node), Work()).body.item.items
     assert first is second
+
+
+@pytest.mark.parametrize(
+    ("compile", "defines", "token", "start"), [(mw.ebnf, "::=", "Token(1)", "root"), (mw.lark, ":", "<[1]>", "start")]
+)
+def test_each_copy_of_an_inlined_rule_is_paid_for(compile, defines, token, start):
+    def grammar(copies):
+        words = " | ".join(f'"w{index}" ("x" | "yy")' for index in range(200))
+        uses = " ".join(f'{token} word "{index}"' for index in range(copies))
+        return f"{start} {defines} {token} uses\nword {defines} {words}\nuses {defines} {uses}"
+
+    limits = mw.Limits(expansion_work=8000)
+    assert compile(grammar(2), limits=limits).native
+    with pytest.raises(mw.GrammarError) as refusal:
+        compile(grammar(100), limits=limits)
+    assert (refusal.value.limit, refusal.value.line) == ("expansion_work", 3)
+
+
+def test_a_limit_that_folding_passes_has_the_line_of_a_rule_in_it():
+    ring = [f'r{at} ::= "" | ' + " | ".join(f'"{at}-{to}" r{to}' for to in range(12)) for at in range(12)]
+    with pytest.raises(mw.GrammarError) as refusal:
+        mw.ebnf("\n".join(["root ::= r0", *ring]), limits=mw.Limits(expansion_work=600))
+    assert refusal.value.limit == "expansion_work" and refusal.value.line > 1
+    assert any(entry.name == "fold" for entry in refusal.traceback)

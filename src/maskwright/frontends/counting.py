@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 
-from maskwright.grammar.nodes import Captured, Choice, Counted, Node, Repeat, Rule, Sequence, Terminal, Tokens
+from maskwright.grammar.nodes import Captured, Choice, Counted, Node, Repeat, Rule, Sequence, Terminal, Tokens, parts_of
 from maskwright.work import Work
 
 
@@ -20,24 +20,16 @@ def free_of_left_recursion(counts: Iterable[Counted], foreign: Collection[Node],
     while pending:
         count = pending.pop()
         if count in _callers(count, _first_parts, foreign, work):
-            callers = _callers(count, _parts, foreign, work)
+            callers = _callers(count, parts_of, foreign, work)
             copies = _copies_without(count, callers, work)
             count.item = copies[count]
             pending += [copy.body for copy in copies.values() if type(copy.body) is Counted]
 
 
-def _parts(node: Node) -> Collection[Node]:
-    if isinstance(node, Sequence | Choice):
-        return node.items
-    if isinstance(node, Repeat | Counted | Captured):
-        return [node.item]
-    return [node.body] if isinstance(node, Rule) and node.body else []
-
-
 def _first_parts(node: Node) -> Collection[Node]:
     """The parts with which a node may begin, and perhaps some more."""
     if not isinstance(node, Sequence):
-        return _parts(node)
+        return parts_of(node)
     for index, item in enumerate(node.items):
         if isinstance(item, Tokens) or (isinstance(item, Terminal) and not item.term.nullable):
             return node.items[:index]
@@ -70,7 +62,7 @@ def _copies_without(count: Counted, callers: dict[Node, list[Node]], work: Work)
                 copies[caller] = Rule()
                 pending.append(caller)
     for node, copy in copies.items():
-        parts = [copies.get(part, part) for part in _parts(node)]
+        parts = [copies.get(part, part) for part in parts_of(node)]
         work.spend(len(parts))
         if isinstance(node, Sequence | Choice):
             copy.body = replace(node, items=parts)

@@ -66,18 +66,22 @@ def fold(root: Rule, work: Work) -> Node:
     """Rewrites the rules' bodies in place, and returns the new root."""
     folder = _Folder(work)
     recursive: list[Rule] = []
-    for group, is_recursive in _groups(root):
-        recursive += group * is_recursive
-        for rule in group:
-            rule.body = folder.rewrite(rule.body or NO_MATCH)
-            if is_recursive:
-                rule.body = folder.without_end_recursion(rule)
-        if 1 < len(group) <= MOST_LINEAR_RULES:
-            folder.solve_if_linear(group)
-        for rule in group:
-            folder.offer(rule)
-    _merge_precedence_levels(recursive)
-    free_of_left_recursion(folder.counted, folder.foreign, work)
+    rule = root
+    try:
+        for group, is_recursive in _groups(root):
+            recursive += group * is_recursive
+            for rule in group:
+                rule.body = folder.rewrite(rule.body or NO_MATCH)
+                if is_recursive:
+                    rule.body = folder.without_end_recursion(rule)
+            if 1 < len(group) <= MOST_LINEAR_RULES:
+                folder.solve_if_linear(group)
+            for rule in group:
+                folder.offer(rule)
+        _merge_precedence_levels(recursive)
+        free_of_left_recursion(folder.counted, folder.foreign, work)
+    except GrammarError as error:
+        raise root.placed(rule.placed(error)) from None
     return root
 
 

@@ -15,6 +15,11 @@ Answer = TypeVar("Answer")
 MAX_DEPTH = 1000
 """The core takes no deeper term."""
 
+# What it costs to hand a term over. A small one is paid for by the step that made it.
+_FREE_RECORDS = 32
+_RECORDS_PER_STEP = 4
+_NUMBERS_PER_RECORD = 64
+
 
 def byte_vocabulary(words: Iterable[bytes] = (), cache_bytes: int = 64 << 20) -> _core.Vocabulary:
     """Each byte is the token of that id. Then come a stop token and the words."""
@@ -44,6 +49,7 @@ def pattern(term: Term) -> _core.Pattern:
             else:
                 code += top.kind, len(top.parts), len(top.numbers), *[places[part] for part in top.parts], *top.numbers
                 places[pending.pop()] = len(places)
+        term.weight = max(len(places) + len(code) // _NUMBERS_PER_RECORD - _FREE_RECORDS, 0) // _RECORDS_PER_STEP
         term.native = _core.Pattern(code)
     native: _core.Pattern = term.native
     return native

@@ -7,9 +7,11 @@ nothing is pruned by the core, so a front end need not find it. Treat a node as 
 from __future__ import annotations
 
 from collections import abc
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from maskwright.errors import GrammarError
 from maskwright.grammar.terms import Term
+from maskwright.work import place
 
 PLENTY = 2**31 - 2
 """The capacity of an `Extra` whose keys do not run out."""
@@ -81,6 +83,12 @@ class Rule:
     """Stands for its `body`, which may be set later. Without a body it matches nothing."""
 
     body: Node | None = None
+    origin: tuple[str, int] | None = field(default=None, kw_only=True, repr=False)
+    """The text of the grammar that defines it, and the offset of the definition."""
+
+    def placed(self, error: GrammarError) -> GrammarError:
+        """The error at this rule's definition, unless it has a line of its own."""
+        return error if error.line or not self.origin else error.at(error.pointer, *place(*self.origin))
 
 
 @dataclass(slots=True, eq=False)
@@ -156,3 +164,12 @@ Node = Terminal | Words | Tokens | Sequence | Choice | Repeat | Counted | Captur
 
 NO_MATCH = Choice(())
 NO_TEXT = Sequence(())
+
+
+def parts_of(node: Node) -> abc.Sequence[Node]:
+    """What a node of a grammar's rules refers to. Those of JSON values, `Members` and `Distinct`, count as leaves."""
+    if isinstance(node, Sequence | Choice):
+        return node.items
+    if isinstance(node, Repeat | Counted | Captured):
+        return (node.item,)
+    return (node.body,) if isinstance(node, Rule) and node.body else ()

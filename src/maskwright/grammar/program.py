@@ -18,8 +18,9 @@ from maskwright.grammar.nodes import (
     Terminal,
     Tokens,
     Words,
+    parts_of,
 )
-from maskwright.grammar.terms import MAX_COUNT, counts
+from maskwright.grammar.terms import MAX_COUNT, Term, counts
 from maskwright.work import Work
 
 # As in native/parse/nodes.hpp.
@@ -40,22 +41,39 @@ class _Places(dict[Node, int]):
             self.nodes.append(node)
         return place
 
+    def rule_holding(self, node: Node) -> Rule:
+        """The nearest rule above the node that has an origin, or else one without."""
+        holders = {part: holder for holder in reversed(self) for part in parts_of(holder)}
+        while not (isinstance(node, Rule) and node.origin):
+            if node not in holders:
+                return Rule()
+            node = holders.pop(node)
+        return node
+
 
 def flatten(root: Node, work: Work) -> _core.Program:
     """The code is a count and a record per node, the root's first. Records take their patterns and texts in turn."""
     code = [0]
     patterns: list[_core.Pattern] = []
     texts: list[str] = []
+    paid: set[Term] = set()  # also where another compile made the core's copy, so that no verdict depends on that
     places = _Places()
     place = places.__getitem__
     place(root)
     for node in places.nodes:
         if type(node) is Terminal:
-            if is_empty(node.term, work):
-                code += CHOICE, 0
-            else:
-                code += TERMINAL, node.escaped, node.term.nullable
-                patterns.append(pattern(node.term))
+            term = node.term
+            try:
+                if is_empty(term, work):
+                    code += CHOICE, 0
+                else:
+                    code += TERMINAL, node.escaped, term.nullable
+                    patterns.append(pattern(term))
+                if term.weight and term not in paid:
+                    paid.add(term)
+                    work.spend(term.weight)
+            except GrammarError as error:
+                raise places.rule_holding(node).placed(error) from None
         elif type(node) is Sequence:
             code += SEQUENCE, len(node.items), *map(place, node.items)
         elif type(node) is Members:
@@ -97,6 +115,6 @@ def flatten(root: Node, work: Work) -> _core.Program:
     try:
         return _core.Program(code, patterns, texts, work.limits)
     except LimitError as error:
-        raise GrammarError(str(error), limit=error.limit) from None
+        raise places.rule_holding(root).placed(GrammarError(str(error), limit=error.limit)) from None
     except UnicodeEncodeError as error:
         raise GrammarError(f"{error.object!r} holds a lone surrogate, which no reply can; remove it") from None

@@ -38,11 +38,12 @@ class Kind(IntEnum):
 class Term:
     """`nullable`: it matches the empty text. `plain`: it holds no meet, so only `NOTHING` is empty."""
 
-    __slots__ = ("depth", "kind", "native", "nullable", "numbers", "parts", "plain")
+    __slots__ = ("depth", "kind", "native", "nullable", "numbers", "parts", "plain", "weight")
 
     def __init__(self, kind: Kind, parts: tuple[Term, ...], numbers: tuple[int, ...], nullable: bool) -> None:
         self.kind, self.parts, self.numbers, self.nullable = kind, parts, numbers, nullable
         self.native: Any = None  # the core's copy, made on first use
+        self.weight = 0  # the steps of a compile that making it is worth
         plain, depth = kind is not Kind.MEET, 0
         for part in parts:
             plain = plain and part.plain

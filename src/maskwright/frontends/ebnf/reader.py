@@ -44,6 +44,7 @@ class Reader(Scanner):
         rule = self.rule(name, self.start)
         if rule.body:
             self.fail(f"the rule {name!r} is defined twice; join the definitions with |")
+        rule.origin = self.text, self.start
         options = Options(self) if self.lexeme["options"] else None
         self.advance()
         if options is None:

@@ -4,11 +4,22 @@ from __future__ import annotations
 
 from collections import abc, defaultdict
 
-from maskwright.frontends.lark.graph import parts_of
 from maskwright.frontends.lark.guards import DEAD, FREE, Guard, Pending
 from maskwright.frontends.lark.sorting import Sorter
 from maskwright.frontends.lark.words import fail
-from maskwright.grammar.nodes import Captured, Choice, Counted, Node, Repeat, Rule, Sequence, Terminal, Tokens, Words
+from maskwright.grammar.nodes import (
+    Captured,
+    Choice,
+    Counted,
+    Node,
+    Repeat,
+    Rule,
+    Sequence,
+    Terminal,
+    Tokens,
+    Words,
+    parts_of,
+)
 
 Ends = frozenset[Pending]
 Question = tuple[Node, Pending]

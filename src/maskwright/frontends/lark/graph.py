@@ -9,27 +9,17 @@ from maskwright.frontends.folding import Foreign
 from maskwright.grammar.nodes import (
     NO_MATCH,
     NO_TEXT,
-    Captured,
     Choice,
-    Counted,
     Node,
     Repeat,
-    Rule,
     Sequence,
     Terminal,
     Tokens,
+    parts_of,
 )
 from maskwright.work import Work
 
 _DEEPEST_LOOK = 16
-
-
-def parts_of(node: Node) -> abc.Sequence[Node]:
-    if isinstance(node, Sequence | Choice):
-        return node.items
-    if isinstance(node, Repeat | Counted | Captured):
-        return (node.item,)
-    return (node.body,) if isinstance(node, Rule) and node.body else ()
 
 
 def in_a_row(nodes: abc.Iterable[Node]) -> Node:

@@ -13,7 +13,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from maskwright.frontends.lark.endings import Endings, Ends
-from maskwright.frontends.lark.graph import any_of, parts_of, reached
+from maskwright.frontends.lark.graph import any_of, reached
 from maskwright.frontends.lark.guards import DEAD, FREE, Duties, Guard, Pending
 from maskwright.frontends.lark.sorting import Sorter
 from maskwright.grammar.nodes import (
@@ -29,6 +29,7 @@ from maskwright.grammar.nodes import (
     Terminal,
     Tokens,
     Words,
+    parts_of,
 )
 from maskwright.grammar.terms import union
 from maskwright.work import Work
@@ -68,7 +69,7 @@ class _Copier:
 
     def whole(self, root: Rule) -> Rule:
         ends = frozenset(filter(self.sorter.duties.may_end, self.endings.of(root, FREE)))
-        copy = Rule(self.copy(root, FREE, ends))
+        copy = Rule(self.copy(root, FREE, ends), origin=root.origin)
         while self.unfilled:
             rule, body, pending, wanted = self.unfilled.pop()
             rule.body = self.copy(body, pending, wanted)

@@ -13,12 +13,12 @@ from dataclasses import dataclass
 from functools import cache, partial
 
 from maskwright.frontends.folding import Deferred, Foreign
-from maskwright.frontends.lark.graph import parts_of, reached
+from maskwright.frontends.lark.graph import reached
 from maskwright.frontends.lark.guards import Guard
 from maskwright.frontends.lark.resolution import without_guards
 from maskwright.frontends.regex.conditions import lettered_meet
 from maskwright.grammar.language import is_empty
-from maskwright.grammar.nodes import Choice, Node, Repeat, Rule, Sequence, Terminal
+from maskwright.grammar.nodes import Choice, Node, Repeat, Rule, Sequence, Terminal, parts_of
 from maskwright.grammar.terms import ANY_CHAR, ANY_TEXT, NOTHING, Term, concat, meet
 from maskwright.work import Work
 

@@ -18,7 +18,7 @@ from maskwright.frontends.lark.rivals import with_lazy_rules_winning
 from maskwright.frontends.lark.states import States
 from maskwright.frontends.lark.syntax import read_source
 from maskwright.frontends.lark.terminals import Terminals, is_regular
-from maskwright.frontends.lark.words import Expression, Syntax, Word, fail, placed
+from maskwright.frontends.lark.words import Expression, Syntax, Word, fail, origin, placed
 from maskwright.frontends.regex.literals import literal_term
 from maskwright.frontends.schema import Schema
 from maskwright.grammar.nodes import NO_MATCH, Choice, Node, Repeat, Rule, Sequence, Terminal
@@ -92,7 +92,7 @@ class _Builder:
             else:
                 with placed(definition.name, "each state that this rule reaches is built as a rule of its own, and "):
                     rule.body = self.body(definition, scope)
-        return root if self.gaps.is_empty else Rule(Sequence(self.with_outer_gaps(root, is_nested)))
+        return root if self.gaps.is_empty else Rule(Sequence(self.with_outer_gaps(root, is_nested)), origin=root.origin)
 
     def with_outer_gaps(self, root: Rule, is_nested: bool) -> list[Node]:
         """Lark ignores text before and after all terminals, and xgrammar after them. llguidance does so only where
@@ -119,7 +119,7 @@ class _Builder:
                 fail(f"{name.text} needs a state, as in {name.text}::0", name)
             if state is not None and not has_state:
                 fail(f"{name.text} takes no state; define it as {name.text}::_, or remove this one", name)
-            self.rules[key] = Rule()
+            self.rules[key] = Rule(origin=origin(definition.name))
             scope = _Scope(dict(zip(parameters, values, strict=True)), state)
             self.unbuilt.append((self.rules[key], definition, scope))
         return self.rules[key]

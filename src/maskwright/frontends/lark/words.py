@@ -53,13 +53,13 @@ class Syntax(NamedTuple):
 Expression = Syntax | Word
 
 
-def _place(where: Expression) -> tuple[int, int]:
+def origin(where: Expression) -> tuple[str, int]:
     match = (where if isinstance(where, Word) else where.word).match
-    return place(match.string, match.start(match.lastgroup or 0))
+    return match.string, match.start(match.lastgroup or 0)
 
 
 def fail(reason: str, where: Expression, *, limit: str | None = None) -> NoReturn:
-    raise GrammarError(reason, None, *_place(where), limit=limit)
+    raise GrammarError(reason, None, *place(*origin(where)), limit=limit)
 
 
 @contextmanager
@@ -72,7 +72,7 @@ def placed(where: Expression, lead: str = "") -> Iterator[None]:
     except GrammarError as error:
         if error.line is not None:
             raise
-        raise GrammarError(lead + error.reason, error.pointer, *_place(where), limit=error.limit) from None
+        raise GrammarError(lead + error.reason, error.pointer, *place(*origin(where)), limit=error.limit) from None
 
 
 def read_words(text: str, work: Work) -> list[Word]:
