@@ -1,5 +1,6 @@
 """Each format gives the vocabulary of the same tokenizer's `tokenizer.json`."""
 
+import json
 import pickle
 import random
 import shutil
@@ -329,15 +330,49 @@ def test_chat_takes_a_gguf_file_and_no_other(tmp_path):
         mw.ChatFormat.from_pretrained(makers.tiktoken_folder(tmp_path / "kimi"))
 
 
-def test_a_models_own_code_is_never_run(tmp_path):
-    makers.tiktoken_folder(tmp_path)
+@pytest.mark.parametrize("name", ["kimi", "sentencepiece"])
+def test_a_models_own_code_is_never_run(name, tmp_path):
+    FORMATS[name](tmp_path)
     (tmp_path / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
-    settings = {"tokenizer_class": "Own", "auto_map": {"AutoTokenizer": ["own.Own", None]}}
-    makers.write_json(tmp_path, tokenizer_config=settings, config={"model_type": "own", "eos_token_id": 0})
-    assert read(tmp_path).token_bytes(97) == b"a"
-    with pytest.raises(mw.VocabularyError, match="custom code"):
-        mw.ChatFormat.from_pretrained(tmp_path)
+    settings = json.loads((tmp_path / "tokenizer_config.json").read_text())
+    settings |= {"tokenizer_class": "Own", "auto_map": {"AutoTokenizer": ["own.Own", None]}}
+    config = {"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}}
+    makers.write_json(tmp_path, tokenizer_config=settings, config=config)
+    vocabulary = read(tmp_path)
+    if name == "kimi":
+        turn = mw.ChatFormat.from_pretrained(tmp_path).prepare({"messages": [{"role": "user", "content": "東京"}]})
+        assert vocabulary.decode(turn.prompt_ids) == "<|im_start|>user\n東京\n<|im_start|>assistant\n"
+    else:
+        with pytest.raises(mw.VocabularyError, match="custom code"):
+            mw.ChatFormat.from_pretrained(tmp_path)
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_tekken_file_that_mistral_common_has_no_template_for(tmp_path):
+    makers.tekken_folder(tmp_path, "v15")  # It lacks the settings that a template of this version needs.
+    template = (tmp_path / "chat_template.jinja").rename(tmp_path / "own.jinja")
+    request = {"messages": [{"role": "user", "content": "yes"}]}
+    assert mw.ChatFormat.from_pretrained(tmp_path, chat_template=template).prepare(request).prompt_ids[0] == 6
+
+
+def test_a_tokenizer_json_beside_a_tekken_file(tmp_path):
+    """Most of Mistral's repositories have both, which is when transformers prefers mistral-common's class."""
+    path = makers.tekken_folder(tmp_path / "model")
+    folder = makers.converted(path.parent)
+    shutil.copy(path, folder)
+    assert mw.ChatFormat.from_pretrained(folder).tokenizer.chat_template == makers.CHAT_TEMPLATE
+
+
+def test_mistrals_own_checkpoint_gets_the_prompt_of_mistral_common(tmp_path):
+    path = makers.tekken_folder(tmp_path, "v3")
+    from mistral_common.protocol.instruct.request import ChatCompletionRequest
+    from mistral_common.tokens.tokenizers.mistral import MistralTokenizer
+
+    (tmp_path / "chat_template.jinja").unlink()
+    (tmp_path / "config.json").rename(tmp_path / "params.json")
+    request = {"messages": [{"role": "user", "content": "the café [INST]"}]}
+    expected = MistralTokenizer.from_file(str(path)).encode_chat_completion(ChatCompletionRequest(**request)).tokens
+    assert mw.ChatFormat.from_pretrained(tmp_path).prepare(request).prompt_ids == expected
 
 
 @pytest.mark.parametrize("name", ["kimi", "tekken", "sentencepiece"])

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import inspect
-import json
 import os
 from pathlib import Path
 from typing import Any
 
 from maskwright.chat.messages import Message, count_images, joined, parts_of
-from maskwright.errors import RequestError, VocabularyError
+from maskwright.errors import MaskwrightError, RequestError, VocabularyError
 from maskwright.extras import needs_extra
-from maskwright.vocabulary.pretrained import pretrained_arguments
+from maskwright.vocabulary.pretrained import load_pretrained
 
 PROBE_NAME = "probe_tool_7"
 PROBE_SCHEMA = {
@@ -27,18 +26,12 @@ _RULE = {"role": "system", "content": "probe rule"}
 
 
 def load_tokenizer(source: str | os.PathLike[str]) -> Any:
-    with needs_extra("chat"):
-        from transformers import AutoTokenizer
-        from transformers.utils.hub import cached_file
-    source, options = pretrained_arguments(source)
     try:
-        tokenizer: Any = AutoTokenizer.from_pretrained(source, **options)
-        if tokenizer.chat_template is None:  # Vision models may keep theirs with the processor.
-            found = cached_file(source, "chat_template.json", _raise_exceptions_for_missing_entries=False)
-            tokenizer.chat_template = found and json.loads(Path(found).read_bytes())["chat_template"]
+        return load_pretrained(source)
+    except MaskwrightError:
+        raise
     except Exception as error:  # Its converters use several libraries, whose errors share no base.
         raise VocabularyError(f"transformers cannot load the tokenizer of {source}: {error}") from error
-    return tokenizer
 
 
 class Template:

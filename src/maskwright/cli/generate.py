@@ -12,7 +12,7 @@ from maskwright.cli.spec import UsageError, add_options, compile_spec
 from maskwright.errors import BudgetError, MaskwrightError
 from maskwright.extras import needs_extra
 from maskwright.vocabulary import TextStream, Vocabulary
-from maskwright.vocabulary.pretrained import TOKENIZER_OPTIONS
+from maskwright.vocabulary.pretrained import load_pretrained
 
 DEFAULT_MAX_TOKENS = 1024
 
@@ -74,7 +74,7 @@ def run(arguments: argparse.Namespace) -> int:
         transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     checkpoint = Checkpoint(Settings(arguments.model, backend=arguments.backend, precision=arguments.precision))
     with _blaming(f"{arguments.model}: its tokenizer cannot be loaded"):
-        tokenizer = transformers.AutoTokenizer.from_pretrained(arguments.model, **TOKENIZER_OPTIONS)
+        tokenizer = load_pretrained(arguments.model)
     prompt = _prompt_ids(tokenizer, arguments)
     room = checkpoint.context() - len(prompt)
     max_tokens = arguments.max_tokens or min(DEFAULT_MAX_TOKENS, room)

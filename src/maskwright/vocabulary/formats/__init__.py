@@ -20,12 +20,17 @@ from maskwright.vocabulary.pieces import Pieces
 _GGUF = re.compile(rb"GGUF")
 _RANKS = re.compile(rb"(\xef\xbb\xbf)?\s*[A-Za-z0-9+/]+=*[ \t]+\d")
 _SENTENCEPIECE = re.compile(rb"\n[\x80-\xff]?[\x00-\x7f]\n")
+_HEAD_BYTES = 256
 
 _ADVICE = "give a model's folder, or a tokenizer.json, tiktoken, Tekken, SentencePiece or GGUF file"
 
 
 def is_gguf(path: Path) -> bool:
-    return path.is_file() and _GGUF.match(read_bytes(path, 4)) is not None
+    return path.is_file() and _GGUF.match(read_bytes(path, _HEAD_BYTES)) is not None
+
+
+def is_tiktoken(path: Path) -> bool:
+    return path.is_file() and _RANKS.match(read_bytes(path, _HEAD_BYTES)) is not None
 
 
 def read_files(place: Path) -> tuple[Pieces, Configuration]:
@@ -48,7 +53,7 @@ def read_files(place: Path) -> tuple[Pieces, Configuration]:
 
 
 def _read_by_content(path: Path, configuration: Configuration) -> Pieces:
-    head = read_bytes(path, 256)
+    head = read_bytes(path, _HEAD_BYTES)
     if _GGUF.match(head):
         return read_gguf(path)
     if _RANKS.match(head):
