@@ -10,10 +10,16 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <vector>
 
 #if defined(__x86_64__) && defined(__GNUC__)
 #define MASKWRIGHT_X86_DISPATCH
 #include <immintrin.h>
+#endif
+
+#if defined(__ARM_NEON) && !defined(__ARM_BIG_ENDIAN)
+#define MASKWRIGHT_NEON
+#include <arm_neon.h>
 #endif
 
 #if defined(__GNUC__)
@@ -39,11 +45,33 @@ MASKWRIGHT_INLINE unsigned lowest_bit(uint32_t bits) {
 #endif
 }
 
+#ifdef MASKWRIGHT_NEON
+
+// Each byte of a vector tests the bit of the element that it belongs to, so one loop serves all sizes.
+template <class Element>
+MASKWRIGHT_INLINE void select_with_neon(char* group, uint32_t forbidden, Element fill) {
+  constexpr size_t lanes = 16 / sizeof fill;
+  static constexpr auto byte_bits = [] {
+    std::array<uint8_t, 16> bits{};
+    for (size_t byte = 0; byte < 16; ++byte) bits[byte] = uint8_t(1 << byte / sizeof(Element));
+    return bits;
+  }();
+  std::array<Element, lanes> repeated;
+  repeated.fill(fill);
+  const uint8x16_t fills = vld1q_u8(reinterpret_cast<const uint8_t*>(repeated.data())),
+                   bits = vld1q_u8(byte_bits.data());
+  for (size_t lane = 0; lane < 32; lane += lanes) {
+    uint8_t* bytes = reinterpret_cast<uint8_t*>(group) + lane * sizeof fill;
+    const uint8x16_t chosen = vtstq_u8(vdupq_n_u8(uint8_t(forbidden >> lane)), bits);
+    vst1q_u8(bytes, vbslq_u8(chosen, fills, vld1q_u8(bytes)));
+  }
+}
+
+#endif
+
 // Loops of a fixed length, which compilers vectorise for the instruction set of the function they are inlined in.
 template <class Element>
 MASKWRIGHT_INLINE void mask_word(char* group, uint32_t forbidden, Element fill) {
-  static constexpr Element lane_bits[16] = {1,      1 << 1, 1 << 2,  1 << 3,  1 << 4,  1 << 5,  1 << 6,  1 << 7,
-                                            1 << 8, 1 << 9, 1 << 10, 1 << 11, 1 << 12, 1 << 13, 1 << 14, 1 << 15};
   const uint32_t but_first = forbidden & (forbidden - 1);
   if (!(but_first & (but_first - 1))) {  // one or two columns: storing them is cheaper than reading 32
     std::memcpy(group + lowest_bit(forbidden) * sizeof fill, &fill, sizeof fill);
@@ -51,6 +79,11 @@ MASKWRIGHT_INLINE void mask_word(char* group, uint32_t forbidden, Element fill) 
   } else if (forbidden == UINT32_MAX) {
     for (size_t lane = 0; lane < 32; ++lane) std::memcpy(group + lane * sizeof fill, &fill, sizeof fill);
   } else {
+#ifdef MASKWRIGHT_NEON
+    select_with_neon(group, forbidden, fill);
+#else
+    static constexpr Element lane_bits[16] = {1,      1 << 1, 1 << 2,  1 << 3,  1 << 4,  1 << 5,  1 << 6,  1 << 7,
+                                              1 << 8, 1 << 9, 1 << 10, 1 << 11, 1 << 12, 1 << 13, 1 << 14, 1 << 15};
     for (size_t half = 0; half < 2; ++half, group += 16 * sizeof fill) {
       const Element bits = static_cast<uint16_t>(forbidden >> 16 * half);
 #if defined(__GNUC__) && !defined(__clang__)
@@ -64,6 +97,7 @@ MASKWRIGHT_INLINE void mask_word(char* group, uint32_t forbidden, Element fill) 
         std::memcpy(group + lane * sizeof value, &value, sizeof value);
       }
     }
+#endif
   }
 }
 
@@ -128,6 +162,27 @@ __attribute__((target("avx512f,avx512bw"))) void avx512(char* logits, const uint
 }
 
 #endif
+
+template <class Element>
+struct NamedKernel {
+  const char* name;
+  Kernel<Element> run;
+};
+
+// Those that this processor runs, the fastest first.
+template <class Element>
+const std::vector<NamedKernel<Element>>& kernels() {
+  static const auto supported = [] {
+    std::vector<NamedKernel<Element>> found;
+#ifdef MASKWRIGHT_X86_DISPATCH
+    if (__builtin_cpu_supports("avx512bw")) found.push_back({"avx512", avx512<Element>});
+    if (__builtin_cpu_supports("avx2")) found.push_back({"avx2", avx2<Element>});
+#endif
+    found.push_back({"portable", portable<Element>});
+    return found;
+  }();
+  return supported;
+}
 
 // Column c is token offset + c, and lies c * stride bytes from `logits`. Tokens past the words are forbidden.
 template <class Element>

@@ -26,26 +26,6 @@ using Rows = std::optional<std::vector<size_t>>;
 constexpr size_t kElementsWithGil = size_t{1} << 20;
 
 template <class Element>
-struct NamedKernel {
-  const char* name;
-  Kernel<Element> run;
-};
-
-template <class Element>
-const std::vector<NamedKernel<Element>>& kernels() {
-  static const auto supported = [] {
-    std::vector<NamedKernel<Element>> found;
-#ifdef MASKWRIGHT_X86_DISPATCH
-    if (__builtin_cpu_supports("avx512bw")) found.push_back({"avx512", avx512<Element>});
-    if (__builtin_cpu_supports("avx2")) found.push_back({"avx2", avx2<Element>});
-#endif
-    found.push_back({"portable", portable<Element>});
-    return found;
-  }();
-  return supported;
-}
-
-template <class Element>
 void mask_rows_of(const Logits& logits, const Words& mask, size_t offset, Element fill, const Rows& rows,
                   const Rows& mask_rows, size_t kernel) {
   const Kernel<Element> run = kernels<Element>().at(kernel).run;

@@ -20,29 +20,28 @@ std::shared_ptr<const Stops> own_stops(const Vocabulary& vocabulary, const std::
 Matcher::Matcher(const Grammar& grammar, std::shared_ptr<Vocabulary> vocabulary, std::optional<i64> max_tokens,
                  const std::optional<std::vector<i64>>& stop_ids, Allowance* borrowed)
     : vocabulary_(std::move(vocabulary)), allowance_(grammar.program->source->limits), borrowed_(borrowed) {
-  if (max_tokens) max_tokens_ = u32(std::clamp<i64>(*max_tokens, 0, kHuge));
+  u32 most = max_tokens ? u32(std::clamp<i64>(*max_tokens, 0, kHuge)) : kInfinite;
   (borrowed_ ? *borrowed_ : allowance_).run([&] {
     const std::shared_ptr<Cache> cache = vocabulary_->cache();
     tailored_ =
         grammar.tailored(*vocabulary_, *cache, stop_ids ? own_stops(*vocabulary_, *stop_ids) : vocabulary_->stops);
     tailored_->check();
-    if (!max_tokens && tailored_->may_lack_byte && Workspace::make(tailored_, cache, kHuge)->knows_a_reply()) {
-      max_tokens_ = kHuge;  // No reply is this long, so the budget takes away only the ways that cannot be spelled.
+    if (!max_tokens && tailored_->may_lack_byte && Workspace::make(tailored_, cache, true)->knows_a_reply()) {
+      most = kHuge;  // No reply is this long, so the budget takes away only the ways that cannot be spelled.
     }
-    home_.workspace = Workspace::make(tailored_, cache, max_tokens_);
-    home_.history = home_.workspace->start(max_tokens.value_or(0));
+    has_budget_ = most != kInfinite;
+    home_.workspace = Workspace::make(tailored_, cache, has_budget_);
+    home_.history = home_.workspace->start(most, max_tokens.value_or(0));
     home_.workspace->allow_growth(vocabulary_->full_bytes());
   });
 }
 
 Matcher::Matcher(Matcher& other)
-    : vocabulary_(other.vocabulary_),
-      max_tokens_(other.max_tokens_),
-      tailored_(other.tailored_),
-      allowance_(other.allowance_.limits()) {
+    : vocabulary_(other.vocabulary_), tailored_(other.tailored_), allowance_(other.allowance_.limits()) {
   {
     const CallLock lock(other.mutex_);
     home_ = other.home_;
+    has_budget_ = other.has_budget_;
     allowance_ = other.allowance_;
   }
   if (!home_.history->count) move_on(true);  // Forks of a template then never wait for each other.
@@ -69,7 +68,7 @@ void Matcher::move_on(bool at_once) {
 
 // Returns whether it has caught up.
 bool Matcher::replay(bool at_once) {
-  if (!next_home_.workspace) replace(next_home_, {Workspace::make(tailored_, vocabulary_->cache(), max_tokens_)});
+  if (!next_home_.workspace) replace(next_home_, {Workspace::make(tailored_, vocabulary_->cache(), has_budget_)});
   Workspace& workspace = *next_home_.workspace;
   const CallLock lock(workspace.mutex);
   std::vector<const History*> behind;  // It draws no fuel, or the length of a reply alone could use that up.
@@ -160,14 +159,34 @@ bool Matcher::grammar_allows(i64 token) {
               [&](Workspace& workspace, const History& history) { return workspace.grammar_allows(history, token); });
 }
 
+void Matcher::set_tokens_left(i64 left) {
+  const CallLock lock(mutex_);
+  if (!std::exchange(has_budget_, true)) {
+    try {
+      replace(next_home_, {});
+      move_on(true);
+    } catch (...) {
+      has_budget_ = false;
+      replace(next_home_, {});
+      throw;
+    }
+  }
+  const History* next =
+      call(0, [&](Workspace& workspace, const History& history) { return workspace.with_tokens_left(history, left); });
+  if (next == home_.history) return;
+  home_.history = next;
+  if (next_home_.history && next_home_.history->count == next->count) next_home_.history = next_home_.history->before;
+}
+
 bool Matcher::can_stop() {
   const CallLock lock(mutex_);
   return call(0, [](Workspace& workspace, const History& history) { return workspace.can_stop(history); });
 }
 
-std::vector<u32> Matcher::forced_tokens() {
+std::vector<u32> Matcher::forced_tokens(u32 held_back) {
   const CallLock lock(mutex_);
-  return call(0, [](Workspace& workspace, const History& history) { return workspace.forced_tokens(history); });
+  return call(
+      0, [&](Workspace& workspace, const History& history) { return workspace.forced_tokens(history, held_back); });
 }
 
 std::string Matcher::dump() {

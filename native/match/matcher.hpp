@@ -30,10 +30,13 @@ class Matcher {
   std::size_t accept_bytes(std::string_view bytes);
   bool grammar_allows(i64 token);
   void rollback(i64 count);
+  // From here on the reply is complete within `left` more tokens, its stop token included. Rolling back a token
+  // restores the budget that it was taken under.
+  void set_tokens_left(i64 left);
   bool can_stop();
   bool is_stopped();
   std::vector<u32> tokens();
-  std::vector<u32> forced_tokens();
+  std::vector<u32> forced_tokens(u32 held_back = 0);
   std::string dump();
 
  private:
@@ -50,12 +53,12 @@ class Matcher {
   bool replay(bool at_once);
 
   const std::shared_ptr<Vocabulary> vocabulary_;
-  u32 max_tokens_ = kInfinite;
   std::shared_ptr<const Tailored> tailored_;
 
   CallMutex mutex_;
   Allowance allowance_;
   Allowance* const borrowed_ = nullptr;
+  bool has_budget_;          // or has had one
   bool has_earned_ = false;  // for the next token, by its mask
   Home home_;
   Home next_home_;  // while it moves: a new workspace, and how far the replay has come

@@ -7,36 +7,32 @@ constexpr std::size_t kSmallWorkspace = 8 << 20, kSmallCache = 1 << 20;
 constexpr u32 kLongestTightened = 1024;       // tokens of a whole reply
 constexpr std::size_t kLongestForced = 1024;  // bytes
 
-bool counts_tokens(const Tailored& tailored, u32 max_tokens) {
-  return max_tokens != kInfinite || tailored.program->has_counts;
-}
+bool counts_tokens(const Tailored& tailored, bool has_budget) { return has_budget || tailored.program->has_counts; }
 
 }  // namespace
 
-Workspace::Workspace(std::shared_ptr<const Tailored> tailored, std::shared_ptr<Cache> cache, u32 max_tokens)
+Workspace::Workspace(std::shared_ptr<const Tailored> tailored, std::shared_ptr<Cache> cache, bool has_budget)
     : tailored_(std::move(tailored)),
       cache_(std::move(cache)),
       trie_(*cache_->trie),
       stops_(*tailored_->stops),
-      max_tokens_(max_tokens),
-      own_pricer_(counts_tokens(*tailored_, max_tokens) && tailored_->needs_own_pricer
+      own_pricer_(counts_tokens(*tailored_, has_budget) && tailored_->needs_own_pricer
                       ? std::make_unique<OwnPricer>(cache_->store, stops_)
                       : nullptr),
       pricer_(own_pricer_ ? own_pricer_->pricer : cache_->pricer),
-      costs_(counts_tokens(*tailored_, max_tokens) ? tailored_->costs(cache_->store, pricer_, max_tokens != kInfinite)
-                                                   : nullptr),
+      costs_(counts_tokens(*tailored_, has_budget) ? tailored_->costs(cache_->store, pricer_, has_budget) : nullptr),
       parser_(*tailored_->program, cache_->store, stops_),
       masker_(parser_, costs_ ? &budget_.emplace(parser_, pricer_, *costs_) : nullptr) {}
 
 std::shared_ptr<Workspace> Workspace::make(std::shared_ptr<const Tailored> tailored, std::shared_ptr<Cache> cache,
-                                           u32 max_tokens) {
+                                           bool has_budget) {
   // One that a fork cut short in the middle of a call cannot even be taken apart.
   auto free_if_whole = [](Workspace* workspace) {
     workspace->mutex.lock();
     workspace->mutex.unlock();
     if (!workspace->mutex.is_orphaned) delete workspace;
   };
-  return {new Workspace(std::move(tailored), std::move(cache), max_tokens), free_if_whole};
+  return {new Workspace(std::move(tailored), std::move(cache), has_budget), free_if_whole};
 }
 
 // Well above what a replay has just needed, so that replays cost a constant per token.
@@ -46,15 +42,15 @@ void Workspace::allow_growth(std::size_t full_cache_bytes) {
   most_cache_bytes_ = std::max(kSmallCache, is_full_already ? 2 * cache_->bytes() : full_cache_bytes);
 }
 
-const History* Workspace::start(i64 given) {
-  History* start = parser_.arena.make(History{nullptr, parser_.start(), 0, 0, {}, false});
-  if (max_tokens_ == kInfinite) return start;
+const History* Workspace::start(u32 max_tokens, i64 given) {
+  History* start = parser_.arena.make(History{nullptr, parser_.start(), 0, 0, max_tokens, {}, false});
+  if (max_tokens == kInfinite) return start;
   u32 cost = budget_->cost_of_start(start->position);
   // A reply that begins with a space needs one more for the first token to lose.
   const bool may_begin_with_space =
       is_unspaced(*start) && cost && (parser_.program.has_tokens || parser_.advance(start->position, " ").is_live());
   cost = plus(cost, may_begin_with_space);
-  if (cost >= max_tokens_ && cost > 1 && cost <= kLongestTightened) {
+  if (cost >= max_tokens && cost > 1 && cost <= kLongestTightened) {
     const Vector<u32> reply = tightest_reply(*start, cost);
     if (!reply.empty() && reply.size() < cost) {
       cost = u32(reply.size());
@@ -64,8 +60,29 @@ const History* Workspace::start(i64 given) {
   if (cost >= kHuge && tailored_->may_lack_byte) {
     throw GrammarError("no reply is known that does not write one of stop_ids as text; leave that one out");
   }
-  if (cost >= max_tokens_) throw BudgetError(given, u64(std::min(cost, kHuge)) + 1);
+  if (cost >= max_tokens) throw BudgetError(given, u64(std::min(cost, kHuge)) + 1);
   return start;
+}
+
+const History* Workspace::with_tokens_left(const History& history, i64 left) {
+  const u32 max_tokens = plus(history.count, u32(std::clamp<i64>(left, 0, kHuge)));
+  if (max_tokens == history.max_tokens || history.stopped) return &history;
+  if (!history.count) return start(max_tokens, left);
+  History next = history;
+  next.max_tokens = max_tokens;
+  if (max_tokens > history.max_tokens) return parser_.arena.make(next);
+
+  auto suffices = [&](u32 most) { return budget_->fits(history.position, Room(most) - history.count - 1); };
+  if (suffices(max_tokens)) {
+    next.witness = {};  // It was found for more room.
+    return parser_.arena.make(next);
+  }
+  u32 too_few = max_tokens, enough = std::min(history.max_tokens, kHuge);
+  while (too_few + 1 < enough) {
+    const u32 middle = too_few + (enough - too_few) / 2;
+    (suffices(middle) ? enough : too_few) = middle;
+  }
+  throw BudgetError(left, enough - history.count);
 }
 
 // A whole reply without its stop token, spelled anew so that tokens may straddle its leaves. Empty if that fails, as it
@@ -97,7 +114,8 @@ Vector<u32> Workspace::next_witness(const History& history, Room room) {
 }
 
 const History* Workspace::copy(const History& other, const History* before) {
-  History history = before ? read(*before, other.token) : History{nullptr, parser_.start(), 0, 0, {}, false};
+  History history = before ? read(*before, other.token) : History{nullptr, parser_.start(), 0, 0, 0, {}, false};
+  history.max_tokens = other.max_tokens;
   assert(history.position.is_live());
   const bool goes_on = before && before->witness.size > 1 && other.witness.data == other.before->witness.data + 1;
   history.witness = goes_on ? before->witness.from(1) : parser_.arena.copy(other.witness.data, other.witness.size);
@@ -116,7 +134,7 @@ bool Workspace::can_stop(const History& history) {
 }
 
 History Workspace::read(const History& history, i64 token) {
-  History next{&history, {}, u32(token), history.count + 1, {}, false};
+  History next{&history, {}, u32(token), history.count + 1, history.max_tokens, {}, false};
   if (token < 0 || token >= trie_.size) return next;
   next.stopped = stops_.has(next.token);
   if (next.stopped) {
@@ -214,8 +232,9 @@ Bytes Workspace::forced_bytes(const History& history) {
   return forced;
 }
 
-std::vector<u32> Workspace::forced_tokens(const History& from) {
+std::vector<u32> Workspace::forced_tokens(const History& from, u32 held_back) {
   Bytes forced = forced_bytes(from);
+  forced.resize(shortfall(u32(forced.size()), held_back));
   if (is_unspaced(from) && forced[0] == ' ') forced.insert(forced.begin(), ' ');
   std::vector<u32> ids;
   std::string_view rest = forced;

@@ -11,6 +11,7 @@ struct History {
   const History* before;
   Position position;
   u32 token, count;
+  u32 max_tokens;           // of the whole reply, or kInfinite
   Span<const u32> witness;  // tokens that are known to fit next, though the budget cannot see that they do
   bool stopped;
 };
@@ -19,14 +20,16 @@ struct History {
 // Lock: `mutex` guards all of it but its sizes.
 class Workspace {
  public:
-  // `max_tokens` is kInfinite for none.
+  // Only with `has_budget` may its histories have a `max_tokens`.
   static std::shared_ptr<Workspace> make(std::shared_ptr<const Tailored> tailored, std::shared_ptr<Cache> cache,
-                                         u32 max_tokens);
+                                         bool has_budget);
 
   // Under a budget: whether there is a reply that the tokens are known to spell.
   bool knows_a_reply() { return budget_->cost_of_start(parser_.start()) < kHuge / 2; }
   // With no tokens. Throws BudgetError if no known reply fits; `given` is for that message.
-  const History* start(i64 given);
+  const History* start(u32 max_tokens, i64 given);
+  // The same tokens under another budget. Throws BudgetError if no known way to finish fits in it.
+  const History* with_tokens_left(const History& history, i64 left);
   // The history in this workspace of one that another holds. `before` is that of the one before it, if it has any.
   const History* copy(const History& other, const History* before);
 
@@ -35,7 +38,8 @@ class Workspace {
   const History* after(const History& history, i64 token);
   bool grammar_allows(const History& history, i64 token);
   bool can_stop(const History& history);
-  std::vector<u32> forced_tokens(const History& history);
+  // They spell the forced text without its last `held_back` bytes.
+  std::vector<u32> forced_tokens(const History& history, u32 held_back);
 
   std::size_t bytes() const { return parser_.arena.bytes() + (own_pricer_ ? own_pricer_->arena.bytes() : 0); }
   // Sets the sizes past which it is outgrown, from those that it has now.
@@ -46,11 +50,11 @@ class Workspace {
   CallMutex mutex;
 
  private:
-  Workspace(std::shared_ptr<const Tailored> tailored, std::shared_ptr<Cache> cache, u32 max_tokens);
+  Workspace(std::shared_ptr<const Tailored> tailored, std::shared_ptr<Cache> cache, bool has_budget);
 
   bool is_unspaced(const History& history) const { return !history.count && trie_.drops_leading_space; }
   Room room_after_next(const History& history) const {
-    return max_tokens_ == kInfinite ? kUnlimited : Room(max_tokens_) - history.count - 2;
+    return history.max_tokens == kInfinite ? kUnlimited : Room(history.max_tokens) - history.count - 2;
   }
   bool allows_stop(const History& history, u32 stop);
   // Whatever the budget says. Not live if the grammar refuses the token.
@@ -66,7 +70,6 @@ class Workspace {
   const std::shared_ptr<Cache> cache_;
   const Trie& trie_;
   const Stops& stops_;
-  const u32 max_tokens_;
   const std::unique_ptr<OwnPricer> own_pricer_;
   Pricer& pricer_;
   const std::shared_ptr<const Costs> costs_;  // null if nothing is counted
