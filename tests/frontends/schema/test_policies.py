@@ -48,6 +48,31 @@ def test_closing_touches_only_objects_that_list_keys_and_say_nothing_of_others()
     assert allows_another({"allOf": [PAIR, {"properties": {"z": {}}}]})
 
 
+PREFIX = {"prefixItems": [{"type": "integer"}]}
+
+
+@pytest.mark.parametrize(
+    ("schema", "text", "is_kept"),
+    [
+        ({"properties": {}}, '{"a": 1}', False),
+        ({"type": "object", "allOf": [{"properties": {}}, {"maxProperties": 3}]}, '{"a": 1}', False),
+        ({"type": "object"}, '{"a": 1}', True),
+        ({"properties": {}, "additionalProperties": True}, '{"a": 1}', True),
+        ({"properties": {}, "required": ["a"]}, '{"a": 1}', True),
+        (PREFIX, "[1, 2]", False),
+        ({"allOf": [PREFIX, {"maxItems": 3}]}, "[1, 2]", False),
+        (PREFIX, "[1]", True),
+        (PREFIX | {"items": True}, "[1, 2]", True),
+        (PREFIX | {"minItems": 2}, "[1, 2]", True),
+        (PREFIX | {"contains": {"type": "null"}}, "[1, null]", True),
+        ({"not": PREFIX}, "[null, 2]", True),
+    ],
+)
+def test_strict_closing_also_takes_empty_properties_and_tuples(schema, text, is_kept):
+    assert mw.json_schema(schema, close_objects=True).matches(text)
+    assert mw.json_schema(schema, close_objects="strict").matches(text) == is_kept
+
+
 def test_policies_do_not_apply_under_a_negation():
     schema = {"type": "object", "not": PAIR | {"required": ["a", "b"]}}
     grammar = mw.json_schema(schema, close_objects=True)

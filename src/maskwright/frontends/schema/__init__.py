@@ -14,6 +14,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+from maskwright.frontends.schema.policies import Closing
 from maskwright.frontends.schema.punctuation import Whitespace
 from maskwright.frontends.schema.rosters import FreeKeys, Roster
 from maskwright.frontends.schema.schema import KeyOrder, OnUnsupported, Schema
@@ -30,7 +31,7 @@ def json_schema(
     key_order: KeyOrder = "schema",
     *,
     whitespace: Whitespace = "flexible",
-    close_objects: bool = False,
+    close_objects: Closing = False,
     on_unsupported: OnUnsupported = "refuse",
     documents: Mapping[str, Any] | None = None,
     limits: Limits = DEFAULT_LIMITS,
@@ -39,7 +40,8 @@ def json_schema(
 
     `key_order`: declared keys come in the schema's order and before any others, or in `"any"`.
     `whitespace`: `"flexible"`, `"compact"`, or the number of spaces to indent by.
-    `close_objects`: an object that lists properties and says nothing of others gets no others.
+    `close_objects`: an object that lists properties and says nothing of others gets no others. With `"strict"`,
+    neither does one that lists none under `properties`, and an array ends with its `prefixItems`.
     `on_unsupported`: `"relax"` drops a keyword that cannot be enforced, and lists it in `Grammar.relaxed`.
     `documents`: the schemas that `$ref` may name, by URI. Nothing is fetched.
     """

@@ -42,6 +42,8 @@ def intersect(a: ArrayShape, b: ArrayShape, formulas: Formulas) -> ArrayShape | 
         a.repeating or b.repeating,
         max(a.evaluated_prefix, b.evaluated_prefix),
         a.evaluated + b.evaluated,
+        a.has_prefix_items or b.has_prefix_items,
+        a.has_items or b.has_items,
     )
 
 

@@ -143,6 +143,7 @@ class Assertions:
             if "items" not in schema and dialect.tuple_items:
                 rest = "additionalItems"
         shape.rest = self.subschema(source, rest)
+        shape.has_prefix_items, shape.has_items = bool(shape.prefix), rest in schema
         shape.least, shape.most = values.count(schema, "minItems", place) or 0, values.count(schema, "maxItems", place)
         if "uniqueItems" in schema:
             if not isinstance(schema["uniqueItems"], bool):
@@ -203,6 +204,7 @@ class Assertions:
         if additional:
             rules.append(additional)
         shape = ObjectShape(properties, frozenset(required), tuple(rules), listed, evaluated=tuple(evaluated))
+        shape.has_properties = "properties" in keywords
         if "minProperties" in keywords or "maxProperties" in keywords:
             shape.least = values.count(schema, "minProperties", place) or 0
             shape.most = values.count(schema, "maxProperties", place)

@@ -33,6 +33,7 @@ def with_key(shape: ObjectShape, key: str, value: Formula, *, required: bool = F
         shape.witnesses,
         shape.evaluated,
         shape.clauses,
+        shape.has_properties,
     )
 
 
@@ -74,6 +75,7 @@ def intersect(a: ObjectShape, b: ObjectShape, formulas: Formulas) -> ObjectShape
         tuple(dict.fromkeys(a.witnesses + b.witnesses)),
         a.evaluated + b.evaluated,
         a.clauses + b.clauses,
+        a.has_properties or b.has_properties,
     )
 
 

@@ -8,16 +8,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from operator import attrgetter
+from typing import Literal
 
 from maskwright.frontends.schema import algebra
 from maskwright.frontends.schema.formulas import Formulas, strings_of
-from maskwright.frontends.schema.numbers import within_width
+from maskwright.frontends.schema.numbers import least_of, within_width
 from maskwright.frontends.schema.places import Place
 from maskwright.frontends.schema.punctuation import Layout
 from maskwright.frontends.schema.rosters import Roster, rosters
-from maskwright.frontends.schema.shapes import EVERYTHING, NONE, Formula, ObjectShape, Property, Shapes
+from maskwright.frontends.schema.shapes import ANY, EVERYTHING, NONE, ArrayShape, Formula, ObjectShape, Property, Shapes
 from maskwright.frontends.schema.strings import Condition, StringShape
 from maskwright.grammar.terms import Term
+
+Closing = bool | Literal["strict"]
 
 _WIDTH = attrgetter("width")
 
@@ -29,7 +32,7 @@ class Policies:
         layout: Layout,
         *,
         ordered: bool,
-        close: bool,
+        close: Closing,
         strings: Sequence[Term],
         own_blanks: bool,
     ) -> None:
@@ -48,15 +51,29 @@ class Policies:
         """The values of a formula that may be written."""
         shapes = formula.shapes or self.formulas.shapes(formula)
         has_widths = shapes.numbers and any(map(_WIDTH, shapes.numbers))
-        if not has_widths and self._allowed is EVERYTHING:
+        has_tuples = self._close == "strict" and any(map(_is_bare_tuple, shapes.arrays))
+        if not has_widths and not has_tuples and self._allowed is EVERYTHING:
             return shapes
         if formula not in self._narrowed:
             shapes = replace(shapes, numbers=tuple(filter(None, map(within_width, shapes.numbers))))
+            if has_tuples:
+                shapes.arrays = tuple(_closed(it) if _is_bare_tuple(it) else it for it in shapes.arrays)
             self._narrowed[formula] = algebra.intersect(shapes, self._allowed, self.formulas)
         return self._narrowed[formula]
 
     def rosters(self, shape: ObjectShape, *, keep_clauses: bool = True, order: Sequence[str] = ()) -> list[Roster]:
-        return rosters(shape, self.formulas, close=self._close, keep_clauses=keep_clauses, order=order or shape.listed)
+        close = bool(self._close and shape.listed) or (self._close == "strict" and shape.has_properties)
+        return rosters(shape, self.formulas, close=close, keep_clauses=keep_clauses, order=order or shape.listed)
+
+
+def _is_bare_tuple(shape: ArrayShape) -> bool:
+    """Whether it has `prefixItems`, and nothing that asks for more items."""
+    asks_for_more = shape.has_items or shape.contains or shape.least > len(shape.prefix) or shape.rest is not ANY
+    return shape.has_prefix_items and not asks_for_more
+
+
+def _closed(shape: ArrayShape) -> ArrayShape:
+    return replace(shape, rest=NONE, most=least_of(shape.most, len(shape.prefix)))
 
 
 def _with_strings(strings: Sequence[Term], formulas: Formulas) -> Shapes:

@@ -122,7 +122,7 @@ def _roster(
     properties = shape.properties
     keys = list(properties) if len(order) < 2 else list({**dict.fromkeys(order), **properties})
     values = [properties[key] for key in keys]
-    if close and shape.listed and shape.least <= len(shape.listed):
+    if close and shape.least <= len(shape.listed):
         # Only keys that the schema names, or that one of its rules gives values to, are left.
         unnamed = formulas.neither(rule.keys for rule in shape.rules if rule.values is not NONE)
         shape = replace(shape, rules=(*shape.rules, Property(unnamed, NONE)))

@@ -14,7 +14,7 @@ from maskwright.frontends.schema import containers, guidance
 from maskwright.frontends.schema.applicators import Applicators
 from maskwright.frontends.schema.formulas import Formulas
 from maskwright.frontends.schema.places import Place, placed, refusal
-from maskwright.frontends.schema.policies import Policies
+from maskwright.frontends.schema.policies import Closing, Policies
 from maskwright.frontends.schema.punctuation import Whitespace, plain_layout
 from maskwright.frontends.schema.rosters import Roster, string_term
 from maskwright.frontends.schema.shapes import ArrayShape, Formula, Shapes
@@ -48,7 +48,7 @@ class Schema:
         *,
         key_order: KeyOrder = "schema",
         whitespace: Whitespace = "flexible",
-        close_objects: bool = False,
+        close_objects: Closing = False,
         on_unsupported: OnUnsupported = "refuse",
         documents: Mapping[str, Any] | None = None,
         most_blanks: int | None = None,

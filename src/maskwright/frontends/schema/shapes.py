@@ -78,6 +78,9 @@ class ArrayShape:
     evaluated_prefix: int = 0
     evaluated: tuple[Formula, ...] = ()
     """Items in any of these are evaluated, wherever they stand."""
+    has_prefix_items: bool = False
+    has_items: bool = False
+    """Whether those keywords stand outside any negation."""
     constant: Constant | None = None
 
     def item(self, index: int) -> Formula:
@@ -122,6 +125,8 @@ class ObjectShape:
     """Keys in any of these are evaluated."""
     clauses: tuple[Clause, ...] = ()
     """One case of each holds. They stand for alternatives that would be too many to multiply out."""
+    has_properties: bool = False
+    """Whether that keyword, even an empty one, stands outside any negation."""
     constant: Constant | None = None
 
 

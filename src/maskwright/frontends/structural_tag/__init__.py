@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from maskwright.errors import GrammarError
+from maskwright.frontends.schema.policies import Closing
 from maskwright.frontends.schema.schema import OnUnsupported
 from maskwright.frontends.structural_tag.fields import Compile
 from maskwright.frontends.structural_tag.reader import TagReader
@@ -17,7 +18,11 @@ __all__ = ["structural_tag", "structural_tag_node"]
 
 
 def structural_tag(
-    spec: Any, close_objects: bool = False, on_unsupported: OnUnsupported = "refuse", *, limits: Limits = DEFAULT_LIMITS
+    spec: Any,
+    close_objects: Closing = False,
+    on_unsupported: OnUnsupported = "refuse",
+    *,
+    limits: Limits = DEFAULT_LIMITS,
 ) -> Grammar:
     """`spec` is a dict, its JSON text or xgrammar's own object: `{"type": "structural_tag", "format": ...}`, the older
     `{"structures": ..., "triggers": ...}`, or a format alone.
@@ -40,7 +45,7 @@ def structural_tag_node(
     spec: Any,
     work: Work,
     *,
-    close_objects: bool = False,
+    close_objects: Closing = False,
     on_unsupported: OnUnsupported = "refuse",
     reserved: tuple[str, ...] = (),
 ) -> Node:

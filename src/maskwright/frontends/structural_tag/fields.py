@@ -10,6 +10,7 @@ from typing import Any, get_args
 from maskwright.errors import GrammarError
 from maskwright.frontends.dispatch import Token
 from maskwright.frontends.schema.places import pointer
+from maskwright.frontends.schema.policies import Closing
 from maskwright.frontends.schema.scalars import is_writable
 from maskwright.frontends.schema.schema import OnUnsupported
 from maskwright.grammar import Relaxed
@@ -25,7 +26,7 @@ class Compile:
     """What all the parts of one tag share."""
 
     work: Work
-    close_objects: bool
+    close_objects: Closing
     on_unsupported: OnUnsupported
     reserved: tuple[str, ...] = ()
     """The markers of a grammar round the tag. Its free text may not spell them with control tokens."""
