@@ -89,3 +89,16 @@ def test_a_bad_option_is_refused_with_its_place(name, value, words):
     with pytest.raises(mw.GrammarError, match=words) as refusal:
         mw.json_schema({"x-guidance": {name: value}})
     assert refusal.value.pointer == f"#/x-guidance/{name}"
+
+
+def test_the_caller_may_bound_the_blanks_or_give_their_pattern():
+    texts = ["[1,2]", "[1, 2]", "[1,\n2]", "[1,  2]"]
+
+    def verdicts(schema, **options):
+        return [mw.json_schema(schema, **options).matches(text) for text in texts]
+
+    assert verdicts(True, most_blanks=1) == [True, True, True, False]
+    assert verdicts(True, whitespace_pattern=" *") == [True, True, False, True]
+    assert verdicts({"x-guidance": {"whitespace_pattern": "\n"}}, whitespace_pattern=" *") == [True, False, True, False]
+    with pytest.raises(mw.GrammarError, match="most_blanks"):
+        mw.json_schema(True, most_blanks=-1)

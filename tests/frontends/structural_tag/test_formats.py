@@ -132,3 +132,12 @@ def test_objects_are_closed_on_request(excludes):
 def test_a_dispatch_may_have_a_rule_for_each_of_many_tools():
     grammar = compiled(dispatch({f"<call>\n<function=f{index}>": const(str(index)) for index in range(1000)}))
     assert grammar.matches("a<call>\n<function=f731>731b") and not grammar.matches("a<call>\n<function=f731>732")
+
+
+def test_key_order_holds_for_every_schema_of_a_tag():
+    schema = {"properties": {"a": {}, "b": {}}, "required": ["a", "b"]}
+    tag = {"begin": "<", "content": {"type": "json_schema", "json_schema": schema}, "end": ">"}
+    assert not mw.structural_tag(tag).matches('<{"b":1,"a":2}>')
+    assert mw.structural_tag(tag, key_order="any").matches('<{"b":1,"a":2}>')
+    with pytest.raises(mw.GrammarError, match="key_order"):
+        mw.structural_tag({"type": "any_text"}, key_order="sorted")

@@ -34,6 +34,8 @@ def json_schema(
     close_objects: Closing = False,
     on_unsupported: OnUnsupported = "refuse",
     documents: Mapping[str, Any] | None = None,
+    most_blanks: int | None = None,
+    whitespace_pattern: str | None = None,
     limits: Limits = DEFAULT_LIMITS,
 ) -> Grammar:
     """The JSON texts that are valid under a schema: a dict, a bool, JSON text or a Pydantic type.
@@ -44,6 +46,8 @@ def json_schema(
     neither does one that lists none under `properties`, and an array ends with its `prefixItems`.
     `on_unsupported`: `"relax"` drops a keyword that cannot be enforced, and lists it in `Grammar.relaxed`.
     `documents`: the schemas that `$ref` may name, by URI. Nothing is fetched.
+    `most_blanks`: the longest run of flexible blanks, in place of the default.
+    `whitespace_pattern`: a regex that each run of flexible blanks must match, unless the schema gives its own.
     """
     read = partial(
         Schema,
@@ -53,6 +57,8 @@ def json_schema(
         close_objects=close_objects,
         on_unsupported=on_unsupported,
         documents=documents,
+        most_blanks=most_blanks,
+        whitespace_pattern=whitespace_pattern,
     )
     return with_work(limits, lambda work: read(work).grammar())
 

@@ -36,10 +36,11 @@ _FEW_TEXTS = 16
 
 
 class Guidance:
-    def __init__(self, options: object, formulas: Formulas) -> None:
+    def __init__(self, options: object, formulas: Formulas, whitespace_pattern: str | None = None) -> None:
+        """`whitespace_pattern` is the caller's, which the schema's own replaces."""
         self._work = formulas.work
         self._options: dict[str, Any] = {}
-        for name, value in values.mapping(options, _PLACE).items():
+        for name, value in {"whitespace_pattern": whitespace_pattern, **values.mapping(options, _PLACE)}.items():
             wanted = _OPTION_TYPES.get(name)
             if wanted is None:
                 formulas.unsupported((_PLACE, name), f"this option is not one of {', '.join(_OPTION_TYPES)}", KEYWORD)

@@ -34,9 +34,8 @@ _WIDEST_INDENT = 16
 
 
 class Schema:
-    """For front ends that embed a schema in other text. The arguments are those of `json_schema`, and two more:
+    """For front ends that embed a schema in other text. The arguments are those of `json_schema`, and one more:
 
-    `most_blanks`: the longest run of flexible blanks, in place of the default.
     `strings`: a term of which every string and key, at any depth, must be a text once it is decoded.
 
     Build it inside `with_work`, which makes the second try that some schemas need."""
@@ -52,6 +51,7 @@ class Schema:
         on_unsupported: OnUnsupported = "refuse",
         documents: Mapping[str, Any] | None = None,
         most_blanks: int | None = None,
+        whitespace_pattern: str | None = None,
         strings: Term | None = None,
     ) -> None:
         if key_order not in ("schema", "any"):
@@ -64,6 +64,8 @@ class Schema:
             raise GrammarError(
                 f'whitespace must be "flexible", "compact" or an indent up to {_WIDEST_INDENT}, not {whitespace!r}'
             )
+        if most_blanks is not None and (type(most_blanks) is not int or most_blanks < 0):
+            raise GrammarError(f"most_blanks must be an integer from 0, not {most_blanks!r}")
         self._formulas = formulas = Formulas(work, relax=on_unsupported == "relax")
         others = {uri: _document(other, work.limits) for uri, other in documents.items()} if documents else {}
         document = _document(schema, work.limits)
@@ -73,8 +75,9 @@ class Schema:
 
         layout = asked_for = plain_layout(whitespace, most_blanks)
         held_to = [strings] if strings else []
-        if isinstance(document, dict) and guidance.KEYWORD in document:
-            options = guidance.Guidance(document[guidance.KEYWORD], formulas)
+        given = document.get(guidance.KEYWORD, {}) if isinstance(document, dict) else {}
+        if given != {} or whitespace_pattern is not None:
+            options = guidance.Guidance(given, formulas, whitespace_pattern)
             held_to += options.strings()
             if whitespace == "flexible":
                 layout = options.layout(most_blanks)

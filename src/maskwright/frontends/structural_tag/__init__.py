@@ -6,7 +6,7 @@ from typing import Any
 
 from maskwright.errors import GrammarError
 from maskwright.frontends.schema.policies import Closing
-from maskwright.frontends.schema.schema import OnUnsupported
+from maskwright.frontends.schema.schema import KeyOrder, OnUnsupported
 from maskwright.frontends.structural_tag.fields import Compile
 from maskwright.frontends.structural_tag.reader import TagReader
 from maskwright.grammar import Grammar
@@ -22,6 +22,7 @@ def structural_tag(
     close_objects: Closing = False,
     on_unsupported: OnUnsupported = "refuse",
     *,
+    key_order: KeyOrder = "schema",
     limits: Limits = DEFAULT_LIMITS,
 ) -> Grammar:
     """`spec` is a dict, its JSON text or xgrammar's own object: `{"type": "structural_tag", "format": ...}`, the older
@@ -29,8 +30,11 @@ def structural_tag(
 
     `close_objects`: in every schema, an object that lists properties and says nothing of others gets no others.
     `on_unsupported`: `"relax"` drops a keyword or a field that cannot be enforced, and lists it in `Grammar.relaxed`.
+    `key_order`: with `"any"`, every schema is read as if it had `any_order`.
     """
-    return with_work(limits, lambda work: _grammar(spec, Compile(work, close_objects, on_unsupported)))
+    return with_work(
+        limits, lambda work: _grammar(spec, Compile(work, close_objects, on_unsupported, key_order=key_order))
+    )
 
 
 def _grammar(spec: Any, compile: Compile) -> Grammar:
@@ -47,6 +51,7 @@ def structural_tag_node(
     *,
     close_objects: Closing = False,
     on_unsupported: OnUnsupported = "refuse",
+    key_order: KeyOrder = "schema",
     reserved: tuple[str, ...] = (),
 ) -> Node:
-    return TagReader(Compile(work, close_objects, on_unsupported, reserved)).read(spec)
+    return TagReader(Compile(work, close_objects, on_unsupported, reserved, key_order)).read(spec)

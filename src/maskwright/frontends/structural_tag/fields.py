@@ -12,7 +12,7 @@ from maskwright.frontends.dispatch import Token
 from maskwright.frontends.schema.places import pointer
 from maskwright.frontends.schema.policies import Closing
 from maskwright.frontends.schema.scalars import is_writable
-from maskwright.frontends.schema.schema import OnUnsupported
+from maskwright.frontends.schema.schema import KeyOrder, OnUnsupported
 from maskwright.grammar import Relaxed
 from maskwright.grammar.terms import MAX_COUNT
 from maskwright.work import Work
@@ -30,11 +30,14 @@ class Compile:
     on_unsupported: OnUnsupported
     reserved: tuple[str, ...] = ()
     """The markers of a grammar round the tag. Its free text may not spell them with control tokens."""
+    key_order: KeyOrder = "schema"
     relaxed: list[Relaxed] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         if self.on_unsupported not in get_args(OnUnsupported):
             raise GrammarError(f'on_unsupported must be "refuse" or "relax", not {self.on_unsupported!r}')
+        if self.key_order not in get_args(KeyOrder):
+            raise GrammarError(f'key_order must be "schema" or "any", not {self.key_order!r}')
 
 
 class Fields:

@@ -25,7 +25,7 @@ def schema_node(fields: Fields, ends: Ends, *, name: str = "json_schema", defaul
     source, style = fields.take(name, dict, bool, str), fields.take("style", str, default=default_style)
     if style not in _STYLES:
         raise fields.refuse("style", f'"{style}" is not supported; use one of {", ".join(_STYLES)}')
-    ordered = not fields.take("any_order", bool, default=False)
+    ordered = not fields.take("any_order", bool, default=False) and compile.key_order == "schema"
     most_blanks = fields.count("max_whitespace_cnt", default=None)
     strings = _strings(fields, style)
     with fields.inside(name) as relaxed:
