@@ -13,7 +13,7 @@ LAYERS = [
     {"grammar"},
     {"frontends"},
     {"masks", "worker"},
-    {"chat"},
+    {"chat", "pool"},
     {"integrations", "server"},
     {"cli"},
     {"__init__", "__main__"},

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
+from contextvars import ContextVar
 from dataclasses import replace
 from functools import lru_cache, wraps
 from typing import Any, NamedTuple, TypeVar
@@ -13,6 +14,8 @@ from maskwright.limits import DEFAULT_LIMITS, Limits
 
 Key = TypeVar("Key", bound=Hashable)
 Result = TypeVar("Result")
+
+_QUICK_STEPS: ContextVar[int | None] = ContextVar("quick_steps", default=None)
 
 
 class _Receipt(NamedTuple):
@@ -71,7 +74,7 @@ class Work:
         """Before it begins, leaves the compile its limits over `share`, here and in the core."""
         if share > 1:
             self.left //= share
-            self._allowance = _core.Allowance(replace(self.limits, reply_steps=self.limits.reply_steps // share + 1))
+            self._allowance = _core.Allowance(_core_share(self.limits, share))
 
     def spend(self, steps: int = 1) -> None:
         self.left -= steps
@@ -125,12 +128,19 @@ class Work:
         return receipt
 
 
+@lru_cache(maxsize=64)
+def _core_share(limits: Limits, share: int) -> Limits:
+    return replace(limits, reply_steps=limits.reply_steps // share + 1)
+
+
 def with_work(limits: Limits, build: Callable[[Work], Result]) -> Result:
     """Runs a whole compile. `build` may be called twice, so it must start afresh each time.
 
     Clauses suit a schema's conditions on separate keys. Those that share keys prune each other if they are multiplied
     out early, so a compile that made clauses and ran out of work has a second try without them."""
     first = Work(limits)
+    if steps := _QUICK_STEPS.get():
+        return _quick_try(first, steps, build)
     try:
         result = build(first)
     except GrammarError:
@@ -139,6 +149,28 @@ def with_work(limits: Limits, build: Callable[[Work], Result]) -> Result:
     else:
         return _fuller(result, first, build) if first.dropped and first.made_clauses else result
     return build(Work(limits, avoids_clauses=True))
+
+
+def if_quick(steps: int, compile: Callable[[], Result]) -> Result | None:
+    """The result of a compile that goes through `with_work`, or None if it is refused or takes over about `steps`."""
+    previous = _QUICK_STEPS.set(steps)
+    try:
+        return compile()
+    except GrammarError:
+        return None
+    finally:
+        _QUICK_STEPS.reset(previous)
+
+
+def _quick_try(work: Work, steps: int, build: Callable[[Work], Result]) -> Result:
+    share = work.limits.expansion_work // steps
+    work.narrow(share)
+    result = build(work)
+    # A compile may do without a part that it cannot afford, and is then not the one that was asked for.
+    core_ran_low = 2 * work.allowance.spent * share > work.limits.reply_steps
+    if work.ran_out or core_ran_low:
+        raise GrammarError("this compile is not quick")
+    return result
 
 
 def _fuller(result: Result, first: Work, build: Callable[[Work], Result]) -> Result:
