@@ -8,7 +8,7 @@ import pytest
 import maskwright as mw
 from maskwright.integrations.llama_cpp import GrammarProcessor, model_vocabulary
 from tests.gguf_models import TOKENIZERS, write_model
-from tests.models import assert_is_person, run_example
+from tests.models import assert_is_person, byte_level_tokenizer, run_example
 
 llama_cpp = pytest.importorskip("llama_cpp", reason="llama-cpp-python is not installed")
 
@@ -27,6 +27,10 @@ def test_the_vocabulary_is_the_tokenizers(llama):
     tokens = [original.token_bytes(token) for token in range(original.size)]
     assert [ours.token_bytes(token) for token in range(ours.size)] == [*tokens, b""]
     assert ours.control_ids == original.control_ids and 2 in ours.stop_ids
+    assert model_vocabulary(llama, text_ids=[1]).control_ids == ours.control_ids - {1}
+    from_file = mw.Vocabulary.from_pretrained(llama.model_path)
+    assert [from_file.token_bytes(token) for token in range(from_file.size)] == [*tokens, b""]
+    assert from_file.control_ids == ours.control_ids and set(from_file.stop_ids) <= set(ours.stop_ids)
 
 
 @pytest.mark.parametrize("temperature", [0, 1.5])
@@ -67,3 +71,10 @@ def test_a_draft_model_is_refused(llama, monkeypatch):
 
 def test_the_example(llama):
     assert_is_person(run_example("with_llama_cpp.py", llama.model_path))
+
+
+def test_an_html_tag_is_text(tmp_path, monkeypatch):
+    tokenizer = byte_level_tokenizer(["<think>", "<table>"])
+    monkeypatch.setitem(TOKENIZERS, "gpt2", tokenizer)
+    llama = llama_cpp.Llama(write_model(tmp_path / "model.gguf", "gpt2"), vocab_only=True, verbose=False)
+    assert model_vocabulary(llama).control_ids == {0, 1, 2, tokenizer.token_to_id("<think>")}

@@ -130,6 +130,21 @@ def write_gguf(path, tokenizer, kind, *, template=CHAT_TEMPLATE, padding=0, **va
     return path
 
 
+def serve_as_hub(folder, monkeypatch):
+    """Makes every hub id mean this folder, and returns the one that its files are fetched into."""
+    from huggingface_hub.utils import filter_repo_objects
+
+    cache = write_json(folder / "cache")
+
+    def download(repository, *, allow_patterns, **options):
+        for file in filter_repo_objects(folder.iterdir(), allow_patterns=allow_patterns, key=lambda path: path.name):
+            shutil.copy(file, cache)
+        return str(cache)
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    return cache
+
+
 def converted(folder):
     """A folder with the `tokenizer.json` that transformers makes of this one, and the same `config.json`."""
     from transformers import AutoTokenizer

@@ -76,6 +76,16 @@ def test_templates_that_are_not_in_the_folder(folder):
         assert texts(vocabulary) == TAGS - {"<code>"}
 
 
+def test_a_hub_models_template_is_fetched_only_for_tags(folder, monkeypatch):
+    (folder / "chat_template.jinja").write_text(USES_CODE)
+    cache = makers.serve_as_hub(folder, monkeypatch)
+    save_tokenizer(folder, byte_level_tokenizer(MARKERS))
+    mw.Vocabulary.from_pretrained("some/model")
+    assert not (cache / "chat_template.jinja").exists()
+    save_tokenizer(folder, TOKENIZER)
+    assert texts(mw.Vocabulary.from_pretrained("some/model")) == TAGS - {"<code>"}
+
+
 def test_sentence_marks_are_html_only_together(folder):
     makers.write_json(folder, special_tokens_map={"bos_token": "<s>"})
     assert texts(mw.Vocabulary.from_pretrained(folder)) == TAGS - {"<s>", "</s>"}

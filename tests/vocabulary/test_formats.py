@@ -163,17 +163,9 @@ def test_text_formats_as_people_save_them(name, tmp_path):
 
 @pytest.mark.parametrize("name", FORMATS)
 def test_a_hub_id_fetches_what_it_needs(name, tmp_path, monkeypatch):
-    from huggingface_hub.utils import filter_repo_objects
-
-    path, cache = FORMATS[name](tmp_path / "repository"), makers.write_json(tmp_path / "cache")
+    path = FORMATS[name](tmp_path / "repository")
     (path.parent / "model.safetensors").touch()
-
-    def download(repository, *, allow_patterns, **options):
-        for file in filter_repo_objects(path.parent.iterdir(), allow_patterns=allow_patterns, key=lambda p: p.name):
-            shutil.copy(file, cache)
-        return str(cache)
-
-    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    cache = makers.serve_as_hub(path.parent, monkeypatch)
     if name == "gguf":
         with pytest.raises(mw.VocabularyError, match="with gguf_file"):
             read("some/model")

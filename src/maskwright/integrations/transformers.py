@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from maskwright.errors import DeadEndError
@@ -16,9 +16,11 @@ with needs_extra("transformers"):
     from transformers import LogitsProcessor
 
 
-def model_vocabulary(model: Any, tokenizer: Any) -> Vocabulary:
+def model_vocabulary(model: Any, tokenizer: Any, *, text_ids: Iterable[int] = ()) -> Vocabulary:
     """The vocabulary of a loaded model, with its width and all its stop ids."""
-    return Vocabulary.from_tokenizer(tokenizer, config=model.config, generation_config=model.generation_config)
+    return Vocabulary.from_tokenizer(
+        tokenizer, config=model.config, generation_config=model.generation_config, text_ids=text_ids
+    )
 
 
 class GrammarProcessor(LogitsProcessor):

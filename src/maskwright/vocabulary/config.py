@@ -24,7 +24,7 @@ class Configuration:
     special_tokens_map: Mapping[str, Any] = field(default_factory=dict)
     added_tokens: Mapping[str, Any] = field(default_factory=dict)
     kept_templates: Callable[[], list[str]] = list
-    """Reads the chat templates that have files of their own. Few tokenizers need them."""
+    """Reads the chat templates that have files of their own."""
 
     def width(self) -> int | None:
         for section in _sections(self.config):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -26,14 +27,8 @@ TOKENIZER_NAMES = [
 
 _TEMPLATE_NAMES = ["chat_template.jinja", "additional_chat_templates/*.jinja"]
 _TEMPLATE_HOLDERS = ["chat_template.json", "processor_config.json"]
-_CONFIG_NAMES = [
-    "config.json",
-    "params.json",
-    "generation_config.json",
-    "tokenizer_config.json",
-    "special_tokens_map.json",
-    "added_tokens.json",
-]
+_CONFIG_NAMES = ["config.json", "generation_config.json", "tokenizer_config.json", "special_tokens_map.json"]
+_OTHER_FORMATS_CONFIG_NAMES = ["params.json", "added_tokens.json"]
 
 _GGUF_WITHOUT_TOKENS = re.compile(r"mmproj|-(?!00001)\d{5}-of-\d{5}\.gguf$")
 """An image encoder, or a later part of a split model."""
@@ -49,8 +44,14 @@ def locate(source: str | os.PathLike[str], revision: str | None = None, gguf_fil
     if gguf_file:
         return _download(name, revision, [gguf_file]) / gguf_file
     usual, *others = TOKENIZER_NAMES
-    folder = _download(name, revision, [usual, *_CONFIG_NAMES, *_TEMPLATE_NAMES, *_TEMPLATE_HOLDERS])
-    return folder if (folder / usual).exists() else _download(name, revision, others)
+    folder = _download(name, revision, [usual, *_CONFIG_NAMES])
+    return folder if (folder / usual).exists() else _download(name, revision, others + _OTHER_FORMATS_CONFIG_NAMES)
+
+
+def fetch_templates(source: str | os.PathLike[str], snapshot: Path) -> None:
+    """Adds a hub model's chat templates to the folder that `locate` gave. Few tokenizers need them."""
+    if not os.path.exists(os.path.expanduser(source)):
+        _download(os.fspath(source), snapshot.name, _TEMPLATE_NAMES + _TEMPLATE_HOLDERS)
 
 
 def _download(name: str, revision: str | None, patterns: list[str]) -> Path:
@@ -86,19 +87,25 @@ def find_tokenizer(place: Path) -> Path:
     )
 
 
-def read_configuration(folder: Path) -> Configuration:
-    """Meta's and Mistral's own checkpoints have a `params.json` in place of `config.json`."""
-    return Configuration(
-        config=_read_config(folder / "config.json") or _read_config(folder / "params.json"),
+def read_configuration(tokenizer: Path, fetch: Callable[[], None]) -> Configuration:
+    """From the files beside a tokenizer's. `fetch` is called before the templates are looked for."""
+    folder = tokenizer.parent
+    configuration = Configuration(
+        config=_read_config(folder / "config.json"),
         generation_config=_read_config(folder / "generation_config.json"),
         tokenizer_config=_read_config(folder / "tokenizer_config.json"),
         special_tokens_map=_read_config(folder / "special_tokens_map.json"),
-        added_tokens=_read_config(folder / "added_tokens.json"),
-        kept_templates=partial(_read_templates, folder),
+        kept_templates=partial(_read_templates, folder, fetch),
     )
+    if tokenizer.name != "tokenizer.json":
+        # Meta's and Mistral's own checkpoints have a params.json in place of config.json.
+        configuration.config = configuration.config or _read_config(folder / "params.json")
+        configuration.added_tokens = _read_config(folder / "added_tokens.json")
+    return configuration
 
 
-def _read_templates(folder: Path) -> list[str]:
+def _read_templates(folder: Path, fetch: Callable[[], None]) -> list[str]:
+    fetch()
     paths = [path for pattern in _TEMPLATE_NAMES for path in folder.glob(pattern)]
     held = [_read_config(folder / name).get("chat_template") for name in _TEMPLATE_HOLDERS]
     return [*(read_bytes(path).decode(errors="replace") for path in paths), *texts_in(held)]

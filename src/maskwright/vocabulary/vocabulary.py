@@ -16,7 +16,7 @@ from maskwright.errors import VocabularyError
 from maskwright.limits import DEFAULT_LIMITS, Limits
 from maskwright.vocabulary.config import MAX_WIDTH, Configuration, texts_in
 from maskwright.vocabulary.control import default_control_ids
-from maskwright.vocabulary.files import locate
+from maskwright.vocabulary.files import fetch_templates, locate
 from maskwright.vocabulary.formats import read_files, read_object
 from maskwright.vocabulary.pieces import MAX_TOKENS, Pieces
 
@@ -81,7 +81,7 @@ class Vocabulary:
         they say. `chat_template` is the text of a further template, whose markers must stay control tokens."""
         place = locate(source, revision, gguf_file)
         with _reading(str(place)):
-            pieces, configuration = read_files(place)
+            pieces, configuration = read_files(place, partial(fetch_templates, source, place))
             pieces.templates += texts_in(chat_template)
             return cls._assemble(pieces, configuration, size, stop_ids, control_ids, text_ids, limits)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -33,12 +34,12 @@ def is_tiktoken(path: Path) -> bool:
     return path.is_file() and _RANKS.match(read_bytes(path, _HEAD_BYTES)) is not None
 
 
-def read_files(place: Path) -> tuple[Pieces, Configuration]:
+def read_files(place: Path, fetch_templates: Callable[[], None]) -> tuple[Pieces, Configuration]:
     """A folder's tokenizer, or the one in this file, and the configuration beside it."""
     if is_gguf(place):  # It is a whole model, and its neighbours may be any other's.
         return read_gguf(place), Configuration()
     path = find_tokenizer(place)
-    configuration = read_configuration(path.parent)
+    configuration = read_configuration(path, fetch_templates)
     if path.suffix != ".json":
         return _completed(_read_by_content(path, configuration), configuration), configuration
     description = parse_tokenizer(read_bytes(path), str(path))
