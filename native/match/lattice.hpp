@@ -14,7 +14,7 @@ class Lattice {
     Position position;
   };
 
-  Lattice(Parser& parser, std::string_view text) : parser(parser), text(text) {}
+  Lattice(Parser& parser, std::string_view text) : parser(parser), text(text) { parser.shares_texts = true; }
 
   // Calls `visit` for each offset, in order, at which a token can end.
   void run(const Node& node, u32 begin, const std::function<void(const Reached&)>& visit);

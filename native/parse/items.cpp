@@ -20,7 +20,7 @@ std::optional<Thread> Parser::read_in_item(const Thread& thread, u8 byte) {
     next.index = Quoting::after(thread.index, byte);
     next.taken.seen = thread.taken.seen ? thread.taken.seen->child(byte) : nullptr;
     // With one object for each text, readings that differ only in blanks become one.
-    next.text = item_texts_.get(address(thread.text), byte, [&] { return arena.make(Text{thread.text, byte}); });
+    next.text = shared_text(thread.text, byte);
   }
   if (!has_new_item(next)) return {};
   return next;

@@ -37,9 +37,15 @@ Parser::Parser(const Program& program, Store& store, const Stops& stops)
       automaton_(store.automaton),
       positions_(arena),
       steps_(arena),
-      item_texts_(arena),
+      texts_(arena),
+      extras_(arena),
+      after_keys_(arena),
       after_items_(arena),
       new_items_(arena) {}
+
+const Text* Parser::shared_text(const Text* before, u8 byte) {
+  return texts_.get(address(before), byte, [&] { return arena.make(Text{before, byte}); });
+}
 
 void Parser::read_in_terminal(const Thread& thread, u8 byte, Successors& next) {
   const State* state = automaton_.step(thread.state, byte);
@@ -51,7 +57,7 @@ void Parser::read_in_terminal(const Thread& thread, u8 byte, Successors& next) {
   }
   const Taken taken = thread.taken.narrow(thread.words(), byte);
   if (!has_free_key(automaton_, state, taken, thread.words())) return;
-  const Text* text = arena.make(Text{thread.text, byte});
+  const Text* text = shares_texts ? shared_text(thread.text, byte) : arena.make(Text{thread.text, byte});
   next.threads.push_back({Thread::kExtra, thread.index, thread.frame, state, thread.node, taken, text});
 }
 
@@ -227,8 +233,13 @@ const Closure& Parser::closure_after(const Thread& thread) {
 }
 
 const Closure& Parser::exact_closure_after(const Thread& thread) {
-  Frame* frame = thread.kind == Thread::kItem ? after_item(thread) : frames.after_extra(thread);
-  return frame ? frames.closure(frame) : kNoThreads;
+  auto find = [&] {
+    Frame* frame = thread.kind == Thread::kItem ? after_item(thread) : frames.after_extra(thread);
+    return frame ? &frames.closure(frame) : &kNoThreads;
+  };
+  if (!shares_texts || thread.kind == Thread::kItem) return *find();
+  const Thread* first_alike = extras_.get(address(thread.frame), thread.index, [&] { return arena.make(thread); });
+  return *after_keys_.get(address(first_alike), address(thread.text), find);
 }
 
 }  // namespace maskwright

@@ -62,6 +62,7 @@ class Parser {
   Arena arena;
   Frames frames;
   bool obeys_counts = program.has_counts;
+  bool shares_texts = false;  // A free key is one object however it is cut into tokens, so such readings merge.
 
  private:
   // A byte, or kWholeToken plus a token's id.
@@ -82,6 +83,8 @@ class Parser {
   void read_in_terminal(const Thread& thread, u8 byte, Successors& next);
   void read_in_words(const Thread& thread, u8 byte, Successors& next);
   void read_in_counted(const Thread& thread, Input input, Successors& next);
+  // Equal texts are one object.
+  const Text* shared_text(const Text* before, u8 byte);
   Position gather(Successors& next);
   Position keep(const Position& position);
 
@@ -100,7 +103,9 @@ class Parser {
   Automaton& automaton_;
   Interner<Position, false> positions_;
   Memo<const Position, false> steps_;
-  Memo<const Text, false> item_texts_;
+  Memo<const Text, false> texts_;
+  Memo<const Thread, false> extras_;       // by frame and index, with `shares_texts`
+  Memo<const Closure, false> after_keys_;  // by one of those and a text
   Memo<Frame, false> after_items_;
   Memo<const bool, false> new_items_;
   Vector<std::unique_ptr<Successors>> successors_;  // by level of nesting

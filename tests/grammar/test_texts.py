@@ -1,5 +1,6 @@
 """Plain texts: `matches`, `mismatch` and `captures`, with and without a vocabulary."""
 
+import json
 import pickle
 import random
 import re
@@ -125,3 +126,12 @@ def test_accept_bytes_keeps_its_meaning_and_warns():
     with pytest.deprecated_call():
         assert matcher.accept_bytes(b"abba") == 3
     assert matcher.tokens == list(b"abb")
+
+
+def test_the_ways_to_cut_free_keys_into_tokens_are_read_as_one():
+    keys = ["ab" * count for count in range(1, 25)]
+    text = json.dumps(dict.fromkeys(keys, 1))
+    vocabulary = vocabulary_with("ab", "abab", "ba", 'b"', '":', 'b":', ' "a')
+    assert mw.json_object().matches(text, vocabulary)
+    assert not mw.json_object().matches(text.replace('"ab"', '"abab"'), vocabulary)
+    assert mw.json_schema({"items": {"type": "string"}, "uniqueItems": True}).matches(json.dumps(keys), vocabulary)
