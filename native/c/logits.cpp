@@ -5,7 +5,7 @@
 using namespace maskwright;
 using namespace maskwright::c;
 
-mw_status mw_apply_mask(void* logits, mw_type type, size_t width, size_t offset, const uint32_t* mask, size_t words) {
+mw_status mw_apply_mask(void* logits, int type, size_t width, size_t offset, const uint32_t* mask, size_t words) {
   auto store = [&](auto minus_infinity) {
     using Element = decltype(minus_infinity);
     apply::mask_row(apply::kernels<Element>()[0].run, array(static_cast<char*>(logits), width).data, sizeof(Element),

@@ -151,7 +151,7 @@ static void bad_arguments(void) {
   CHECK(mw_matcher_fill(NULL, mask, WORDS) == MW_INVALID_ARGUMENT);
   CHECK(mw_matcher_new(grammar, NULL, NULL, &other) == MW_INVALID_ARGUMENT);
   CHECK(mw_matcher_fork(matcher, NULL) == MW_INVALID_ARGUMENT);
-  CHECK(mw_apply_mask(mask, (mw_type)99, 1, 0, mask, 1) == MW_INVALID_ARGUMENT);
+  CHECK(mw_apply_mask(mask, 99, 1, 0, mask, 1) == MW_INVALID_ARGUMENT);
   mw_matcher_free(matcher);
 
   const mw_vocabulary_options outside = {.size = sizeof outside, .stop_ids = &(int32_t){1}, .stop_count = 1};

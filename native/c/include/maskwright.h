@@ -227,8 +227,8 @@ mw_status mw_matcher_forced_tokens(mw_matcher* matcher, uint32_t held_back, int3
 typedef enum mw_type { MW_FLOAT32 = 0, MW_FLOAT16 = 1, MW_BFLOAT16 = 2, MW_FLOAT64 = 3 } mw_type;
 
 /* Stores minus infinity in each of `width` adjacent logits, in host memory, whose token is not allowed. Column c is
- * token `offset` + c, so a rank can mask its own shard. Tokens past the mask are not allowed. */
-mw_status mw_apply_mask(void* logits, mw_type type, size_t width, size_t offset, const uint32_t* mask, size_t words);
+ * token `offset` + c, so a rank can mask its own shard. Tokens past the mask are not allowed. `type` is an mw_type. */
+mw_status mw_apply_mask(void* logits, int type, size_t width, size_t offset, const uint32_t* mask, size_t words);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus
