@@ -35,6 +35,7 @@ GRAMMARS = [
     "a ::= TokenTagDispatch((257, v1..), loop_after_dispatch=false, excludes=(97,))\n",
 ]
 LARK_GRAMMARS = [
+    '%grammar_options {}\nstart: (a "1" | b ";2")* /.*/\na[lazy]: /.*/ "<t>"\nb[stop=";", max_chars=3]: /.*/\n',
     'start: a+ [B] t{"a", a}\n?a.2: "(" a ")" -> x | "a"i~1..2\nt{x, y}: x y?\nB: /b.*?c/s | "0".."9" INT\n'
     '%import common.INT\n%ignore " "\n%ignore /#[^\\n]*/\n',
     "start: (S | N)* // c\n  | start W\n%import common.ESCAPED_STRING -> S\n%import common (WS, C_COMMENT)\n"

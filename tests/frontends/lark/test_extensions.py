@@ -157,6 +157,16 @@ def test_llguidances_own_tags_read():
     assert grammar.matches("so <fn=f>1</fn> and <fn=f>2</fn>") and not grammar.matches("<fn=f>x</fn>")
 
 
+@pytest.mark.parametrize(("trigger", "count"), [("<tool_call>", 300), ("<tool_%d>", 24)])
+def test_many_tools_in_free_text(trigger, count):
+    heads = [trigger.replace("%d", str(index)) for index in range(count)]
+    lines = [f"start: ({' | '.join(f'call{index}' for index in range(count))})* TEXT", "TEXT: /.*/s"]
+    for index, head in enumerate(heads):
+        lines += [f'call{index}: head{index} "f{index}()"', f'head{index}[lazy]: TEXT "{head}"']
+    grammar = mw.lark("\n".join(lines))
+    assert grammar.matches(f"So {heads[7]}f7() it is") and not grammar.matches(f"So {heads[7]}f() {heads[8]}f8()")
+
+
 def test_every_run_of_a_long_text_is_a_substring():
     rng = random.Random(0)
     chunks = ["".join(rng.choices("abc", k=rng.randint(1, 3))) + " " for _ in range(4200)]

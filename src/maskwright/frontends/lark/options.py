@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from maskwright.frontends.lark.definitions import Definition
 from maskwright.frontends.lark.ignoring import Gaps
 from maskwright.frontends.lark.literals import string_text
-from maskwright.frontends.lark.rivals import Lazy
+from maskwright.frontends.lark.rivals import Heads, Lazy
 from maskwright.frontends.lark.stops import bodies_and_stops
 from maskwright.frontends.lark.words import Expression, Word, fail
-from maskwright.frontends.regex.conditions import lettered_meet, shortest_matches
+from maskwright.frontends.regex.conditions import lettered_meet
 from maskwright.frontends.regex.parser import read_count
 from maskwright.grammar.nodes import NO_TEXT, Captured, Choice, Counted, Node, Sequence, Terminal
 from maskwright.grammar.terms import EMPTY, MAX_COUNT, Term, concat
@@ -33,18 +33,20 @@ class Options:
         """The node itself if it is neither counted nor captured."""
         return self._counted(_captured(node, self.capture))
 
-    def ended(self, body: Term, stop: Term, gaps: Gaps, work: Work) -> Node:
+    def ended(self, body: Term, stop: Term, gaps: Gaps, heads: Heads) -> Node:
         """The rule as one terminal, with the ignored text before it."""
         if self.most_characters is not None:
-            body = lettered_meet([body], [], work, most=self.most_characters)
-        node, matches = gaps.before(self._terminal(body, stop, work)), concat(body, stop)
+            body = lettered_meet([body], [], heads.work, most=self.most_characters)
+        matches = heads.shared(concat(body, stop))
+        if self.capture is None and self.stop_capture is None:
+            whole = heads.shortest(matches) if self.is_lazy else body
+            node = gaps.before(whole if self.most_tokens is None else self._counted(Terminal(whole)))
+        else:
+            node = gaps.before(self._captured_apart(body, stop, heads.work))
         can_win = self.is_lazy and not matches.nullable and self.most_tokens != 0
         return Lazy(node, matches) if can_win else node
 
-    def _terminal(self, body: Term, stop: Term, work: Work) -> Term | Node:
-        if self.capture is None and self.stop_capture is None:
-            whole = shortest_matches(concat(body, stop), work) if self.is_lazy else body
-            return whole if self.most_tokens is None else self._counted(Terminal(whole))
+    def _captured_apart(self, body: Term, stop: Term, work: Work) -> Node:
         pairs = bodies_and_stops(body, stop, work) if self.is_lazy else [(body, EMPTY)]
         ways = [
             Sequence([_captured(Terminal(text), self.capture), _captured(Terminal(end), self.stop_capture)])

@@ -8,7 +8,7 @@ swaps the next terminal for those of its texts that the lazy rule leaves.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from functools import cache, partial
 
@@ -16,11 +16,14 @@ from maskwright.frontends.folding import Deferred, Foreign
 from maskwright.frontends.lark.graph import reached
 from maskwright.frontends.lark.guards import Guard
 from maskwright.frontends.lark.resolution import without_guards
-from maskwright.frontends.regex.conditions import lettered_meet
+from maskwright.frontends.regex.conditions import shortest_matches
 from maskwright.grammar.language import is_empty
 from maskwright.grammar.nodes import Choice, Node, Repeat, Rule, Sequence, Terminal, parts_of
-from maskwright.grammar.terms import ANY_CHAR, ANY_TEXT, NOTHING, Term, concat, meet
+from maskwright.grammar.terms import ANY_CHAR, ANY_CONTROL, NOTHING, Kind, Term, concat, meet, repeat, union
 from maskwright.work import Work
+
+_DEEPEST_COMPARED = 32
+_ANY_SYMBOL = union(ANY_CHAR, ANY_CONTROL)
 
 
 @dataclass(slots=True, eq=False)
@@ -33,12 +36,28 @@ class Lazy(Deferred):
         return body
 
 
+class Heads:
+    """Makes equal terms one. Many tools have the same lazy head, each written out for itself."""
+
+    def __init__(self, work: Work) -> None:
+        self.work = work
+        self.known: dict[Hashable, Term] = {}
+        self.shared = cache(self._shared)
+        self.shortest = cache(partial(shortest_matches, work=work))
+
+    def _shared(self, term: Term) -> Term:
+        self.work.spend(1 + len(term.parts) // 4)
+        if term.depth > _DEEPEST_COMPARED:
+            return term
+        return self.known.setdefault((term.kind, term.numbers, *map(self.shared, term.parts)), term)
+
+
 def with_lazy_rules_winning(root: Rule, work: Work) -> Rule:
     """Changes the graph, which must hold no guards."""
     nodes = reached([root], work)
     nullable = _nullable(nodes, work)
     losers = _Losers(nodes, nullable, work)
-    guard = cache(lambda winners: Guard(swap=partial(losers.narrowed, winners)))
+    guard = cache(lambda winners: Guard(swap=partial(losers.narrowed, _any_of(winners))))
     for node, winners in _lazy_starts(nodes, nullable, work).items():
         if isinstance(node, Choice) and len(node.items) > 1:
             node.items = [Sequence([guard(tuple(winners)), Choice(node.items)])]
@@ -73,6 +92,15 @@ def _lazy_starts(nodes: list[Node], nullable: set[Node], work: Work) -> dict[Nod
             for node in reached(starters[lazy], work, starters.__getitem__):
                 starts[node][lazy.matches] = None
     return starts
+
+
+def _any_of(winners: Iterable[Term]) -> Term:
+    """Those that start with the same free text share it, which keeps their automaton small."""
+    tails: dict[Term, list[Term]] = defaultdict(list)
+    for winner in winners:
+        head, *rest = winner.parts if winner.kind is Kind.CONCAT else [winner]
+        tails[head].append(concat(*rest))
+    return union(*[concat(head, union(*rests)) for head, rests in tails.items()])
 
 
 def _nullable(nodes: list[Node], work: Work) -> set[Node]:
@@ -110,28 +138,29 @@ class _Losers:
 
     def __init__(self, nodes: list[Node], nullable: set[Node], work: Work) -> None:
         self.work = work
-        # For each terminal, the lazy rules that it has been narrowed by, or is a part of.
-        self.judged: dict[Node, frozenset[Term]] = {node: frozenset() for node in nodes if type(node) is Terminal}
-        self.ending_lazily: set[Node] = set()
-        for rule in nodes:
-            if isinstance(rule, Lazy):
-                inside = [node for node in reached([rule], work) if node in self.judged]
-                self.judged |= dict.fromkeys(inside, frozenset([rule.matches]))
-                self.ending_lazily.update(reached([rule], work, partial(_outer_parts, nullable=nullable, step=-1)))
-        self.narrowed = cache(self._narrowed)
+        self.known: dict[tuple[Term, Node], Node] = {}
+        self.met: dict[Node, frozenset[Term]] = {node: frozenset() for node in nodes if type(node) is Terminal}
+        lazy_rules: list[Node] = [node for node in nodes if isinstance(node, Lazy)]
+        self.ending_lazily = set(reached(lazy_rules, work, partial(_outer_parts, nullable=nullable, step=-1)))
 
-    def _narrowed(self, winners: tuple[Term, ...], node: Node) -> Node:
-        """Two lazy rules that match at the same place both go on."""
-        if not (isinstance(node, Terminal) and node in self.judged):
+    def narrowed(self, winners: Term, node: Node) -> Node:
+        if not isinstance(node, Terminal) or node not in self.met or winners in self.met[node]:
             return node
-        rest = concat(ANY_CHAR, ANY_TEXT) if node in self.ending_lazily else ANY_TEXT
-        lost = [concat(winner, rest) for winner in winners if winner not in self.judged[node]]
-        self.work.spend(16 * len(lost))
-        lost = [texts for texts in lost if not is_empty(meet([node.term, texts]), self.work)]
-        if not lost:
+        if (winners, node) not in self.known:
+            self.known[winners, node] = self._narrowed(winners, node)
+        return self.known[winners, node]
+
+    def _narrowed(self, winners: Term, node: Terminal) -> Node:
+        """Two lazy rules that match at the same place both go on. A winner takes only the control tokens that it
+        spells, so these are judged as tokens and not by their letters."""
+        lost = concat(winners, repeat(_ANY_SYMBOL, 1 if node in self.ending_lazily else 0))
+        overlap = meet([node.term, lost])
+        is_apart = is_empty(overlap, self.work)
+        self.work.spend(16 + overlap.weight)
+        if is_apart:
             return node
-        narrowed = Terminal(lettered_meet([node.term], lost, self.work))
-        self.judged[narrowed] = self.judged[node].union(winners)
+        narrowed = Terminal(meet([node.term], [lost]))
+        self.met[narrowed] = self.met[node] | {winners}
         if node in self.ending_lazily:
             self.ending_lazily.add(narrowed)
         return narrowed

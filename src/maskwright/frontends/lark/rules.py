@@ -14,7 +14,7 @@ from maskwright.frontends.lark.ignoring import Gaps
 from maskwright.frontends.lark.literals import string_text, token_node
 from maskwright.frontends.lark.options import read_options
 from maskwright.frontends.lark.resolution import without_guards
-from maskwright.frontends.lark.rivals import with_lazy_rules_winning
+from maskwright.frontends.lark.rivals import Heads, with_lazy_rules_winning
 from maskwright.frontends.lark.states import States
 from maskwright.frontends.lark.syntax import read_source
 from maskwright.frontends.lark.terminals import Terminals, is_regular
@@ -40,6 +40,7 @@ class _Shared(NamedTuple):
     states: States
     terminals: Terminals
     assertions: Assertions
+    heads: Heads
     schemas: dict[str, Node]
     modules: list[Module]
     lazy_rules: list[Word]
@@ -50,7 +51,7 @@ def read_grammar(text: str, work: Work, start: str) -> Rule:
     module = Module(source.statements, source.is_extended, work)
     if start not in module.definitions or start.isupper():
         raise GrammarError(f"there is no rule named {start!r} to start from; define it, or pass start=")
-    shared = _Shared(work, States(source.functions, work), Terminals(work), Assertions(work), {}, [], [])
+    shared = _Shared(work, States(source.functions, work), Terminals(work), Assertions(work), Heads(work), {}, [], [])
     root = _Builder(module, shared).build(start, is_nested=False)
     if looking := next((guard.where for guard in shared.assertions.guards if guard.where), None):
         with placed(looking, "with this and any other terminals that look outside themselves, "):
@@ -136,7 +137,7 @@ class _Builder:
             stop = terms.term(options.stop, self.module) if options.stop else EMPTY
             self.shared.lazy_rules.extend([definition.name] if options.is_lazy else [])
             with placed(options.ending):
-                return options.ended(terms.term(tree, self.module), stop, self.gaps, self.work)
+                return options.ended(terms.term(tree, self.module), stop, self.gaps, self.shared.heads)
         if options.most_tokens is not None and is_regular(tree):  # To llguidance, this is one terminal.
             return self.gaps.before(options.wrapped(as_node(self.terminal(tree))))
         node = self.node(tree, scope)
