@@ -3,27 +3,80 @@
 from __future__ import annotations
 
 from maskwright.chat.dialect import Dialect
+from maskwright.chat.literals import read_literal
 from maskwright.chat.readings import Reading, Readings, as_other, as_string
 from maskwright.chat.scanner import Scan, Scanner, Write
-from maskwright.frontends.structural_tag.markers import first_literal
-from maskwright.frontends.structural_tag.parameters import ParameterStyle
+from maskwright.chat.trees import Tree, closing, read_tree, typed
+from maskwright.frontends.structural_tag.keywords import LiteralStyle
+from maskwright.frontends.structural_tag.markers import BLANKS, escape, first_literal, pieces
+from maskwright.frontends.structural_tag.nested import NestedStyle
+from maskwright.frontends.structural_tag.parameters import KEY, OTHER_TYPES, ParameterStyle
 from maskwright.grammar.reading import TextReader
 
 
 def read_arguments(scanner: Scanner, dialect: Dialect, readings: Readings | None, emit: Write) -> Scan[bool]:
-    """Reads the arguments and the call's tail. False if they break off."""
-    style, tail = dialect.tool_style.parameters, dialect.pattern(*dialect.tool_style.tails)
+    """Reads the arguments, up to the call's tail. False if they break off."""
+    style = dialect.tool_style.parameters
     if style is None:
-        whole = yield from _json_object(scanner, dialect, lambda text: emit(dialect.letters(text)))
-        return whole and (yield from scanner.take(tail))
-    members = _Members(readings, emit)
-    while (yield from scanner.take(dialect.pattern(style.before_key))):
-        if not (yield from _parameter(scanner, dialect, style, members)):
+        return (yield from _json_object(scanner, dialect, lambda text: emit(dialect.letters(text))))
+    if isinstance(style, LiteralStyle) and not style.after_key:
+        return (yield from read_literal(scanner, dialect, style.string_mark, emit))
+    flat, members = style.flat if isinstance(style, NestedStyle) else style, _Members(readings, emit)
+    before = flat.before_key
+    while (yield from _takes_key(scanner, dialect, before)):
+        before, key = flat.separator + flat.before_key, (yield from _key(scanner, dialect, flat.after_key))
+        if key is None:
             return False
-    if not (yield from scanner.take(tail)):
+        if isinstance(style, LiteralStyle):
+            reading = _literal(scanner, dialect, style, members, key)
+        elif isinstance(style, NestedStyle):
+            reading = _nested(scanner, dialect, style, members, key)
+        else:
+            reading = _parameter(scanner, dialect, style, members, key)
+        if not (yield from reading):
+            return False
+    tail = yield from scanner.sees(dialect.pattern(*dialect.tool_style.tails))
+    if tail is None or (scanner.ended and not (tail[0].strip() or scanner.is_stopped)):
         return False
-    members.close()
+    members.close(style.item_name if isinstance(style, NestedStyle) else "")
     return True
+
+
+def _takes_key(scanner: Scanner, dialect: Dialect, before: str) -> Scan[bool]:
+    """Consumes the marker before a key, unless it is only the start of what ends the arguments."""
+    style = dialect.tool_style
+    ends = [tail for tail in style.tails if first_literal(tail)]
+    ends = ends or [style.tails[0] + after for after in (style.closing, *style.starts([style.separator]))]
+    longer = [end for end in ends if first_literal(end).startswith(first_literal(before)) and first_literal(end)]
+    if longer and (yield from scanner.sees(dialect.pattern(*longer))):
+        return False
+    return (yield from scanner.take(dialect.pattern(before))) and bool(
+        first_literal(before) or (yield from scanner.next_character())
+    )
+
+
+def _key(scanner: Scanner, dialect: Dialect, after_key: str) -> Scan[str | None]:
+    written: list[str] = []
+    yield from scanner.until(dialect.pattern(escape(first_literal(after_key))), written.append)
+    key = dialect.letters("".join(written))
+    return key if (yield from scanner.take(dialect.pattern(after_key))) else None
+
+
+def _literal(scanner: Scanner, dialect: Dialect, style: LiteralStyle, members: _Members, key: str) -> Scan[bool]:
+    members.begin(key.strip(BLANKS), "")
+    is_whole = yield from read_literal(scanner, dialect, style.string_mark, members.write)
+    return is_whole and (yield from scanner.take(dialect.pattern(style.end)))
+
+
+def _nested(scanner: Scanner, dialect: Dialect, style: NestedStyle, members: _Members, key: str) -> Scan[bool]:
+    if not (members.readings and members.readings.at(key)):
+        tree = yield from read_tree(scanner, dialect, style, key)
+        members.trees += [tree] if tree else []
+        return tree is not None
+    value, end = _Value(members, key, [Reading(True, None)]), dialect.pattern(closing(style, key))
+    if found := (yield from scanner.until(end, lambda text: value.add(dialect.letters(text)))):
+        value.close()
+    return bool(found) and (yield from scanner.take(end))
 
 
 def _json_object(scanner: Scanner, dialect: Dialect, write: Write) -> Scan[bool]:
@@ -41,16 +94,14 @@ def _json_object(scanner: Scanner, dialect: Dialect, write: Write) -> Scan[bool]
     return False
 
 
-def _parameter(scanner: Scanner, dialect: Dialect, style: ParameterStyle, members: _Members) -> Scan[bool]:
+def _parameter(scanner: Scanner, dialect: Dialect, style: ParameterStyle, members: _Members, key: str) -> Scan[bool]:
     pattern = dialect.pattern
-    pieces: list[str] = []
-    yield from scanner.until(pattern(first_literal(style.after_key)), pieces.append)
-    if not (yield from scanner.take(pattern(style.after_key))):
+    if KEY in style.end and pieces(key) != [key]:
         return False
-    key = dialect.letters("".join(pieces))
     if style.is_labelled:
         string = yield from scanner.take(pattern(style.string_label))
-        if not string and not (yield from scanner.take(pattern(style.other_label))):
+        labels = dict.fromkeys(label for kind in sorted(OTHER_TYPES) for label in style.labels(kind))
+        if not string and not (yield from scanner.take(pattern(*labels))):
             return False
         readings, skips_quotes = [Reading(string, None)], not string
     else:
@@ -58,13 +109,13 @@ def _parameter(scanner: Scanner, dialect: Dialect, style: ParameterStyle, member
         # JSON cannot hold a control token or a bare newline. Any other closing marker may stand in its strings.
         plain = not dialect.seals_values and "\n" not in style.end
         skips_quotes = plain and (yield from scanner.next_character()) in ("[", "{")
-
-    value = _Value(members, key, readings)
+    skips_quotes = skips_quotes and not style.python_values
+    value, marker = _Value(members, key, readings, holds_others=style.python_values), style.at(key).end
 
     def add(text: str) -> None:
         value.add(dialect.letters(text))
 
-    end = pattern(style.end, '"') if skips_quotes else pattern(style.end)
+    end = pattern(marker, '"') if skips_quotes else pattern(marker)
     while (mark := (yield from scanner.until(end, add))) == '"' and skips_quotes:
         yield from scanner.quoted(add)
     if mark:
@@ -80,6 +131,7 @@ class _Members:
         self.readings, self._emit = readings, emit
         self._written: list[tuple[str, list[str]]] = []
         self.put_off: list[tuple[str, str]] = []
+        self.trees: list[Tree] = []
         emit("{")
 
     def begin(self, key: str, text: str) -> None:
@@ -91,9 +143,13 @@ class _Members:
         self._written[-1][1].append(text)
         self._emit(text)
 
-    def close(self) -> None:
+    def close(self, item_name: str) -> None:
+        settled = [(key, "".join(written)) for key, written in self._written]
+        if self.readings and self.readings.whole and self.trees:
+            start = "{" + ", ".join(f"{as_string(key)}: {value}" for key, value in settled)
+            self._emit(typed(start, self.trees, item_name, self.readings.whole))
+            return
         if self.readings and self.put_off:
-            settled = [(key, "".join(pieces)) for key, pieces in self._written]
             for (key, _), value in zip(self.put_off, self.readings.resolve(settled, self.put_off), strict=True):
                 self.begin(key, value)
         self._emit("}")
@@ -102,8 +158,9 @@ class _Members:
 class _Value:
     """One parameter's text. It is held while it could be a string or something else, and streamed from then on."""
 
-    def __init__(self, members: _Members, key: str, readings: list[Reading]) -> None:
-        self._members, self._key = members, key
+    def __init__(self, members: _Members, key: str, readings: list[Reading], *, holds_others: bool = False) -> None:
+        """`holds_others`: a value that is no string is held whole, since it may have to be respelled."""
+        self._members, self._key, self._holds_others = members, key, holds_others
         self._string = any(reading.string for reading in readings)
         others = {reading.other for reading in readings if reading.other and self._string}
         self._others = [TextReader(other.native) for other in others]
@@ -118,7 +175,7 @@ class _Value:
         self._held.append(text)
         self._others = [other for other in self._others if other.read(text) == len(text)]
         # A capital starts one of Python's words, which is respelled once it is whole.
-        if not (self._others if self._string else self._held[0][0].isupper()):
+        if not (self._others if self._string else self._holds_others or self._held[0][0].isupper()):
             self._stream()
 
     def close(self) -> None:

@@ -25,7 +25,7 @@ def detect_tool_style(template: Template) -> ToolStyle:
     if PROBE_NAME in written:
         for style in tool_styles().values():
             arguments = compile_arguments(json.dumps(PROBE_SCHEMA), style, Work(), strict=True, sealed=False)
-            calls = calls_node(style, {PROBE_NAME: arguments.node}, parallel=False)
+            calls = calls_node(style, {PROBE_NAME: arguments}, parallel=False)
             if Grammar(Sequence([Terminal(ANY_TEXT), calls, Terminal(ANY_TEXT)])).matches(written):
                 return style
     return GENERIC

@@ -7,8 +7,9 @@ never hold. So a marker's control token and its mere letters differ for the pars
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Iterable, Iterator
+from dataclasses import astuple, is_dataclass
+from functools import cached_property, lru_cache
 from itertools import groupby
 from operator import itemgetter
 from os.path import commonprefix
@@ -20,6 +21,7 @@ from maskwright.chat.scanner import Pattern
 from maskwright.chat.styles import ThinkingStyle, ToolStyle
 from maskwright.errors import DeadEndError
 from maskwright.frontends.structural_tag.markers import BLANKS, first_literal, pieces
+from maskwright.frontends.structural_tag.parameters import ParameterStyle
 from maskwright.grammar import Matcher
 from maskwright.masks import allocate_mask
 from maskwright.vocabulary import Vocabulary
@@ -44,6 +46,17 @@ def _branches(texts: list[str]) -> str:
     return f"(?:{'|'.join(ways)}){'' if texts[0] else '?'}" if ways else ""
 
 
+def _literals(described: object) -> Iterator[str]:
+    """The fixed texts of all the markers in some styles."""
+    if is_dataclass(described) and not isinstance(described, type):
+        described = astuple(described)
+    if isinstance(described, str):
+        yield from (piece for piece in pieces(described) if isinstance(piece, str))
+    elif isinstance(described, tuple):
+        for part in described:
+            yield from _literals(part)
+
+
 class Dialect:
     def __init__(self, vocabulary: Vocabulary, tool_style: ToolStyle, thinking_style: ThinkingStyle | None) -> None:
         self.vocabulary, self.tool_style, self.thinking_style = vocabulary, tool_style, thinking_style
@@ -51,21 +64,19 @@ class Dialect:
         usable = sorted(token for token in vocabulary.control_ids | self.stop_ids if token < vocabulary.size)
         controls = {vocabulary.token_bytes(token).decode(errors="replace"): token for token in reversed(usable)}
         self._controls = any_of(controls)
-        used = dict.fromkeys(self._controls.findall("\0".join(self._markers())))
+        used = dict.fromkeys(self._controls.findall("\0".join(_literals((tool_style, thinking_style)))))
         self._symbol_of = {text: chr(_FIRST_SYMBOL + index) for index, text in enumerate(used)}
         self._letters = {ord(symbol): text for text, symbol in self._symbol_of.items()}
         self.symbols = {controls[text]: symbol for text, symbol in self._symbol_of.items()}
         """The symbol of each control token or stop token that a marker holds."""
-        end = tool_style.parameters.end if tool_style.parameters else ""
+        end = tool_style.parameters.end if isinstance(tool_style.parameters, ParameterStyle) else ""
         self.seals_values = self.symbolic(end) != end
         """Whether the marker that closes a parameter holds a control token, which no value can."""
-        self._patterns: dict[tuple[str, ...], Pattern] = {}
+        self.pattern = lru_cache(maxsize=256)(self._pattern)
+        """What the parser looks for to find any of some markers."""
 
-    def pattern(self, *markers: str) -> Pattern:
-        """What the parser looks for to find any of these markers."""
-        if markers not in self._patterns:
-            self._patterns[markers] = Pattern([pieces(self.symbolic(marker)) for marker in markers])
-        return self._patterns[markers]
+    def _pattern(self, *markers: str) -> Pattern:
+        return Pattern([[self.symbolic(p) if isinstance(p, str) else p for p in pieces(marker)] for marker in markers])
 
     def symbolic(self, marker: str) -> str:
         return self._controls.sub(lambda found: self._symbol_of.get(found[0], found[0]), marker)
@@ -113,11 +124,3 @@ class Dialect:
                 if len(found) == 256:
                     break
         return found
-
-    def _markers(self) -> list[str]:
-        style, thinking = self.tool_style, self.thinking_style
-        markers = [style.head, style.separator, style.closing, *style.openings, *style.tails]
-        if parameters := style.parameters:
-            markers += parameters.before_key, parameters.after_key, parameters.end
-            markers += parameters.string_label, parameters.other_label
-        return [*markers, thinking.begin, thinking.end] if thinking else markers

@@ -20,6 +20,7 @@ from maskwright.chat.thinking import Block, block_after, read_template_options, 
 from maskwright.chat.tools import NO_TOOLS, read_tools
 from maskwright.chat.turn import Turn
 from maskwright.errors import RequestError, VocabularyError
+from maskwright.frontends.structural_tag.markers import spell
 from maskwright.limits import DEFAULT_LIMITS, Limits
 from maskwright.vocabulary import Vocabulary
 
@@ -46,7 +47,7 @@ class ChatFormat:
         self.tokenizer, self.vocabulary, self.thinking = tokenizer, vocabulary, thinking
         self._template = Template(tokenizer, chat_template)
         self.tool_style = find_tool_style(tool_style) if tool_style else detect_tool_style(self._template)
-        self.thinking_style = thinking_style or detect_thinking_style(self._template)
+        self.thinking_style = thinking_style or self.tool_style.thinking or detect_thinking_style(self._template)
         self._inlines_tools = self.tool_style == GENERIC or not self._template.shows_tools
         self._dialect = Dialect(vocabulary, self.tool_style, self.thinking_style)
         self._encoder = PromptEncoder(tokenizer, self._dialect)
@@ -107,8 +108,11 @@ class ChatFormat:
 
             block = block_after(prompt, self.thinking_style)
             if block is Block.OPTIONAL and options.get("enable_thinking") is False and (tools.offered or constraint):
-                block = Block.NONE
-            plan = self._planner.plan(tools, constraint, block, thinking_budget=budget)
+                block = Block.EMPTY if self.thinking_style and self.thinking_style.empty else Block.NONE
+            begin = spell(self.tool_style.answer.begin).strip()
+            in_answer = bool(begin) and prompt.rstrip().endswith(begin)
+            block = Block.NONE if in_answer else block
+            plan = self._planner.plan(tools, constraint, block, thinking_budget=budget, in_answer=in_answer)
             return Turn(
                 self._encoder.encode(prompt),
                 plan,

@@ -6,9 +6,11 @@ import json
 from typing import Any
 
 from maskwright.chat.messages import Message, joined
-from maskwright.chat.styles import ToolStyle
+from maskwright.chat.styles import ArgumentStyle, ToolStyle
+from maskwright.frontends.structural_tag.keywords import LiteralStyle
 from maskwright.frontends.structural_tag.markers import spell
-from maskwright.frontends.structural_tag.parameters import ParameterStyle
+from maskwright.frontends.structural_tag.nested import NestedStyle
+from maskwright.frontends.structural_tag.parameters import KEY
 
 _INSTRUCTIONS = """You can call these tools, each described by a line of JSON:
 {tools}
@@ -50,21 +52,47 @@ def write_calls(style: ToolStyle, calls: list[dict[str, Any]]) -> str:
     """Calls, each a `name` and its `arguments`, in the style's usual spelling."""
     texts = []
     for index, call in enumerate(calls):
-        values = {"name": call["name"], "index": str(index), "id": f"call{index:05}"}
-        if style.parameters is None:
-            arguments = _json(call["arguments"])
-        else:
-            arguments = "".join(_parameter(style.parameters, *pair) for pair in call["arguments"].items())
+        values = {"name": call["name"], "index": str(index), "id": f"call{index:05}", "serial": f"call{index:05}"}
+        arguments = _arguments(style.parameters, call["arguments"])
         texts.append(spell(style.head, **values) + arguments + spell(style.tails[0], **values))
     return spell(style.opening) + spell(style.separator).join(texts) + spell(style.closing)
 
 
-def _parameter(style: ParameterStyle, key: str, value: Any) -> str:
-    if isinstance(value, str):
-        labelled = spell(style.string_label) + value
-    else:
-        labelled = spell(style.other_label, type=_TYPES[type(value)]) + _json(value)
-    return spell(style.before_key) + key + spell(style.after_key) + labelled + style.end
+def _arguments(style: ArgumentStyle, arguments: dict[str, Any]) -> str:
+    if style is None:
+        return _json(arguments)
+    if isinstance(style, NestedStyle):
+        return _tags(style, arguments)
+    if not style.after_key and isinstance(style, LiteralStyle):
+        return _literal(style.string_mark, arguments)
+    written = []
+    for key, value in arguments.items():
+        kind = "string" if isinstance(value, str) else _TYPES[type(value)]
+        if isinstance(style, LiteralStyle):
+            text = _literal(style.string_mark, value) + spell(style.end)
+        elif kind == "string":
+            text = spell(style.string_label) + value + style.end.replace(KEY, key)
+        else:
+            text = spell(style.labels(kind)[0]) + _json(value) + style.end.replace(KEY, key)
+        written.append(spell(style.before_key, type=kind) + key + spell(style.after_key) + text)
+    return spell(style.separator).join(written)
+
+
+def _literal(mark: str, value: Any) -> str:
+    if mark and isinstance(value, dict):
+        return "{" + ",".join(f"{key}:{_literal(mark, part)}" for key, part in value.items()) + "}"
+    if mark and isinstance(value, list):
+        return "[" + ",".join(_literal(mark, item) for item in value) + "]"
+    return mark + value + mark if mark and isinstance(value, str) else _json(value)
+
+
+def _tags(style: NestedStyle, value: Any) -> str:
+    if not isinstance(value, dict | list):
+        return value if isinstance(value, str) else _json(value)
+    flat = style.flat
+    parts = value.items() if isinstance(value, dict) else [(style.item_name, item) for item in value]
+    before, after = spell(flat.before_key), spell(flat.after_key)
+    return "".join(f"{before}{key}{after}{_tags(style, part)}{flat.end}</{key}>" for key, part in parts)
 
 
 def _json(value: Any) -> str:

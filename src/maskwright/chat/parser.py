@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import codecs
 import operator
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 from maskwright.chat.arguments import read_arguments
 from maskwright.chat.deltas import Arguments, CallStart, Content, Delta, Reasoning
 from maskwright.chat.dialect import Dialect
 from maskwright.chat.plan import Plan
-from maskwright.chat.scanner import Scan, Scanner
+from maskwright.chat.reply import exactly
+from maskwright.chat.scanner import Scan, Scanner, Write
 from maskwright.chat.thinking import Block
-from maskwright.frontends.structural_tag.markers import BLANKS, PAUSE
+from maskwright.frontends.structural_tag.markers import BLANKS, PAUSE, escape, first_literal
 from maskwright.grammar import Matcher
 
 
@@ -29,9 +31,11 @@ class ReplyParser:
         self.calls = 0
         """The calls started so far."""
         self._plan, self._dialect, self._call_prefix = plan, dialect, call_prefix
+        self._style = plan.style or dialect.tool_style
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._drops_space = dialect.vocabulary.drops_leading_space and not plan.keeps_leading_space
         self._as_calls = None if plan.calls_only is None else Matcher(plan.calls_only, dialect.vocabulary)
+        self._symbols = frozenset(dialect.symbols.values())
         self._has_content = False
         self._deltas: list[Delta] = []
         self._scanner = Scanner()
@@ -56,7 +60,7 @@ class ReplyParser:
         if self._as_calls is not None and not self._as_calls.accept(token):
             self._as_calls = None
         if token in self._dialect.stop_ids:
-            self._scanner.stop = self._dialect.symbols.get(token, "")
+            self._scanner.is_stopped, self._scanner.stop = True, self._dialect.symbols.get(token, "")
             return self.finish()
         self.reasoning_tokens += self.phase == "reasoning"
         drops_space, self._drops_space = self._drops_space, False
@@ -78,28 +82,33 @@ class ReplyParser:
 
     def _reply(self) -> Scan[None]:
         yield from self._thinking()
-        if self._plan.tools and (yield from self._may_call()):
-            mixed = self._plan.free and not self._dialect.tool_style.whole_reply
-            yield from self._text_with_calls() if mixed else self._calls_alone()
+        may_call = bool(self._plan.tools) and (yield from self._may_call())
+        if may_call and self._plan.free and self._style.text_follows:
+            yield from self._text_with_calls()
+        else:
+            yield from self._segments(may_call=may_call)
         # What is left of calls when the reply ends is markup that was cut short.
         if not (self.phase == "calls" and self._scanner.ended):
             self.phase = "content"
-            yield from self._scanner.rest(self._content)
+            yield from self._last_text(self._content)
 
     def _thinking(self) -> Scan[None]:
         style, scanner, pattern = self._dialect.thinking_style, self._scanner, self._dialect.pattern
         if style is None or self._plan.block is Block.NONE:
             return
         pause = PAUSE if self._plan.pauses else ""
-        if self._plan.block is Block.OPTIONAL and not (yield from scanner.take(pattern(pause + style.begin))):
-            self.phase = "content"
-            return
+        if self._plan.block is not Block.OPEN:
+            is_empty = bool(style.empty) and (yield from scanner.take(pattern(pause + style.empty + pause)))
+            if is_empty or not (yield from scanner.take(pattern(pause + style.begin))):
+                self.phase = "content"
+                return
         self.phase = "reasoning"
         write = _Trimmed(lambda text: self._deltas.append(Reasoning(self._dialect.letters(text))), at_start=True)
-        if not (yield from scanner.until(pattern(style.end), write)):
+        if not (yield from scanner.until(pattern(style.end), write)) and scanner.text[:1] not in self._symbols:
             yield from scanner.rest(write)
         self.phase = "content"
-        yield from scanner.take(pattern(style.end + pause))
+        if not (yield from scanner.take(pattern(style.end + pause))):
+            scanner.text = ""  # The reply was cut short inside the marker.
 
     def _may_call(self) -> Scan[bool]:
         if self._plan.calls_only is None:
@@ -109,17 +118,69 @@ class ReplyParser:
             yield
         return self._as_calls is not None
 
-    def _calls_alone(self) -> Scan[None]:
-        scanner, pattern = self._scanner, self._dialect.pattern
-        opened = pattern(*[PAUSE + trigger for trigger in self._dialect.tool_style.triggers])
-        if self._plan.forced or (yield from scanner.sees(opened)):
-            self.phase = "calls"
+    def _segments(self, *, may_call: bool) -> Scan[None]:
+        """Reads calls, with any text before them, or an answer. Nothing follows either."""
+        style, scanner, pattern = self._style, self._scanner, self._dialect.pattern
+        while not (may_call and (yield from self._calls_are_next())):
+            if not (yield from self._takes_text_begin()):
+                return
+            ends = style.text_ends if self._plan.free and (may_call or style.preamble) else ()
+            if not ends:
+                return
+            self.phase, write = "content", _Trimmed(self._content, at_start=False)
+            yield from scanner.until(pattern(*map(escape, ends)), write)
+            before = (style.text_before.end if style.text_before else "") + PAUSE
+            nexts = [*style.starts(), *([style.opening + style.empty_call] if style.empty_call else [])]
+            nexts += style.answer.begins if style.answer.begin else ()
+            if not (yield from scanner.sees(pattern(*[before + marker for marker in nexts]))):
+                if scanner.ended and not scanner.is_stopped and pattern(*map(escape, ends)).whole.match(scanner.text):
+                    scanner.text = ""  # Markup that was cut short.
+                if not style.answer.end.startswith("~"):
+                    self._content(write.held)
+                return
+            yield from scanner.take(pattern(before))
+        self.phase = "calls"
+        yield from scanner.take(pattern(PAUSE))
+        if (yield from self._calls()):
             yield from scanner.take(pattern(PAUSE))
-            if (yield from self._calls()):
-                yield from scanner.take(pattern(PAUSE))
+
+    def _calls_are_next(self) -> Scan[bool]:
+        style, pattern = self._style, self._dialect.pattern
+        if self._plan.forced:
+            return True
+        if style.triggers and (style.whole_reply or style.text_follows):
+            triggers = style.triggers if style.whole_reply else map(escape, style.triggers)
+            return bool((yield from self._scanner.sees(pattern(*[PAUSE + trigger for trigger in triggers]))))
+        return bool((yield from self._next_call([PAUSE + opening for opening in style.openings])))
+
+    def _takes_text_begin(self) -> Scan[bool]:
+        """Consumes the marker that begins a text, if the style has one. False if there is none where it should."""
+        style, scanner = self._style, self._scanner
+        if not style.answer.begin:
+            return True
+        markers = (style.answer if self._plan.free else exactly(style.answer)).begins
+        markers += style.preamble.begins if style.preamble and self._plan.free else ()
+        if (yield from scanner.take(self._dialect.pattern(*[PAUSE + marker for marker in markers]))):
+            return True
+        thinking = self._dialect.thinking_style
+        markers += (*style.starts(), *([thinking.begin] if thinking else []))
+        if scanner.ended and self._dialect.pattern(*[PAUSE + marker for marker in markers]).partial.match(scanner.text):
+            scanner.text = ""
+        return False
+
+    def _last_text(self, write: Write) -> Scan[None]:
+        """The answer's closing marker counts only at the very end, since a constrained answer may hold its letters."""
+        answer = self._style.answer if self._plan.free else exactly(self._style.answer)
+        if not first_literal(answer.end):
+            yield from self._scanner.rest(write)
+            return
+        end = self._dialect.pattern(answer.end)
+        yield from self._scanner.up_to_last(end, write)
+        if self._scanner.is_stopped and not end.whole.match(self._scanner.text + self._scanner.stop):
+            yield from self._scanner.rest(write)
 
     def _text_with_calls(self) -> Scan[None]:
-        scanner, triggers = self._scanner, self._dialect.pattern(*self._dialect.tool_style.triggers)
+        scanner, triggers = self._scanner, self._dialect.pattern(*map(escape, self._style.triggers))
         while True:
             self.phase = "content"
             write = _Trimmed(self._content, at_start=self.calls > 0 and not self._has_content)
@@ -132,17 +193,48 @@ class ReplyParser:
 
     def _calls(self) -> Scan[bool]:
         """Reads from the opening marker to the closing one. False if the markup breaks off."""
-        style, scanner, pattern = self._dialect.tool_style, self._scanner, self._dialect.pattern
-        found = yield from scanner.sees(pattern(*[opening + style.head for opening in style.openings]))
-        while found and (name := next(filter(None, found.groups()))) in self._plan.tools:
-            scanner.text = scanner.text[found.end() :]
-            self._deltas.append(CallStart(self.calls, f"{self._call_prefix}{self.calls:04}", name))
-            self.calls += 1
-            if not (yield from read_arguments(scanner, self._dialect, self._plan.tools[name], self._arguments)):
-                break
-            if not (found := (yield from scanner.sees(pattern(style.separator + style.head)))):
-                return (yield from scanner.take(pattern(style.closing)))
+        found = yield from self._next_call(self._style.openings)
+        while found and (yield from self._call(*found)):
+            if not (found := (yield from self._next_call([self._style.separator]))):
+                return (yield from self._scanner.take(self._dialect.pattern(self._style.closing)))
         return False
+
+    def _next_call(self, leads: Sequence[str]) -> Scan[tuple[re.Match[str], bool] | None]:
+        """The start of a call of a known tool, if one comes next, and whether arguments follow. Consumes nothing."""
+        style = self._style
+        ways = [(style.starts(leads), True)]
+        if style.empty_call:
+            is_shorter = style.head.startswith(style.empty_call)
+            ways.insert(is_shorter, ([lead + style.empty_call for lead in leads], False))
+        for markers, has_arguments in ways:
+            found = yield from self._scanner.sees(self._dialect.pattern(*markers))
+            if found and (_name(found) in self._plan.tools or (has_arguments and style.names_last)):
+                return found, has_arguments
+        return None
+
+    def _call(self, head: re.Match[str], has_arguments: bool) -> Scan[bool]:
+        scanner, name = self._scanner, _name(head)
+        scanner.text = scanner.text[head.end() :]
+        held: list[str] = []
+        write = self._start_call(name) if name else held.append
+        if not has_arguments:
+            write("{}")
+            return True
+        if not (yield from read_arguments(scanner, self._dialect, self._plan.tools.get(name), write)):
+            return False
+        tail = yield from scanner.sees(self._dialect.pattern(*self._style.tails))
+        if tail is None or (name or _name(tail)) not in self._plan.tools:
+            return False
+        scanner.text = scanner.text[tail.end() :]
+        if not name:
+            self._start_call(_name(tail))("".join(held))
+        return True
+
+    def _start_call(self, name: str) -> Write:
+        """Gives what takes the call's arguments, as JSON."""
+        self._deltas.append(CallStart(self.calls, f"{self._call_prefix}{self.calls:04}", name))
+        self.calls += 1
+        return self._arguments
 
     def _content(self, text: str) -> None:
         if text:
@@ -154,6 +246,10 @@ class ReplyParser:
             self._deltas[-1] = Arguments(last.index, last.text + text)
         elif text:
             self._deltas.append(Arguments(self.calls - 1, text))
+
+
+def _name(found: re.Match[str]) -> str:
+    return next(filter(None, found.groups()), "")
 
 
 class _Trimmed:

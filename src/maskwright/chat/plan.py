@@ -15,9 +15,11 @@ from maskwright.chat.dialect import Dialect
 from maskwright.chat.fields import blaming
 from maskwright.chat.readings import Readings
 from maskwright.chat.reply import ReplyGrammar
+from maskwright.chat.styles import BARE_TEXT, TextStyle, ToolStyle
 from maskwright.chat.thinking import Block
 from maskwright.chat.tool_compiler import ToolCompiler
 from maskwright.chat.tools import Tools
+from maskwright.frontends.structural_tag.markers import first_literal
 from maskwright.grammar import Grammar, Matcher, Relaxed
 from maskwright.grammar.nodes import Node
 from maskwright.limits import Limits
@@ -49,6 +51,8 @@ class Plan:
     """Whether the reply goes on from the prompt's text, and no grammar says how it starts."""
     calls_only: Grammar | None
     """The replies that are calls, if the constrained answer could begin like one."""
+    style: ToolStyle | None = None
+    """The model's style, where the prompt has left out some of it."""
 
     @cached_property
     def packed(self) -> bytes:
@@ -63,6 +67,7 @@ class _Demands(NamedTuple):
     block: Block
     thinking_budget: int | None
     continues_text: bool
+    in_answer: bool
 
     def key(self) -> str:
         tools = self.tools  # Their descriptions are the prompt's concern alone.
@@ -80,6 +85,26 @@ class _Answer(NamedTuple):
     like_thinking: bool = False
 
 
+def _left_to_write(style: ToolStyle, demands: _Demands) -> ToolStyle:
+    """The style without the markers that are not the reply's to write."""
+    if demands.continues_text and style.answer != BARE_TEXT:
+        return replace(style, answer=BARE_TEXT, preamble=None, whole_reply=True)
+    if not demands.in_answer:
+        return style
+    lead = style.preamble.end if style.preamble else style.answer.end
+    opening, *others = [lead + opening for opening in style.openings]
+    return replace(
+        style,
+        opening=opening,
+        other_openings=tuple(others),
+        answer=TextStyle(end=style.answer.end),
+        preamble=None,
+        whole_reply=not first_literal(lead),
+        one_call=not style.is_parallel,
+        ends_reply=True,
+    )
+
+
 class Planner:
     def __init__(self, dialect: Dialect, limits: Limits) -> None:
         self._dialect, self._limits = dialect, limits
@@ -94,12 +119,13 @@ class Planner:
         *,
         thinking_budget: int | None = None,
         continues_text: bool = False,
+        in_answer: bool = False,
     ) -> Plan:
         if tools.mode == "required":
             constraint = None
-        if block is Block.NONE:
+        if block in (Block.NONE, Block.EMPTY):
             thinking_budget = None
-        demands = _Demands(tools, constraint, block, thinking_budget, continues_text)
+        demands = _Demands(tools, constraint, block, thinking_budget, continues_text, in_answer)
         key = demands.key()
         return self.adopt(key, lambda: self._compile(key, demands))
 
@@ -112,13 +138,13 @@ class Planner:
         with blaming(demands.constraint.source if demands.constraint else "tools"):
             answer = self._answer(demands, may_call=bool(tools.arguments))
             reply = ReplyGrammar(
-                style=self._dialect.tool_style,
+                style=_left_to_write(self._dialect.tool_style, demands),
                 thinking=self._dialect.thinking_style,
                 block=Block.NONE
                 if answer.like_thinking
                 else demands.block,  # The constraint has its say on the marker.
                 offered=demands.tools.offered,
-                arguments={name: each.node for name, each in tools.arguments.items()},
+                arguments=tools.arguments,
                 parallel=demands.tools.parallel,
                 free=answer.node is None and not forced,
                 answer=answer.node,
@@ -140,6 +166,7 @@ class Planner:
             forced=forced,
             keeps_leading_space=demands.continues_text and grammar is None,
             calls_only=calls_only,
+            style=None if reply.style is self._dialect.tool_style else reply.style,
         )
 
     def _answer(self, demands: _Demands, *, may_call: bool) -> _Answer:
@@ -149,17 +176,20 @@ class Planner:
         reserved = dialect.tool_style.triggers + ((thinking.begin, thinking.end) if thinking else ())
         node, alone = demands.constraint.compile(self._limits, reserved)
         start = Matcher(alone, dialect.vocabulary)  # It refuses a spec that names a token which the model lacks.
-        if not may_call and demands.block is Block.NONE:
+        style = _left_to_write(dialect.tool_style, demands)
+        if style.answer.begin or (not may_call and demands.block is Block.NONE):
             return _Answer(node, alone)
         like_blanks = dialect.may_begin_blank(start)
-        like_trigger = may_call and any(dialect.may_begin(start, trigger) for trigger in dialect.tool_style.triggers)
+        like_trigger = may_call and (not style.triggers or any(dialect.may_begin(start, t) for t in style.triggers))
         like_calls = like_trigger or (may_call and like_blanks)  # Blanks may come before a call.
-        may_think = demands.block is Block.OPTIONAL
-        like_thinking = may_think and thinking is not None and dialect.may_begin(start, thinking.begin)
+        may_think = thinking and demands.block in (Block.OPTIONAL, Block.EMPTY)
+        markers = filter(None, (thinking.begin, thinking.empty) if thinking and may_think else ())
+        like_thinking = any(dialect.may_begin(start, marker) for marker in markers)
         return _Answer(node, alone, like_blanks, like_calls, like_thinking)
 
     def _grammar(self, reply: ReplyGrammar, answer: _Answer, relaxed: tuple[Relaxed, ...]) -> Grammar:
-        if answer.alone is not None and not reply.arguments and reply.block is Block.NONE:
+        is_framed = reply.style.answer != BARE_TEXT
+        if answer.alone is not None and not reply.arguments and reply.block is Block.NONE and not is_framed:
             return answer.alone
         return Grammar(reply.root(), limits=self._limits, relaxed=relaxed)
 

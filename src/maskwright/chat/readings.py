@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice, product
 from typing import NamedTuple
 
 from maskwright.frontends.schema import Formula, Schema
-from maskwright.frontends.structural_tag.parameters import OTHER_TYPES, PYTHON_WORDS, Parameters
+from maskwright.frontends.structural_tag.literals import PYTHON_WORDS
+from maskwright.frontends.structural_tag.parameters import OTHER_TYPES, Parameters
 from maskwright.grammar import Grammar
 from maskwright.grammar.nodes import Node, Terminal
 from maskwright.grammar.program import flatten
@@ -18,6 +20,10 @@ from maskwright.work import Work
 
 _MOST_CANDIDATES = 256
 """Per shape of the object. It has more than one only where its patterns for free keys overlap."""
+
+_NOT_JSON = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|True|False|None""", re.DOTALL)
+_ESCAPE = re.compile(r"""\\.|['"]""", re.DOTALL)
+_AS_IN_JSON = {"'": '"', '"': '\\"', "\\'": "'", "\\x": "\\u00"}
 
 
 class Reading(NamedTuple):
@@ -73,6 +79,15 @@ class Readings:
         ]
         return cls(shapes, Grammar(schema.json(schema.root, {"object"}), work=work) if entangled else None)
 
+    @classmethod
+    def of_trees(cls, schema: Schema, work: Work) -> Readings:
+        """For nested tags. Only a parameter that must be a string has a reading, and `whole` decides the others."""
+        rosters = schema.objects(schema.root)
+        values = [pair for roster in rosters for pair in zip(roster.keys, roster.values, strict=True)]
+        unsure = {key for key, value in values if not schema.types(value) <= {"string"}}
+        strings = {key: Reading(True, None) for key, _ in values if key not in unsure}
+        return cls([Shape(strings, [])], Grammar(schema.json(schema.root, {"object"}), work=work))
+
     def at(self, key: str) -> list[Reading]:
         return [reading for shape in self.shapes for reading in shape.readings(key)]
 
@@ -108,4 +123,14 @@ def as_string(text: str) -> str:
 
 
 def as_other(text: str) -> str:
-    return PYTHON_WORDS.get(text, text)
+    """The JSON of a value that may be written as in Python."""
+
+    def respelled(found: re.Match[str]) -> str:
+        return requoted(found[0]) if found[0][0] == "'" else PYTHON_WORDS.get(found[0], found[0])
+
+    return _NOT_JSON.sub(respelled, text)
+
+
+def requoted(text: str) -> str:
+    """A string in single quotes as JSON has it, or a piece of one that cuts no escape."""
+    return _ESCAPE.sub(lambda found: _AS_IN_JSON.get(found[0], found[0]), text)

@@ -1,4 +1,4 @@
-"""The grammar of a whole reply: a thinking block, and then text, calls or a constrained answer."""
+"""The grammar of a whole reply: its reasoning, and then text, calls or a constrained answer."""
 
 from __future__ import annotations
 
@@ -6,11 +6,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
-from maskwright.chat.calls import calls_node
-from maskwright.chat.styles import ThinkingStyle, ToolStyle
+from maskwright.chat.calls import CompiledArguments, calls_node
+from maskwright.chat.styles import TextStyle, ThinkingStyle, ToolStyle
 from maskwright.chat.thinking import Block
-from maskwright.frontends.dispatch import FreeText, triggered
-from maskwright.frontends.structural_tag.markers import BLANKS, PAUSE, marker_node, marker_term
+from maskwright.frontends.dispatch import FreeText, overlaps, triggered
+from maskwright.frontends.structural_tag.markers import (
+    BLANKS,
+    PAUSE,
+    escape,
+    first_literal,
+    marker_node,
+    marker_term,
+    spell,
+)
 from maskwright.grammar import terms
 from maskwright.grammar.nodes import NO_TEXT, Choice, Counted, Node, Repeat, Sequence, Terminal
 from maskwright.grammar.terms import Term
@@ -24,7 +32,7 @@ class ReplyGrammar:
     block: Block
     offered: bool
     """Whether the prompt has tools. Only then is the text kept from opening a call that it may not make."""
-    arguments: Mapping[str, Node]
+    arguments: Mapping[str, CompiledArguments]
     """Those of each tool that may be called."""
     parallel: bool
     free: bool
@@ -36,49 +44,87 @@ class ReplyGrammar:
     def root(self, thinking_budget: int | None = None) -> Node:
         """`thinking_budget` is the most tokens between the markers of the block."""
         if self.thinking is None or self.block is Block.NONE:
-            return self._answer(after_block=False)
-        begin, thought = self.thinking.begin, self._thought(self.thinking.end, thinking_budget)
+            return self._rest(after_block=False)
+        begin, empty, pause = self.thinking.begin, self.thinking.empty, PAUSE if self.pauses else ""
         if self.block is Block.OPEN:
-            return thought
-        opened = Sequence([marker_node((PAUSE if self.pauses else "") + begin), thought])
-        return Choice([opened, self._answer(after_block=False, not_starting=(begin,))])
+            return self._thought(self.thinking.end, thinking_budget)
+        ways = [self._rest(after_block=False, not_starting=(begin, empty) if empty else (begin,))]
+        if self.block is Block.OPTIONAL:
+            ways.append(Sequence([marker_node(pause + begin), self._thought(self.thinking.end, thinking_budget)]))
+        if empty:
+            ways.append(Sequence([marker_node(pause + empty), self._rest(after_block=True)]))
+        return Choice(ways)
 
     def _thought(self, end: str, budget: int | None) -> Node:
         """The reply from the start of its reasoning on. Unless an answer is owed, it may stop inside the block."""
         text = Terminal(FreeText((end,)).before(end))
-        closed = Sequence([marker_node(end), self._answer(after_block=True)])
+        closed = Sequence([marker_node(end), self._rest(after_block=True)])
         if budget is None:
             return Sequence([text, Repeat(closed, int(not self.free), 1)])
         whole = Sequence([Counted(text, budget), closed])
         # A model that is cut off must go on to an answer, so it may stop only while some of the budget is left.
         return Choice([whole, Counted(text, budget - 1)]) if self.free and budget else whole
 
-    def _answer(self, *, after_block: bool, not_starting: tuple[str, ...] = ()) -> Node:
-        if self.free and self.offered and not self.style.whole_reply:
+    def _rest(self, *, after_block: bool, not_starting: tuple[str, ...] = ()) -> Node:
+        """The segments after the reasoning."""
+        style = self.style
+        if self.free and self.offered and style.text_follows:
             return self._text_with_calls(_starting(not_starting))
         ways: list[Node] = []
         if self.free:
-            triggers = self.style.triggers if self.offered else ()
-            ways.append(Terminal(terms.complement(_starting(not_starting + triggers))))
+            ways.append(self._free_answer(not_starting))
         if self.answer is not None:
-            ways.append(Sequence([marker_node(PAUSE) if after_block and self.pauses else NO_TEXT, self.answer]))
+            pause = marker_node(PAUSE) if style.answer.begin or (after_block and self.pauses) else NO_TEXT
+            exact = exactly(style.answer)
+            ways.append(Sequence([pause, _any_of(exact.begins), self.answer, marker_node(exact.end)]))
         if self.arguments:
-            calls = calls_node(self.style, self.arguments, parallel=self.parallel and not self.style.whole_reply)
-            ways.append(Sequence([marker_node(PAUSE), calls, marker_node(PAUSE)]))
+            calls = Sequence([calls_node(style, self.arguments, parallel=self.parallel), marker_node(PAUSE)])
+            ways.append(Sequence([marker_node(PAUSE), calls]))
+            if self.free and style.text_before:
+                ways.append(Sequence([self._preamble(style.text_before, not_starting), calls]))
         return Choice(ways)
+
+    def _free_answer(self, not_starting: tuple[str, ...]) -> Node:
+        style = self.style
+        if self.offered and style.whole_reply:
+            named = tuple(start.replace("$name", name) for start in style.starts() for name in self.arguments)
+            not_starting += style.triggers or named
+        text = FreeText(style.text_ends if self.offered else ()).term()
+        return Sequence([_opened(style.answer, text, not_starting), Repeat(marker_node(style.answer.end), 0, 1)])
+
+    def _preamble(self, markers: TextStyle, not_starting: tuple[str, ...]) -> Node:
+        ends = self.style.text_ends
+        text = FreeText(ends).term(frozenset().union(*overlaps(ends, ends, Work()).values()))
+        return Sequence([_opened(markers, text, not_starting), marker_node(markers.end and markers.end + PAUSE)])
 
     def _text_with_calls(self, bad_start: Term) -> Node:
         style = self.style
         # Without a closing marker each call stands alone in the text, which would otherwise have two readings.
-        together = self.parallel and bool(style.closing)
+        alone = not style.closing and not style.separator.strip("~" + BLANKS)
         branches: dict[str, list[Node]] = {}
-        for trigger, opening in zip(style.triggers, style.openings, strict=True):
-            calls = calls_node(style, self.arguments, parallel=together, opening=opening)
-            branches.setdefault(trigger, []).append(calls)
+        for opening in style.openings:
+            calls = calls_node(style, self.arguments, parallel=self.parallel and not alone, opening=opening)
+            for trigger in dict.fromkeys(map(first_literal, style.starts([opening]))):
+                branches.setdefault(trigger, []).append(calls)
         choices: dict[str, Node] = {trigger: Choice(ways) for trigger, ways in branches.items()}
-        return triggered(
-            choices, FreeText(tuple(choices)), Work(), most=None if self.parallel else 1, bad_start=bad_start
-        )
+        most = None if self.parallel and style.is_parallel else 1
+        return triggered(choices, FreeText(tuple(choices)), Work(), most=most, bad_start=bad_start)
+
+
+def exactly(markers: TextStyle) -> TextStyle:
+    """The markers round a constrained answer. Blanks next to it cannot vary, since they might be part of it."""
+    begin, *others = [each if not each.rstrip().endswith("~") else escape(spell(each)) for each in markers.begins]
+    return TextStyle(begin, escape(spell(markers.end)), tuple(others))
+
+
+def _any_of(markers: tuple[str, ...]) -> Node:
+    return Choice([marker_node(marker) for marker in markers])
+
+
+def _opened(markers: TextStyle, text: Term, not_starting: tuple[str, ...]) -> Node:
+    if markers.begin:
+        return Sequence([marker_node(PAUSE), _any_of(markers.begins), Terminal(text)])
+    return Terminal(terms.meet([text], [_starting(not_starting)]))
 
 
 @lru_cache(maxsize=64)

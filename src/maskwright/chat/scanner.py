@@ -12,12 +12,15 @@ Result = TypeVar("Result")
 Scan = Generator[None, None, Result]
 Write = Callable[[str], object]
 
-_INSIDE_QUOTES = re.compile(r'(?:[^"\\]+|\\.)*', re.DOTALL)
+_INSIDE_QUOTES = {
+    '"': re.compile(r'(?:[^"\\]+|\\.)*', re.DOTALL),
+    "'": re.compile(r"(?:[^'\\]+|\\x..|\\[^x])*", re.DOTALL),
+}
 
 
 class Pattern:
     """Alternative markers. `whole` matches one, with `$name` as a group; `partial` matches the start of one, where the
-    text ends. `is_open` says that one ends in a run, which more text could lengthen."""
+    text ends. `is_open` says that more text could lengthen a match."""
 
     def __init__(self, markers: list[list[str | Run]]) -> None:
         wholes, partials = [], []
@@ -35,7 +38,13 @@ class Pattern:
             wholes.append(whole)
             partials.append(partial + r"\Z")
         self.whole, self.partial = re.compile("|".join(wholes)), re.compile("|".join(partials))
-        self.is_open = any(isinstance(piece, Run) for marker in markers for piece in marker[-1:])
+        self.is_open = any(map(_may_grow, markers))
+
+
+def _may_grow(marker: list[str | Run]) -> bool:
+    """Whether it ends in a run, or in text that the run before it could take too."""
+    before, last = [None, None, *marker][-2:]
+    return isinstance(last, Run) or (isinstance(before, Run) and not str(last).strip(before.characters))
 
 
 class Scanner:
@@ -43,6 +52,8 @@ class Scanner:
         self.text = ""
         """What has come and is not yet consumed."""
         self.ended = False
+        self.is_stopped = False
+        """Whether a stop token ended the text, which was then not cut short."""
         self.stop = ""
         """The symbol of the stop token that ended the text, if it has one. It can end a marker, and is never text."""
 
@@ -79,13 +90,23 @@ class Scanner:
         return found[0]
 
     def quoted(self, write: Write) -> Scan[None]:
-        """Writes the JSON string that comes next."""
+        """Writes the string that comes next, JSON's or Python's. No piece ends inside an escape of Python's."""
+        quote = self.text[0]
         self.move(1, write)
         while True:
-            inside = _INSIDE_QUOTES.match(self.text)
+            inside = _INSIDE_QUOTES[quote].match(self.text)
             self.move(inside.end() if inside else 0, write)
-            if self.text.startswith('"') or self.ended:
+            if self.text.startswith(quote) or self.ended:
                 return self.move(1, write)
+            yield
+
+    def up_to_last(self, pattern: Pattern, write: Write) -> Scan[None]:
+        """Writes all the rest, but for a marker or the start of one at its very end."""
+        while True:
+            started = pattern.partial.search(self.text)
+            self.move(started.start() if started else len(self.text), write)
+            if self.ended:
+                return
             yield
 
     def rest(self, write: Write) -> Scan[None]:

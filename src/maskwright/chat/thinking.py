@@ -18,6 +18,8 @@ class Block(Enum):
     """The thinking block at the start of a reply."""
 
     NONE = "none"
+    EMPTY = "empty"
+    """The reply may not think, but may have the style's `empty` marker."""
     OPTIONAL = "optional"
     OPEN = "open"
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import cache, lru_cache
 from json.encoder import encode_basestring
 
@@ -16,7 +17,8 @@ from maskwright.work import Work
 
 LITERALS = {NULL: "null", TRUE: "true", FALSE: "false"}
 
-_ESCAPED = (*range(0x20), 0x22, 0x5C)
+JSON_ESCAPES = {code: encode_basestring(chr(code))[1:-1] for code in (*range(0x20), 0x22, 0x5C)}
+
 _UNESCAPED_RANGES = ((0x20, 0x21), (0x23, 0x5B), (0x5D, terms.LAST_CODE_POINT))
 _UNESCAPED = terms.chars(_UNESCAPED_RANGES)
 _HEX = one_of("0123456789abcdefABCDEF")
@@ -34,17 +36,26 @@ _ANY_STRING_NODE = Terminal(concat(text('"'), repeat(union(_UNESCAPED, concat(te
 
 def quoted(whole: Term) -> Term:
     """The term's strings as `json.dumps` writes them. It is for where an escaped terminal cannot hold the quotes."""
+    return concat(text('"'), with_escapes(whole, JSON_ESCAPES), text('"'))
+
+
+def with_escapes(whole: Term, escapes: Mapping[int, str]) -> Term:
+    """The term's texts, with these code points respelled. No spelling may be the start of another."""
+    unescaped = terms.chars([(code, code) for code in escapes], negated=True).numbers
+    plain = list(zip(unescaped[::2], unescaped[1::2], strict=True))
 
     @cache
     def escaped(term: Term) -> Term:
         parts, numbers = list(map(escaped, term.parts)), term.numbers
         if term.kind is Kind.TEXT:
-            return text(encode_basestring("".join(map(chr, numbers)))[1:-1])
+            return text("".join(map(chr, numbers)).translate(escapes))
         if term.kind is Kind.CHARS:
             ranges = list(zip(numbers[::2], numbers[1::2], strict=True))
-            codes = [code for code in _ESCAPED if any(first <= code <= last for first, last in ranges)]
-            kept = [(max(a, c), min(b, d)) for a, b in ranges for c, d in _UNESCAPED_RANGES]
-            return union(terms.chars(kept), *(escaped(text(chr(code))) for code in codes))
+            codes = [code for code in escapes if any(first <= code <= last for first, last in ranges)]
+            kept = [(max(a, c), min(b, d)) for a, b in ranges for c, d in plain]
+            return union(terms.chars(kept), *(text(escapes[code]) for code in codes))
+        if term.kind is Kind.DECIMAL:
+            return term
         if term.kind in (Kind.CONCAT, Kind.UNION):
             return concat(*parts) if term.kind is Kind.CONCAT else union(*parts)
         least, most = numbers[-2], None if numbers[-1] == terms.UNBOUNDED else numbers[-1]
@@ -52,7 +63,7 @@ def quoted(whole: Term) -> Term:
             return repeat(parts[0], least, most)
         return terms.meet([*parts[: numbers[0]], repeat(escaped(terms.ANY_CHAR), least, most)], parts[numbers[0] :])
 
-    return concat(text('"'), escaped(whole), text('"'))
+    return escaped(whole)
 
 
 def is_writable(value: str) -> bool:

@@ -1,7 +1,8 @@
 """Markers: the fixed text round calls and values.
 
 A marker is written as the model writes it, with a small notation. `~` is a place where blanks are free, and the blanks
-right after it are the usual ones there. `$name`, `$index`, `$id` and `$type` stand for short runs of characters.
+right after it are the usual ones there. `$name`, `$index`, `$id`, `$serial` and `$type` stand for short runs of
+characters, and `$tilde` and `$dollar` for those two characters.
 `pieces` is the one reading of that notation: grammars, parsers and prompts are all made from it.
 """
 
@@ -35,14 +36,28 @@ RUNS = {
     "$name": Run(ascii_letters + digits + "_-.:/@+", 1, 256),
     "$index": Run(digits, 1, 6),
     "$id": Run(ascii_letters + digits, 9, 9),
+    "$serial": Run(ascii_letters + digits + "_-", 1, 64),
     "$type": Run(ascii_lowercase, 1, 7),
 }
-_NOTATION = re.compile(r"(~|\0|\$name|\$index|\$id|\$type)(?:(?<=~)[ \n]*)?")
+_ESCAPES = {"$tilde": "~", "$dollar": "$"}
+_NOTATION = re.compile(r"(~|\0|\$(?:name|index|id|serial|type|tilde|dollar))(?:(?<=~)[ \n]*)?")
 
 
 def pieces(marker: str) -> list[str | Run]:
     """The literal texts and runs of a marker, in order."""
-    return [RUNS[piece] if place % 2 else piece for place, piece in enumerate(_NOTATION.split(marker)) if piece]
+    found: list[str | Run] = []
+    for place, written in enumerate(_NOTATION.split(marker)):
+        piece = (RUNS.get(written) or _ESCAPES[written]) if place % 2 else written
+        if isinstance(piece, str) and found and isinstance(found[-1], str):
+            found[-1] += piece
+        elif piece:
+            found.append(piece)
+    return found
+
+
+def escape(text: str) -> str:
+    """The marker that stands for just this text."""
+    return text.replace("$", "$dollar").replace("~", "$tilde")
 
 
 def first_literal(marker: str) -> str:
@@ -51,7 +66,8 @@ def first_literal(marker: str) -> str:
 
 def spell(marker: str, **values: str) -> str:
     """The marker's usual spelling, with the given values of its runs."""
-    return _NOTATION.sub(lambda found: values[found[1][1:]] if found[1][0] == "$" else found[0][1:], marker)
+    words = _ESCAPES | {f"${name}": value for name, value in values.items()}
+    return _NOTATION.sub(lambda found: words[found[1]] if found[1][0] == "$" else found[0][1:], marker)
 
 
 @lru_cache(maxsize=1024)

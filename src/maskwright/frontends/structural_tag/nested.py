@@ -9,7 +9,8 @@ from maskwright.frontends.schema import Formula, Roster, Schema
 from maskwright.frontends.schema.places import refusal
 from maskwright.frontends.structural_tag.arrays import Arrays, ArrayStyle
 from maskwright.frontends.structural_tag.markers import GAP, marker_term
-from maskwright.frontends.structural_tag.parameters import SCALAR_TYPES, Parameters, ParameterStyle
+from maskwright.frontends.structural_tag.literals import SCALAR_TYPES
+from maskwright.frontends.structural_tag.parameters import Parameters, ParameterStyle
 from maskwright.grammar import terms
 from maskwright.grammar.nodes import Choice, Members, Node, Rule, Sequence, Words
 from maskwright.work import Work
@@ -75,10 +76,12 @@ class NestedParameters(Parameters):
         return self._values[formula]
 
     def _ways(self, formula: Formula) -> list[Node]:
-        types, style, end = self._schema.types(formula), self._nested, self._marker(GAP + self._style.end)
-        ways = [self._string(self._schema.raw_string(formula))] if "string" in types else []
+        types, style, end = self._schema.types(formula), self._nested, self._marker(GAP + self.style.end)
+        ways = [self._string(self._schema.raw_string(formula), self.style)] if "string" in types else []
         if scalars := types & SCALAR_TYPES:
-            ways.append(self._closed(self._style.other_label, self.other(formula, scalars), self._padded))
+            ways.append(
+                self._closed(style.flat.other_label, self.other(formula, scalars), self._padded, style.flat.end)
+            )
         if "object" in types:
             ways.append(Sequence([self._marker(style.object_label), Parameters.members(self, formula), end]))
         for shape in self._schema.shapes(formula).arrays:

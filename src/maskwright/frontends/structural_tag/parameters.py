@@ -6,12 +6,13 @@ A string is raw text up to the closing marker. Any other value is JSON.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from maskwright.errors import GrammarError
 from maskwright.frontends.schema import Formula, FreeKeys, Roster, Schema
 from maskwright.frontends.schema.punctuation import MOST_BLANKS
+from maskwright.frontends.structural_tag.literals import SCALAR_TYPES, PythonValues, python_words
 from maskwright.frontends.structural_tag.markers import GAP, first_literal, marker_node, pieces
 from maskwright.frontends.structural_tag.raw_text import (
     INSIDE_JSON_STRING,
@@ -21,14 +22,16 @@ from maskwright.frontends.structural_tag.raw_text import (
     narrowed,
     without,
 )
-from maskwright.grammar import Grammar, Relaxed, language, terms
+from maskwright.grammar import Relaxed, language, terms
 from maskwright.grammar.nodes import NO_MATCH, PLENTY, Choice, Extra, Members, Node, Sequence, Terminal, Words
 from maskwright.grammar.terms import ANY_TEXT, Term
 from maskwright.work import Work
 
-SCALAR_TYPES = frozenset({"null", "boolean", "number"})
 OTHER_TYPES = SCALAR_TYPES | {"array", "object"}
-PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
+KEY = "$key"
+
+CLOSERS = ")]}</`,;"
+"""What the markup after the last key may start with, and so no key that stands in the same place."""
 
 _NOT_IN_KEYS = "".join(map(chr, range(0x20))) + '<>"'
 _NEWLINE = Terminal(terms.text("\n"))
@@ -40,7 +43,8 @@ class ParameterStyle:
     """One parameter is `before_key`, the key, `after_key`, a label, the value, and `end`. All but `end` are markers.
 
     `string_label` comes before a raw string and `other_label` before JSON; `$type` in it is the value's JSON type.
-    Without labels, only the schema tells a value's type."""
+    Without labels, only the schema tells a value's type. `$key` in `end` repeats the key. No grammar can repeat a free
+    key, so such a style has only the keys that the schema names."""
 
     before_key: str
     after_key: str
@@ -49,9 +53,17 @@ class ParameterStyle:
     other_label: str = ""
     python_words: bool = False
     """Whether a whole value may be `True`, `False` or `None`."""
+    python_values: bool = False
+    """Whether any value but a string may be a Python literal."""
+    separator: str = ""
+    """What comes between two parameters, before `before_key`."""
+    type_labels: tuple[tuple[str, str], ...] = ()
+    """Pairs of a JSON type and a label that its values have in place of `other_label`."""
 
     def __post_init__(self) -> None:
-        if not first_literal(self.before_key) or not isinstance(next(iter(pieces(self.after_key)), None), str):
+        if not first_literal(self.separator + self.before_key) or not isinstance(
+            next(iter(pieces(self.after_key)), None), str
+        ):
             raise ValueError("before_key must hold some text, and after_key must start with some")
         if not self.end.strip() or pieces(self.end) != [self.end]:
             raise ValueError("end must be plain text, and more than blanks")
@@ -62,13 +74,48 @@ class ParameterStyle:
     def is_labelled(self) -> bool:
         return bool(self.string_label or self.other_label)
 
+    def labels(self, kind: str) -> tuple[str, ...]:
+        """Those that a value of this JSON type, other than "string", may have."""
+        own = tuple(label for labelled, label in self.type_labels if labelled == kind)
+        return own or (self.other_label.replace("$type", kind),)
+
+    def at(self, key: str) -> ParameterStyle:
+        """The style of the parameter with this key."""
+        return replace(self, end=self.end.replace(KEY, key)) if KEY in self.end else self
+
+
+class Keys:
+    """Judges whether the keys that a schema names can be written bare, and be read back.
+
+    With `relax`, one that cannot is listed in `relaxed`. Otherwise it refuses the schema."""
+
+    def __init__(self, *, relax: bool) -> None:
+        self._relax = relax
+        self.relaxed: dict[str, Relaxed] = {}
+
+    def can_write(self, key: str, stop: str, *, exposed: bool = False, repeated: bool = False) -> bool:
+        """`stop` ends a key. `exposed`: no text of its own comes before one. `repeated`: a marker holds it."""
+        if (key + stop).index(stop) < len(key):
+            fault = f"it holds {stop!r}, which ends a key in this style"
+        elif exposed and (not key or key != key.strip() or key[0] in CLOSERS):
+            fault = "it would be read as the markup round it"
+        elif repeated and pieces(key) != [key]:
+            fault = "this style repeats it in a marker"
+        else:
+            return True
+        reason = f"the key {key!r} cannot be written: {fault}"
+        if not self._relax:
+            raise GrammarError(f"{reason}; rename it", "#")
+        self.relaxed[key] = Relaxed("#", "properties", reason)
+        return False
+
 
 class Parameters:
     """Writes the formulas of one schema in one style.
 
     With `padded`, as in structural tags, blanks may surround a value wherever they cannot be taken for part of it.
     `sealed` says that `style.end` will hold a control token, so that no text can be taken for it. With `relax`, a key
-    that the style cannot write is forbidden and listed in `relaxed`; otherwise it refuses the schema.
+    that the style cannot write is forbidden and listed in `keys.relaxed`; otherwise it refuses the schema.
     `most_blanks` is the longest gap in the markup."""
 
     def __init__(
@@ -83,11 +130,12 @@ class Parameters:
         relax: bool = False,
         most_blanks: int = MOST_BLANKS,
     ) -> None:
-        self._schema, self._style, self._work = schema, style, work
-        self._ordered, self._padded, self._sealed, self._relax = ordered, padded, sealed, relax
+        self._schema, self.style, self._work = schema, style, work
+        self._ordered, self._padded, self._sealed = ordered, padded, sealed
         self._most_blanks = most_blanks
-        self.relaxed: dict[str, Relaxed] = {}
+        self.keys = Keys(relax=relax)
         self._values: dict[Formula, Node] = {}
+        self._python = PythonValues(schema, work, ordered=ordered, most_blanks=most_blanks)
 
     def members(self, formula: Formula) -> Node:
         """The objects of a formula."""
@@ -99,10 +147,11 @@ class Parameters:
 
     def other(self, formula: Formula, types: frozenset[str]) -> Node:
         """The values of these types, none of them "string", without any markup."""
+        if self.style.python_values:
+            return self._python.write(formula, types)
         node = self._schema.json(formula, None if types == self._schema.types(formula) else types)
-        if self._style.python_words and (literal := types & {"null", "boolean"}):
-            literals = Grammar(self._schema.json(formula, literal), work=self._work)
-            return Choice([node, Words([word for word, usual in PYTHON_WORDS.items() if literals.matches(usual)])])
+        if self.style.python_words and types & {"null", "boolean"}:
+            return Choice([node, python_words(self._schema, formula, types, self._work)])
         return node
 
     def _marker(self, marker: str) -> Node:
@@ -112,29 +161,32 @@ class Parameters:
         ways = [self.other(formula, types & OTHER_TYPES)] if types & OTHER_TYPES else []
         if "string" in types:
             term = self._schema.raw_string(formula)
-            for end in (self._style.end, *ends):
+            for end in (self.style.end, *ends):
                 self._work.spend(len(term.parts) + len(end))
                 term = without(term, end)
             ways.append(Terminal(term))
         return ways
 
     def _members(self, roster: Roster) -> Members:
-        stop = first_literal(self._style.after_key)
-        for key in roster.keys:
-            if (key + stop).index(stop) < len(key):
-                reason = f"the key {key!r} cannot be written: it holds {stop!r}, which ends a key in this style"
-                if not self._relax:
-                    raise GrammarError(f"{reason}; rename it", "#")
-                self.relaxed[key] = Relaxed("#", "properties", reason)
-        before, members = self._marker(self._style.before_key), zip(roster.keys, roster.values, strict=True)
+        style, stop, repeated = self.style, first_literal(self.style.after_key), KEY in self.style.end
+        exposed = repeated or not first_literal(style.before_key)
+        if repeated and any(extra.required for extra in roster.extras):
+            raise GrammarError("this schema needs a key that it does not name, which this style cannot write", "#")
+
+        def value(key: str, formula: Formula) -> Node:
+            if not self.keys.can_write(key, stop, exposed=exposed, repeated=repeated):
+                return NO_MATCH
+            return self._written(formula, style.at(key)) if repeated else self._value(formula)
+
+        stops, free_keys = stop[0] + (CLOSERS + " ") * exposed, () if repeated else roster.extras
         return Members(
             roster.keys,
-            [NO_MATCH if key in self.relaxed else self._value(value) for key, value in members],
+            list(map(value, roster.keys, roster.values)),
             roster.required,
-            first=before,
-            separator=before,
-            infix=self._marker(self._style.after_key),
-            extras=[raw_extra(extra, roster.keys, stop[0], self._value, self._work) for extra in roster.extras],
+            first=self._marker(style.before_key),
+            separator=self._marker(style.separator + style.before_key),
+            infix=self._marker(style.after_key),
+            extras=[raw_extra(extra, roster.keys, stops, self._value, self._work) for extra in free_keys],
             ordered=self._ordered,
             least=roster.least,
             most=roster.most,
@@ -142,27 +194,31 @@ class Parameters:
 
     def _value(self, formula: Formula) -> Node:
         if formula not in self._values:
-            types, style = self._schema.types(formula), self._style
-            ways = [self._string(self._schema.raw_string(formula))] if "string" in types else []
-            others = types & OTHER_TYPES
-            groups = [frozenset({name}) for name in sorted(others)] if "$type" in style.other_label else [others]
-            for group in filter(None, groups):
-                label = style.other_label.replace("$type", min(group))
-                ways.append(self._closed(label, self.other(formula, group), self._padded))
-            self._values[formula] = ways[0] if len(ways) == 1 else Choice(ways)
+            self._values[formula] = self._written(formula, self.style)
         return self._values[formula]
 
-    def _string(self, term: Term) -> Node:
-        style, texts = self._style, listed_texts(term)
+    def _written(self, formula: Formula, style: ParameterStyle) -> Node:
+        types = self._schema.types(formula)
+        ways = [self._string(self._schema.raw_string(formula), style)] if "string" in types else []
+        groups: dict[str, frozenset[str]] = {}
+        for kind in sorted(types & OTHER_TYPES):
+            for label in style.labels(kind):
+                groups[label] = groups.get(label, frozenset()) | {kind}
+        for label, group in groups.items():
+            ways.append(self._closed(label, self.other(formula, group), self._padded, style.end))
+        return ways[0] if len(ways) == 1 else Choice(ways)
+
+    def _string(self, term: Term, style: ParameterStyle) -> Node:
+        texts = listed_texts(term)
         initials = {style.end[0], style.end.strip()[0]}
         # An enum is particular to its grammar. One whose texts stay clear of the markup needs no token sets.
         if texts is not None and not any(text[0] in "[{" or initials & set(text) for text in texts):
-            return self._closed(style.string_label, Words(texts), self._padded and not style.is_labelled)
+            return self._closed(style.string_label, Words(texts), self._padded and not style.is_labelled, style.end)
         return _raw_string(term, style, self._padded, self._sealed)
 
-    def _closed(self, label: str, value: Node, padded: bool) -> Node:
+    def _closed(self, label: str, value: Node, padded: bool, end: str) -> Node:
         gap = GAP if padded else ""
-        closed = [value, self._marker(gap + self._style.end)]
+        closed = [value, self._marker(gap + end)]
         return Sequence([self._marker(label + gap), *closed] if label + gap else closed)
 
 
@@ -195,7 +251,7 @@ def _raw_string(term: Term, style: ParameterStyle, padded: bool, sealed: bool) -
         # Readers of these styles drop a newline on each side, so such newlines must not count towards the value.
         bare = narrowed(value, excluded=[_NEWLINE_OUTSIDE]) if may_hold(value, "\n") else value
         return Sequence([Choice([Terminal(bare), Sequence([_NEWLINE, Terminal(value), _NEWLINE])]), end])
-    if not (padded or sealed or "\n" in style.end) and may_hold(value, '"'):
+    if not (padded or sealed or style.python_values or "\n" in style.end) and may_hold(value, '"'):
         # `["a` and then the marker could also be JSON that goes on, and is read so.
         value = narrowed(value, excluded=[INSIDE_JSON_STRING])
     return Sequence([Terminal(value), end])

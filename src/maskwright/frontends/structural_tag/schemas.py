@@ -59,7 +59,7 @@ def schema_node(fields: Fields, ends: Ends, *, name: str = "json_schema", defaul
                 node = Sequence([parameters.members(schema.root), marker_node(GAP, blanks)])
             else:
                 node = parameters.bare_value(schema.root, ends.texts)
-            relaxed += parameters.relaxed.values()
+            relaxed += parameters.keys.relaxed.values()
         relaxed += schema.relaxed
     return node
 
