@@ -8,7 +8,7 @@ from typing import Any
 
 from maskwright.chat import fields
 from maskwright.chat.constraints import read_constraint
-from maskwright.chat.detection import detect_thinking_style, detect_tool_style
+from maskwright.chat.detection import find_styles
 from maskwright.chat.dialect import Dialect
 from maskwright.chat.encoder import PromptEncoder
 from maskwright.chat.inline_tools import inline_tools
@@ -46,8 +46,10 @@ class ChatFormat:
         An unknown style or a template that cannot be read raises `VocabularyError`."""
         self.tokenizer, self.vocabulary, self.thinking = tokenizer, vocabulary, thinking
         self._template = Template(tokenizer, chat_template)
-        self.tool_style = find_tool_style(tool_style) if tool_style else detect_tool_style(self._template)
-        self.thinking_style = thinking_style or self.tool_style.thinking or detect_thinking_style(self._template)
+        found = find_styles(
+            self._template, vocabulary, find_tool_style(tool_style) if tool_style else None, thinking_style
+        )
+        self.tool_style, self.thinking_style, self.tool_style_origin = found
         self._inlines_tools = self.tool_style == GENERIC or not self._template.shows_tools
         self._dialect = Dialect(vocabulary, self.tool_style, self.thinking_style)
         self._encoder = PromptEncoder(tokenizer, self._dialect)

@@ -20,6 +20,7 @@ To call a tool, write:
 
 Its result comes back between <tool_response> and </tool_response>. If no tool is needed, just answer."""
 
+_FIRST = {"index": "0", "id": "call00000", "serial": "call00000"}
 _TYPES = {type(None): "null", bool: "boolean", int: "number", float: "number", list: "array", dict: "object"}
 
 
@@ -55,7 +56,9 @@ def write_calls(style: ToolStyle, calls: list[dict[str, Any]]) -> str:
         values = {"name": call["name"], "index": str(index), "id": f"call{index:05}", "serial": f"call{index:05}"}
         arguments = _arguments(style.parameters, call["arguments"])
         texts.append(spell(style.head, **values) + arguments + spell(style.tails[0], **values))
-    return spell(style.opening) + spell(style.separator).join(texts) + spell(style.closing)
+    return (
+        spell(style.opening, **_FIRST) + spell(style.separator, **_FIRST).join(texts) + spell(style.closing, **_FIRST)
+    )
 
 
 def _arguments(style: ArgumentStyle, arguments: dict[str, Any]) -> str:

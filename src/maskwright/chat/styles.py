@@ -28,6 +28,8 @@ class ThinkingStyle:
     end: str
     empty: str = ""
     """A marker that a reply without reasoning may have in place of the block, unless the prompt has closed it."""
+    starts_message: bool = False
+    """Whether `end` is how every prompt ends: it closes one message and begins the next."""
 
     def __post_init__(self) -> None:
         if any(pieces(marker) != [marker] or marker != marker.strip() for marker in (self.begin, self.end)):
@@ -161,7 +163,8 @@ class ToolStyle:
         before = self.text_before
         if before is None:
             return ()
-        return (first_literal(before.end),) if first_literal(before.end) else tuple(dict.fromkeys(self.triggers))
+        ends = [first_literal(before.end)] if first_literal(before.end) else self.triggers
+        return tuple(dict.fromkeys(filter(None, [*ends, first_literal(self.answer.end)])))
 
 
 THINKING_STYLES = (
@@ -201,7 +204,7 @@ _HARMONY = ToolStyle(
     one_call=True,
     answer=TextStyle("<|channel|>final<|message|>", other_begins=("<|channel|>final~ <|constrain|>json<|message|>",)),
     preamble=TextStyle("<|channel|>commentary<|message|>", _NEXT_MESSAGE),
-    thinking=ThinkingStyle("<|channel|>analysis<|message|>", _NEXT_MESSAGE),
+    thinking=ThinkingStyle("<|channel|>analysis<|message|>", _NEXT_MESSAGE, starts_message=True),
 )
 
 GENERIC = replace(_HERMES, name="generic")

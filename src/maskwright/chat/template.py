@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import os
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,14 @@ PROBE_SCHEMA = {
 }
 PROBE_TOOLS = [{"type": "function", "function": {"name": PROBE_NAME, "description": "A.", "parameters": PROBE_SCHEMA}}]
 QUESTION = {"role": "user", "content": "probe question"}
-_ANSWER = {"role": "assistant", "content": "probe answer"}
+_ANSWER: Message = {"role": "assistant", "content": "probe answer"}
+_FUNCTION = {"name": PROBE_NAME, "arguments": {"word": "probe value"}}
+_CALL: Message = {
+    "role": "assistant",
+    "content": "",
+    "tool_calls": [{"id": "probe0000", "type": "function", "function": _FUNCTION}],
+}
+_REASONING_FIELDS = "reasoning_content", "thinking", "reasoning", "thought", "tool_plan"
 _RULE = {"role": "system", "content": "probe rule"}
 
 
@@ -43,15 +51,19 @@ class Template:
         self._reserved = {*inspect.signature(tokenizer.apply_chat_template).parameters, "messages", "conversations"}
         self._reserved -= {"documents"}
         self.source = self._override or str(tokenizer.chat_template or "")
+        self._no_tools: list[dict[str, Any]] | None = None
         try:
+            self._apply([QUESTION], PROBE_TOOLS, {}, prompt=True)
             self._apply([QUESTION], [], {}, prompt=True)
         except jinja2.TemplateSyntaxError as error:
             raise VocabularyError(f"the chat template is broken at line {error.lineno}: {error.message}") from None
         except Exception:  # The template may only want another form of message, as the probes below find out.
             pass
 
-        self._wants_parts = False
-        self._wants_parts = not self._shows("probe question", [QUESTION])
+        self._wants_parts = self._wants_json_text = self._wants_null = self._drops_reasoning = False
+        self._reasoning_field = "reasoning_content"
+        self._probe_tools: list[dict[str, Any]] = []
+        self._find_forms()
         self._takes_system = self._shows("probe rule", [_RULE, QUESTION])
         self._takes_late_system = self._shows("probe rule", [QUESTION, _ANSWER, _RULE, QUESTION])
         self.shows_tools = PROBE_NAME in self.probe([QUESTION], PROBE_TOOLS)
@@ -60,10 +72,36 @@ class Template:
         without = self.probe([{"role": "user", "content": words}])
         self._shows_images = with_image not in ("", without) and repr(picture) not in with_image
 
-    def probe(self, messages: list[Message], tools: list[dict[str, Any]] | None = None, *, prompt: bool = True) -> str:
+    def _find_forms(self) -> None:
+        """Finds the forms in which the template wants a lack of tools, a content, a past call and its reasoning."""
+        no_tools: list[tuple[Any, Any]] = [(None, []), ([], []), (None, PROBE_TOOLS)]
+        forms = list(product(no_tools, (False, True)))
+        for (self._no_tools, self._probe_tools), self._wants_parts in [*forms, forms[1]]:
+            if self._shows("probe question", [QUESTION]):
+                break
+        for self._wants_json_text, self._wants_null in [*product((False, True), repeat=2), (False, False)]:
+            if "probe value" in self.probe([QUESTION, _CALL], PROBE_TOOLS, prompt=False).partition("probe question")[2]:
+                break
+        thought, options = {"reasoning_content": "probe thought"}, {"enable_thinking": True, "thinking": True}
+        for self._reasoning_field in (*_REASONING_FIELDS, _REASONING_FIELDS[0]):
+            replies = [
+                self.probe([QUESTION, m | thought], PROBE_TOOLS, options, prompt=False) for m in (_ANSWER, _CALL)
+            ]
+            if "probe thought" in "".join(replies):
+                self._drops_reasoning = not self.probe([QUESTION, _CALL | _ANSWER | thought], PROBE_TOOLS, prompt=False)
+                break
+
+    def probe(
+        self,
+        messages: list[Message],
+        tools: list[dict[str, Any]] | None = None,
+        options: dict[str, Any] | None = None,
+        *,
+        prompt: bool = True,
+    ) -> str:
         """What the template writes, or nothing if it refuses."""
         try:
-            return self._apply(self._shaped(messages), tools or [], {}, prompt=prompt)
+            return self._apply(self._shaped(messages), tools or self._probe_tools, options or {}, prompt=prompt)
         except Exception:  # A template is a program, and can raise anything.
             return ""
 
@@ -84,7 +122,7 @@ class Template:
     ) -> str:
         text: str = self._tokenizer.apply_chat_template(
             messages,
-            tools=tools or None,
+            tools=tools or self._no_tools,
             chat_template=self._override,
             add_generation_prompt=prompt,
             tokenize=False,
@@ -96,9 +134,20 @@ class Template:
         return text in self.probe(messages)
 
     def _shaped(self, messages: list[Message]) -> list[Message]:
-        if not self._wants_parts:
-            return messages
-        return [message | {"content": parts_of(message["content"])} for message in messages]
+        return [self._in_form(dict(message)) for message in messages]
+
+    def _in_form(self, message: Message) -> Message:
+        calls, content = message.get("tool_calls"), message["content"]
+        if self._wants_parts:
+            message["content"] = parts_of(content)
+        if calls and self._wants_null and not content:
+            message["content"] = None
+        if calls and self._wants_json_text:
+            message["tool_calls"] = [_with_json_text(call) for call in calls]
+        reasoning = message.pop("reasoning_content", None)
+        if reasoning and not (self._drops_reasoning and calls and content):  # It refuses all three together.
+            message |= {"reasoning_content": reasoning, self._reasoning_field: reasoning}
+        return message
 
     def _with_one_system(self, messages: list[Message]) -> list[Message]:
         """Templates read one opening system message, some no later one, and some none. No instruction may be lost."""
@@ -125,3 +174,8 @@ def read_template(template: str | os.PathLike[str]) -> str:
         return Path(template).read_text(encoding="utf-8")
     except (OSError, ValueError) as error:
         raise VocabularyError(f"chat_template is neither a template nor a readable file: {error}") from None
+
+
+def _with_json_text(call: dict[str, Any]) -> dict[str, Any]:
+    arguments = json.dumps(call["function"]["arguments"], ensure_ascii=False)
+    return call | {"function": call["function"] | {"arguments": arguments}}

@@ -27,8 +27,11 @@ class Block(Enum):
 def block_after(prompt: str, style: ThinkingStyle | None) -> Block:
     """Only the end of the prompt counts: earlier markers belong to past turns, or to a user's text."""
     prompt = prompt.rstrip()
-    if style is None or prompt.endswith(style.end):
+    if style is None:
         return Block.NONE
+    if prompt.endswith(style.end):
+        is_closed = not style.starts_message or prompt.removesuffix(style.end).rstrip().endswith(style.begin)
+        return Block.NONE if is_closed else Block.OPTIONAL
     return Block.OPEN if prompt.endswith(style.begin) else Block.OPTIONAL
 
 
