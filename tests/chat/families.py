@@ -55,6 +55,9 @@ FAMILIES = {
     ),
     "llama-3": Family(f'{_EACH}{{"name": "{_NAME}", "parameters": {_ARGUMENTS}}}{_END}', "<|python_tag|>"),
     "mistral": Family(f"{_EACH}[TOOL_CALLS]{_NAME}[ARGS]{_ARGUMENTS}{_END}", "[TOOL_CALLS] [ARGS]"),
+    "mistral-small": Family(
+        f"{_EACH}[TOOL_CALLS]{_NAME}[CALL_ID]{{{{ call.id }}}}[ARGS]{_ARGUMENTS}{_END}", "[TOOL_CALLS] [CALL_ID] [ARGS]"
+    ),
     "mistral-nemo": Family(
         f'[TOOL_CALLS][{_EACH}{{"name": "{_NAME}", "arguments": {_ARGUMENTS}'
         ', "id": "{{ call.id if call.id | length == 9 else raise_exception("ids have 9 characters") }}"}'
@@ -112,16 +115,17 @@ def _trained():
     return tokenizer
 
 
-def make_chat(chat_template, markers="", **options):
+def make_chat(chat_template, markers="", stops="", eos_token="<|end|>", **options):
     from transformers import PreTrainedTokenizerFast
 
     backend = Tokenizer.from_str(_trained().to_str())
     names = ["<|end|>", "<|turn|>", "<|image|>", "<|never|>", *markers.split()]
     # A marker that training made into an ordinary token would share its id.
     backend.add_tokens([AddedToken(name, normalized=False) for name in names])
-    tokenizer = PreTrainedTokenizerFast(tokenizer_object=backend, eos_token="<|end|>")
+    tokenizer = PreTrainedTokenizerFast(tokenizer_object=backend, eos_token=eos_token)
     tokenizer.chat_template = chat_template
-    return mw.ChatFormat(tokenizer, mw.Vocabulary.from_tokenizer(tokenizer, size=640), **options)
+    stop_ids = [backend.token_to_id(name) for name in (eos_token, *stops.split())] if stops else None
+    return mw.ChatFormat(tokenizer, mw.Vocabulary.from_tokenizer(tokenizer, size=640, stop_ids=stop_ids), **options)
 
 
 @cache

@@ -71,10 +71,12 @@ def test_bad_options(folder, options, cause):
         mw.ChatFormat.from_pretrained(folder, **options)
 
 
-def test_calls_in_an_unknown_style_fall_back_to_the_generic_one():
-    chat = make_chat(
-        template("{% for call in calls %}{{ call.function.name }}({{ call.function.arguments }}){% endfor %}")
-    )
+def test_calls_that_cannot_be_read_back_fall_back_to_the_generic_style():
+    calls = "{% for call in calls %}@@{{ call.function.name }} {{ call.function.arguments | tojson | e }};{% endfor %}"
+    with pytest.warns(UserWarning, match="could not be inferred: it writes .*generic") as caught:
+        chat = make_chat(template(calls))
+        ask(chat, tools=TOOLS)
+    assert len(caught) == 1
     text = chat.tokenizer.decode(ask(chat, tools=TOOLS).prompt_ids)
     assert chat.tool_style.name == "generic"
     assert "<tool_call>" in text and "<|turn|>tools" not in text

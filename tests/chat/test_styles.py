@@ -58,7 +58,7 @@ def round_trip(name, schema, arguments):
 
 
 def test_every_shipped_style_has_a_family():
-    assert set(STYLES) == set(tool_styles())
+    assert {*STYLES, "harmony"} == set(tool_styles())  # That one is in test_segments.py.
 
 
 @pytest.mark.parametrize("controls", [True, False])
@@ -177,6 +177,7 @@ def test_a_key_that_the_style_cannot_write_refuses_a_strict_tool():
         ("hermes", '<tool_call>{"name":"edit","arguments":{"path":"x"}}</tool_call>'),
         ("llama-3", '<|python_tag|>{\n    "name": "edit",\n    "parameters": {"path": "x"}\n}'),
         ("mistral-nemo", '[TOOL_CALLS] [{"name": "edit", "arguments": {"path": "x"}}]'),
+        ("mistral-small", '[TOOL_CALLS]edit[ARGS]{"path": "x"}'),
         ("glm", "\n<tool_call>edit\n<arg_key>path</arg_key>\n<arg_value>x</arg_value>\n</tool_call>"),
     ],
 )

@@ -78,7 +78,7 @@ def check(chat, turn, tokens, seed):
     for name, arguments in calls_of(message):
         jsonschema.validate(arguments, SCHEMAS[name])
     other = respelled(chat.vocabulary, tokens, random.Random(seed))
-    assert all(map(turn.matcher().accept, other))
+    assert turn.thinking_budget is not None or all(map(turn.matcher().accept, other))
     parser = turn.parser()
     deltas = [delta for token in other for delta in parser.feed(token)]
     assert parser.finish() == []

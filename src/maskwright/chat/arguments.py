@@ -109,15 +109,24 @@ def _parameter(scanner: Scanner, dialect: Dialect, style: ParameterStyle, member
         # JSON cannot hold a control token or a bare newline. Any other closing marker may stand in its strings.
         plain = not dialect.seals_values and "\n" not in style.end
         skips_quotes = plain and (yield from scanner.next_character()) in ("[", "{")
-    skips_quotes = skips_quotes and not style.python_values
+    grammar = members.readings.input if members.readings else None
+    reader = grammar and TextReader(grammar.native)
+    skips_quotes = skips_quotes and not (style.python_values or reader)
     value, marker = _Value(members, key, readings, holds_others=style.python_values), style.at(key).end
 
     def add(text: str) -> None:
         value.add(dialect.letters(text))
+        if reader:
+            reader.read(text)
 
     end = pattern(marker, '"') if skips_quotes else pattern(marker)
-    while (mark := (yield from scanner.until(end, add))) == '"' and skips_quotes:
-        yield from scanner.quoted(add)
+    while mark := (yield from scanner.until(end, add)):
+        if mark == '"' and skips_quotes:
+            yield from scanner.quoted(add)
+        elif reader and not reader.can_stop:
+            scanner.move(1, add)
+        else:
+            break
     if mark:
         scanner.text = scanner.text[len(mark) :]
         value.close()

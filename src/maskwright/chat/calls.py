@@ -75,7 +75,7 @@ def _writer(schema: Schema, style: ToolStyle, work: Work, *, sealed: bool, relax
         return Keywords(schema, written, work, relax=relax)
     if isinstance(written, NestedStyle):
         return NestedParameters(schema, written, work, ordered=False, relax=relax, most_blanks=MOST_BLANKS)
-    return written and Parameters(schema, written, work, sealed=sealed, relax=relax)
+    return Parameters(schema, written, work, sealed=sealed, relax=relax) if written else None
 
 
 def _clear_of_markup(style: ToolStyle) -> Term | None:

@@ -26,11 +26,13 @@ class CallStart:
     index: int
     id: str
     name: str
+    custom: bool = False
+    """Whether the tool is a custom one."""
 
 
 @dataclass(frozen=True, slots=True)
 class Arguments:
-    """A piece of the JSON text of a call's arguments."""
+    """A piece of the JSON text of a call's arguments, or of a custom call's input."""
 
     index: int
     text: str
@@ -55,8 +57,11 @@ def assemble(deltas: Iterable[Delta]) -> dict[str, Any]:
     if reasoning:
         message["reasoning_content"] = "".join(reasoning)
     if calls:
-        message["tool_calls"] = [
-            {"id": start.id, "type": "function", "function": {"name": start.name, "arguments": "".join(pieces)}}
-            for start, pieces in calls
-        ]
+        message["tool_calls"] = [_call(start, "".join(pieces)) for start, pieces in calls]
     return message
+
+
+def _call(start: CallStart, text: str) -> dict[str, Any]:
+    if start.custom:
+        return {"id": start.id, "type": "custom", "custom": {"name": start.name, "input": text}}
+    return {"id": start.id, "type": "function", "function": {"name": start.name, "arguments": text}}

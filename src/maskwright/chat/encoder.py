@@ -33,7 +33,7 @@ class PromptEncoder:
         self._control_ids = {added.content: token for token, added in self._added.items() if token in reserved}
         self._controls = any_of(self._control_ids)
         thinking = dialect.thinking_style
-        self._texts = [*self._control_ids, *((thinking.begin, thinking.end) if thinking else ())]
+        self._texts = [*self._control_ids, *((thinking.begin, thinking.end) if thinking else ()), ""]
         self._typed = any_of(self._texts)
         self._typed_in_json = any_of(json.dumps(text, ensure_ascii=False)[1:-1] for text in self._texts)
         # Letters and digits come through a template's filters, `tojson` and `trim` among them, unchanged.
@@ -52,6 +52,23 @@ class PromptEncoder:
         if isinstance(value, dict):
             return {self._protected(key): self._protected(part) for key, part in value.items()}
         return [self._protected(part) for part in value] if isinstance(value, list | tuple) else value
+
+    def protect_calls(self, message: dict[str, Any]) -> dict[str, Any]:
+        """Some styles make a tag of a call's name or of a key, and that tag must not be a control token either."""
+        calls = [call | {"function": self._kept_apart(call["function"])} for call in message.get("tool_calls", ())]
+        return message | {"tool_calls": calls} if calls else message
+
+    def _kept_apart(self, function: dict[str, Any]) -> dict[str, Any]:
+        def guarded(word: str) -> str:
+            nothing = self._placeholder_of[""]
+            return nothing + word + nothing if self._controls.search(f"<{word}></{word}>") else word
+
+        def with_keys(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {guarded(key) if isinstance(key, str) else key: with_keys(part) for key, part in value.items()}
+            return list(map(with_keys, value)) if isinstance(value, list) else value
+
+        return {"name": guarded(function["name"]), "arguments": with_keys(function["arguments"])}
 
     def reveal(self, text: str) -> str:
         return self._placeholders.sub(lambda found: self._texts[int(found[1])], text)

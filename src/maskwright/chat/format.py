@@ -101,8 +101,13 @@ class ChatFormat:
             budget, max_tokens = read_thinking_budget(request), _read_token_budget(request)
 
             messages, definitions, options = map(self._encoder.protect, (messages, tools.definitions, options))
+            messages = list(map(self._encoder.protect_calls, messages))
             if self._inlines_tools:
-                messages, definitions = inline_tools(messages, definitions, self.tool_style), []
+                with_history = self.tool_style == GENERIC or not self._template.shows_calls
+                messages, definitions = (
+                    inline_tools(messages, definitions, self.tool_style, with_history=with_history),
+                    [],
+                )
             try:
                 prompt = self._template.render(messages, definitions, options)
             except RequestError as error:  # A template's complaint may quote the request.

@@ -1,4 +1,4 @@
-"""For a template that knows no tools: writes them, past calls and their results into ordinary messages."""
+"""For a template that shows no tools: writes them, and if need be past calls and their results, into messages."""
 
 from __future__ import annotations
 
@@ -18,20 +18,26 @@ _INSTRUCTIONS = """You can call these tools, each described by a line of JSON:
 To call a tool, write:
 {example}
 
-Its result comes back between <tool_response> and </tool_response>. If no tool is needed, just answer."""
+{results}If no tool is needed, just answer."""
+_RESULTS = "Its result comes back between <tool_response> and </tool_response>. "
 
 _FIRST = {"index": "0", "id": "call00000", "serial": "call00000"}
 _TYPES = {type(None): "null", bool: "boolean", int: "number", float: "number", list: "array", dict: "object"}
 
 
-def inline_tools(messages: list[Message], definitions: list[dict[str, Any]], style: ToolStyle) -> list[Message]:
+def inline_tools(
+    messages: list[Message], definitions: list[dict[str, Any]], style: ToolStyle, *, with_history: bool
+) -> list[Message]:
     written: list[Message] = []
     if definitions:
         tools = "\n".join(_json(definition["function"]) for definition in definitions)
         example = write_calls(style, [{"name": "tool_name", "arguments": {"parameter": "value"}}])
-        written.append({"role": "system", "content": _INSTRUCTIONS.format(tools=tools, example=example)})
+        rules = _INSTRUCTIONS.format(tools=tools, example=example, results=_RESULTS * with_history)
+        written.append({"role": "system", "content": rules})
     opening = next((index for index, message in enumerate(messages) if message["role"] != "system"), len(messages))
     written[:0] = messages[:opening]
+    if not with_history:
+        return written + messages[opening:]
     after_result = False
     for message in messages[opening:]:
         is_result = message["role"] == "tool"

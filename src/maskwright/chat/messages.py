@@ -13,6 +13,7 @@ from typing import Any
 
 from maskwright.chat import fields
 from maskwright.chat.styles import ThinkingStyle, ToolStyle
+from maskwright.chat.tools import INPUT
 from maskwright.errors import RequestError
 from maskwright.frontends.structural_tag.markers import spell
 
@@ -109,11 +110,14 @@ def _reasoning(given: dict[str, Any], field: str, content: str | Parts, thinking
 def _call(
     call: dict[str, Any], field: str, index: int, style: ToolStyle, past_calls: dict[str, tuple[str, str]]
 ) -> dict[str, Any]:
-    function = fields.required(call, "function", dict, field)
+    kind = "custom" if call.get("type") == "custom" else "function"
+    function = fields.required(call, kind, dict, field)
     given_id = fields.optional(call, "id", str, field) or ""
-    field += ".function"
+    field += f".{kind}"
     name = fields.required(function, "name", str, field)
     arguments = fields.optional(function, "arguments", (str, dict), field) or {}
+    if kind == "custom":
+        arguments = {INPUT: fields.required(function, INPUT, str, field)}
     if isinstance(arguments, str):
         try:
             arguments = json.loads(arguments)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Literal
 
 from maskwright.chat.arguments import read_arguments
+from maskwright.chat.custom import InputWriter
 from maskwright.chat.deltas import Arguments, CallStart, Content, Delta, Reasoning
 from maskwright.chat.dialect import Dialect
 from maskwright.chat.plan import Plan
@@ -232,9 +233,10 @@ class ReplyParser:
 
     def _start_call(self, name: str) -> Write:
         """Gives what takes the call's arguments, as JSON."""
-        self._deltas.append(CallStart(self.calls, f"{self._call_prefix}{self.calls:04}", name))
+        is_custom = name in self._plan.custom
+        self._deltas.append(CallStart(self.calls, f"{self._call_prefix}{self.calls:04}", name, is_custom))
         self.calls += 1
-        return self._arguments
+        return InputWriter(self._arguments) if is_custom else self._arguments
 
     def _content(self, text: str) -> None:
         if text:

@@ -53,6 +53,8 @@ class Plan:
     """The replies that are calls, if the constrained answer could begin like one."""
     style: ToolStyle | None = None
     """The model's style, where the prompt has left out some of it."""
+    custom: frozenset[str] = frozenset()
+    """The names of the custom tools."""
 
     @cached_property
     def packed(self) -> bytes:
@@ -166,6 +168,7 @@ class Planner:
             forced=forced,
             keeps_leading_space=demands.continues_text and grammar is None,
             calls_only=calls_only,
+            custom=frozenset(tool.name for tool in demands.tools.callable if tool.syntax),
             style=None if reply.style is self._dialect.tool_style else reply.style,
         )
 

@@ -51,6 +51,8 @@ class Readings:
     shapes: list[Shape]
     whole: Grammar | None
     """The arguments as JSON. Set if one value's type can depend on the others, as under `anyOf` or `if`."""
+    input: Grammar | None = None
+    """A custom tool's input. A closing marker is part of the input until that is whole."""
 
     @classmethod
     def of(cls, schema: Schema, parameters: Parameters, work: Work) -> Readings:

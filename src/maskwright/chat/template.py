@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import json
 import os
 from itertools import product
 from pathlib import Path
@@ -29,6 +30,8 @@ _CALL: Message = {
     "content": "",
     "tool_calls": [{"id": "probe0000", "type": "function", "function": _FUNCTION}],
 }
+_BARE_TOOL = {"type": "function", "function": {"name": PROBE_NAME}}
+_LEFT_OUT = {"description": "", "parameters": {"type": "object", "properties": {}}}
 _REASONING_FIELDS = "reasoning_content", "thinking", "reasoning", "thought", "tool_plan"
 _RULE = {"role": "system", "content": "probe rule"}
 
@@ -67,6 +70,11 @@ class Template:
         self._takes_system = self._shows("probe rule", [_RULE, QUESTION])
         self._takes_late_system = self._shows("probe rule", [QUESTION, _ANSWER, _RULE, QUESTION])
         self.shows_tools = PROBE_NAME in self.probe([QUESTION], PROBE_TOOLS)
+        result = {"role": "tool", "content": "probe result", "tool_call_id": "probe0000", "name": PROBE_NAME}
+        history = self.probe([QUESTION, _CALL, result])
+        self.shows_calls = "probe value" in history and "probe result" in history
+        """Whether it writes past calls and their results."""
+        self._wants_whole_tools = self.shows_tools and not self.probe([QUESTION], [_BARE_TOOL])
         picture, words = {"type": "image"}, parts_of(QUESTION["content"])
         with_image = self.probe([{"role": "user", "content": [picture, *words]}])
         without = self.probe([{"role": "user", "content": words}])
@@ -112,6 +120,8 @@ class Template:
             raise RequestError("is set by maskwright, and cannot be changed", f"chat_template_kwargs.{name}")
         if not self._shows_images and count_images(messages):
             raise RequestError("this model's chat template takes no images; remove them", "messages")
+        if self._wants_whole_tools:
+            tools = [tool | {"function": _with_defaults(tool["function"])} for tool in tools]
         try:
             return self._apply(self._shaped(self._with_one_system(messages)), tools, options, prompt=True)
         except Exception as error:  # A template is a program, and can raise anything.
@@ -174,6 +184,10 @@ def read_template(template: str | os.PathLike[str]) -> str:
         return Path(template).read_text(encoding="utf-8")
     except (OSError, ValueError) as error:
         raise VocabularyError(f"chat_template is neither a template nor a readable file: {error}") from None
+
+
+def _with_defaults(function: dict[str, Any]) -> dict[str, Any]:
+    return function | {name: value for name, value in _LEFT_OUT.items() if name not in function}
 
 
 def _with_json_text(call: dict[str, Any]) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from maskwright.chat.cache import WeighedCache
 from maskwright.chat.calls import CompiledArguments, compile_arguments
+from maskwright.chat.custom import compile_input
 from maskwright.chat.dialect import Dialect
 from maskwright.chat.fields import blaming
 from maskwright.chat.leniency import any_object, compile_leniently
@@ -100,7 +101,7 @@ class ToolCompiler:
         return compiled
 
     def _cached(self, tool: Tool, share: int) -> _Priced:
-        key = tool.parameters, tool.strict, share
+        key = tool.parameters, tool.strict, tool.syntax, share
         with blaming(_field(tool)):
             return self._cache.get(key, partial(self._priced, tool, share), lambda made: made.arguments.weight)
 
@@ -112,6 +113,8 @@ class ToolCompiler:
         def build(work: Work) -> CompiledArguments:
             tries.append(work)
             work.narrow(share)
+            if tool.syntax in ("regex", "lark"):
+                return compile_input(tool.syntax, tool.parameters, self._dialect, work)
             compile_text = partial(exactly, work=work)
             return compile_text(tool.parameters) if tool.strict else compile_leniently(tool.parameters, compile_text)
 
@@ -125,7 +128,7 @@ class ToolCompiler:
             is_spent = error.limit not in (None, "nesting", "spec_size")
 
         # Work that ran out is bounded by the shrinking share, so the other tools are charged only a small sum for it.
-        name, last = (tool.parameters, tool.strict), tries[-1]
+        name, last = (tool.parameters, tool.strict, tool.syntax), tries[-1]
         ran_out = is_spent or tries[0].ran_out
         wasted = ran_out * 2 * limits.expansion_work // _LEAST_SHARE
         if is_spent:
@@ -136,4 +139,4 @@ class ToolCompiler:
 
 
 def _field(tool: Tool) -> str:
-    return f"tools[{tool.place}].function.parameters"
+    return f"tools[{tool.place}].{'custom.format' if tool.syntax else 'function.parameters'}"

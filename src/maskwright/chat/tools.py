@@ -15,6 +15,9 @@ Mode = Literal["none", "auto", "required"]
 
 _NO_PARAMETERS = {"type": "object", "properties": {}, "additionalProperties": False}
 
+INPUT = "input"
+"""The one parameter of the function that stands for a custom tool."""
+
 
 class Tool(NamedTuple):
     name: str
@@ -23,6 +26,12 @@ class Tool(NamedTuple):
     strict: bool
     place: int
     """Its index in the request's list."""
+    syntax: str = ""
+    """That of a custom tool's input: `"text"`, or `"regex"` or `"lark"` with the definition as `parameters`."""
+
+    @property
+    def kind(self) -> str:
+        return "custom" if self.syntax else "function"
 
 
 @dataclass(frozen=True)
@@ -49,7 +58,7 @@ def read_tools(request: Mapping[str, Any]) -> Tools:
     for definition, field in fields.objects(request, "tools"):
         tool, shown = _read_tool(definition, field, len(tools))
         if tools.setdefault(tool.name, tool) is not tool:
-            raise RequestError(f"two tools are named {tool.name!r}; rename one", f"{field}.function.name")
+            raise RequestError(f"two tools are named {tool.name!r}; rename one", f"{field}.{tool.kind}.name")
         definitions.append(shown)
 
     parallel = fields.optional(request, "parallel_tool_calls", bool) is not False
@@ -77,10 +86,12 @@ def _check_name(name: str, field: str) -> str:
 
 
 def _read_tool(definition: dict[str, Any], field: str, place: int) -> tuple[Tool, dict[str, Any]]:
-    function = _function(definition, field)
-    field += ".function"
+    kind, function = _body(definition, field)
+    field += f".{kind}"
     name = _check_name(fields.required(function, "name", str, field), f"{field}.name")
-    fields.optional(function, "description", str, field)
+    description = fields.optional(function, "description", str, field)
+    if kind == "custom":
+        return _custom_tool(name, description or "", _input_format(function, field), place)
     parameters = fields.optional(function, "parameters", dict, field)
     try:
         text = json.dumps(_NO_PARAMETERS if parameters is None else parameters)
@@ -91,17 +102,44 @@ def _read_tool(definition: dict[str, Any], field: str, place: int) -> tuple[Tool
     return tool, {"type": "function", "function": shown}
 
 
-def _function(holder: dict[str, Any], field: str) -> dict[str, Any]:
-    if holder.get("type", "function") != "function":
-        raise RequestError(f'{holder["type"]!r} is not supported; use "function"', f"{field}.type")
-    function: dict[str, Any] = fields.required(holder, "function", dict, field)
-    return function
+def _input_format(custom: dict[str, Any], field: str) -> tuple[str, str]:
+    """The syntax and the definition."""
+    given = fields.optional(custom, "format", dict, field) or {"type": "text"}
+    field += ".format"
+    kind = fields.required(given, "type", str, field)
+    if kind == "text":
+        return "text", ""
+    if kind != "grammar":
+        raise RequestError('must be "text" or "grammar"', f"{field}.type")
+    grammar, field = fields.required(given, "grammar", dict, field), f"{field}.grammar"
+    if grammar.get("syntax") not in ("regex", "lark"):
+        raise RequestError('must be "regex" or "lark"', f"{field}.syntax")
+    return grammar["syntax"], fields.required(grammar, "definition", str, field)
+
+
+def _custom_tool(name: str, description: str, format: tuple[str, str], place: int) -> tuple[Tool, dict[str, Any]]:
+    syntax, definition = format
+    about = "The tool's input, as plain text."
+    if syntax != "text":
+        about += f" It must match this {'regex' if syntax == 'regex' else 'Lark grammar'}:\n{definition}"
+    properties = {INPUT: {"type": "string", "description": about}}
+    parameters = {"type": "object", "properties": properties, "required": [INPUT], "additionalProperties": False}
+    tool = Tool(name, json.dumps(parameters) if syntax == "text" else definition, True, place, syntax)
+    return tool, {"type": "function", "function": {"name": name, "description": description, "parameters": parameters}}
+
+
+def _body(holder: dict[str, Any], field: str) -> tuple[str, dict[str, Any]]:
+    kind = holder.get("type", "function")
+    if kind not in ("function", "custom"):
+        raise RequestError(f'{kind!r} is not supported; use "function" or "custom"', f"{field}.type")
+    return kind, fields.required(holder, kind, dict, field)
 
 
 def _named(choice: dict[str, Any], field: str, tools: dict[str, Tool]) -> Tool:
-    name = fields.required(_function(choice, field), "name", str, f"{field}.function")
+    kind, body = _body(choice, field)
+    name = fields.required(body, "name", str, f"{field}.{kind}")
     if name not in tools:
-        raise RequestError(f"no tool is named {name!r}; add it to tools", f"{field}.function.name")
+        raise RequestError(f"no tool is named {name!r}; add it to tools", f"{field}.{kind}.name")
     return tools[name]
 
 

@@ -22,6 +22,8 @@ class Part:
     """Its place among the reply's parts."""
     id: str = ""
     name: str = ""
+    is_custom: bool = False
+    """Whether it calls a custom tool, so that its `text` is that tool's input."""
     pieces: list[str] = field(default_factory=list)
     scores: list[Score] = field(default_factory=list)
     is_cut_short: bool = False

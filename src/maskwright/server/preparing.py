@@ -39,7 +39,9 @@ def _chat_options(settings: Settings) -> dict[str, Any]:
 class Preparer:
     def __init__(self, chat: ChatFormat, settings: Settings) -> None:
         self._chat, self._seconds = chat, settings.compile_seconds
-        make_chat = partial(ChatFormat, chat.tokenizer, chat.vocabulary, **_chat_options(settings))
+        options = _chat_options(settings)
+        options |= {"tool_style": chat.tool_style, "thinking_style": chat.thinking_style}
+        make_chat = partial(ChatFormat, chat.tokenizer, chat.vocabulary, **options)
         self._workers = [_Worker(make_chat) for _ in range(settings.compile_workers)]
         # Last in, first out: a client that comes back finds the worker that has its grammar.
         self._idle: queue.LifoQueue[_Worker] = queue.LifoQueue()

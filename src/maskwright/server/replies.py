@@ -77,7 +77,7 @@ class ReplyReader:
             return
         yield from self._write("text", self._stops.release())
         if isinstance(delta, chat.CallStart):
-            yield from self._begin("call", delta.id, delta.name)
+            yield from self._begin("call", delta.id, delta.name, is_custom=delta.custom)
         elif isinstance(delta, chat.Arguments):
             yield from self._write("call", delta.text)
         else:
@@ -93,10 +93,10 @@ class ReplyReader:
         part.scores += scores
         yield Delta(self.reply, part, text, scores)
 
-    def _begin(self, kind: Kind, call_id: str = "", name: str = "") -> Iterator[Event]:
+    def _begin(self, kind: Kind, call_id: str = "", name: str = "", *, is_custom: bool = False) -> Iterator[Event]:
         if self._open:
             yield Closed(self.reply, self._open)
-        self._open = Part(kind, len(self.reply.parts), call_id, name)
+        self._open = Part(kind, len(self.reply.parts), call_id, name, is_custom)
         self.reply.parts.append(self._open)
         yield Opened(self.reply, self._open)
 

@@ -70,6 +70,19 @@ def test_chat_tool_round_trip(client):
     assert second.usage.prompt_tokens > first.usage.total_tokens
 
 
+def test_chat_custom_tool(client):
+    form = {"type": "grammar", "grammar": {"syntax": "regex", "definition": '[0-2]:"'}}
+    tools, choice = [{"type": "custom", "custom": {"name": "alarm", "format": form}}], {"name": "alarm"}
+    options = lookup(tools=tools, tool_choice={"type": "custom", "custom": choice})
+    [call] = client.chat.completions.create(**options).choices[0].message.tool_calls
+    assert call.custom.name == "alarm" and re.fullmatch('[0-2]:"', call.custom.input)
+    deltas = [
+        chunk.to_dict()["choices"][0]["delta"] for chunk in client.chat.completions.create(**options, stream=True)
+    ]
+    pieces = [delta["tool_calls"][0]["custom"]["input"] for delta in deltas if "tool_calls" in delta]
+    assert "".join(pieces) == call.custom.input
+
+
 def test_chat_logprobs_are_taken_after_the_mask(client):
     options = ask(logprobs=True, top_logprobs=20, extra_body={"guided_regex": "[ab]{3}"})
     choice = client.chat.completions.create(**options).choices[0]

@@ -30,7 +30,7 @@ Atoms = Sequence[Atom]
 
 def cut(text: str, wholes: re.Pattern[str], runs: dict[str, str], controls: Iterable[str]) -> list[Atom]:
     """`wholes` finds the control tokens and the probes' own words. `runs` has the notation for some of the latter."""
-    units = []
+    units: list[str] = []
     for place, part in enumerate(re.split(f"({wholes.pattern})", text)):
         units += [part] if place % 2 else _UNITS.findall(part)
     atoms: list[Atom] = []

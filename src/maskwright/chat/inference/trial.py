@@ -31,7 +31,7 @@ _CASES: list[tuple[dict[str, Any], dict[str, Any] | None]] = [
     ({"wordskey": [], "flagkey": True}, {"flagkey": True}),
     ({KEY: _CODE}, None),
 ]
-"""Arguments, and any others that a template may write alike. Nothing can tell those apart, so such a case is left out."""
+"""Arguments, and any others that a template may write alike. If it does, the case is left out."""
 
 
 def fault(probes: Probes, style: ToolStyle) -> str | None:

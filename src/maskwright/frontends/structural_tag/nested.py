@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from maskwright.frontends.schema import Formula, Roster, Schema
 from maskwright.frontends.schema.places import refusal
 from maskwright.frontends.structural_tag.arrays import Arrays, ArrayStyle
-from maskwright.frontends.structural_tag.markers import GAP, marker_term
 from maskwright.frontends.structural_tag.literals import SCALAR_TYPES
+from maskwright.frontends.structural_tag.markers import GAP, marker_term
 from maskwright.frontends.structural_tag.parameters import Parameters, ParameterStyle
 from maskwright.grammar import terms
 from maskwright.grammar.nodes import Choice, Members, Node, Rule, Sequence, Words

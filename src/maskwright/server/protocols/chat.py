@@ -58,7 +58,8 @@ class ChatCompletions(Choices):
             case Opened(reply, Part(kind="call") as part):
                 return _call_change(reply, part, _call(part, ""))
             case Delta(reply, Part(kind="call") as part, text):
-                return _call_change(reply, part, {"function": {"arguments": text}})
+                change = {"custom": {"input": text}} if part.is_custom else {"function": {"arguments": text}}
+                return _call_change(reply, part, change)
             case Delta(_, part, text):
                 return {"delta": {"content" if part.kind == "text" else "reasoning_content": text}}
             case Scored(_, score):
@@ -70,6 +71,8 @@ class ChatCompletions(Choices):
 
 
 def _call(part: Part, arguments: str) -> Json:
+    if part.is_custom:
+        return {"id": part.id, "type": "custom", "custom": {"name": part.name, "input": arguments}}
     return {"id": part.id, "type": "function", "function": {"name": part.name, "arguments": arguments}}
 
 
