@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from maskwright.cli import check, compile, generate, library, serve
+from maskwright.cli import check, compile, generate, inspect, library, serve
 from maskwright.errors import MaskwrightError
 
 FAILED = 2
@@ -23,7 +23,7 @@ class _Parser(argparse.ArgumentParser):
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="maskwright", description="Make a language model's replies follow a schema or a grammar.")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in (generate, check, compile, library, serve):
+    for command in (generate, check, inspect, compile, library, serve):
         command.add_parser(subparsers)
     return parser
 
