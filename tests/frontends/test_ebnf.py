@@ -80,7 +80,7 @@ A, B = b"ab"
         ("root ::= <a b> (!</a>)* </a>", [[OPEN, *b"</a>", OPEN, PAIR, CLOSE]], [[OPEN, CLOSE, CLOSE], [OPEN]]),
         (f"root ::= !<[{A}]> !<absent> [b]", [[PAIR, A, B], [OPEN, CLOSE, B]], [[A, B, B], [B, B], [B] * 4]),
         (f"root ::= Token({A}, {OPEN}) ExcludeToken({B}, {PAIR})", [[A, A], [OPEN, CLOSE]], [[B, A], [A, PAIR]]),
-        (f'root ::= "a" ExcludeToken({B}) | "b" !<[{B}]> | "c" !</a>', [[A, A], [B, OPEN]], [[A], [B], [*b"c"]]),
+        (f'root ::= "a" ExcludeToken({B}) | "b" !<[{B}]> | "c" !</a>', [[A], [A, A], [B, OPEN]], [[B], [*b"c"]]),
         (
             f'root ::= TokenTagDispatch(({OPEN}, b), excludes=({CLOSE},))\nb ::= "b"',
             [[], [A, OPEN, B, PAIR, OPEN, B]],

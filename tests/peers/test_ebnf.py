@@ -73,12 +73,13 @@ def dispatching_grammar(rng):
 
 
 def token_grammar(rng):
-    """No text starts the longer ordinary token, since xgrammar can then take its rest for a token."""
+    """It ends in text, since a stop token may be the last of any tokens, which `is_completed` does not show. No text
+    starts the longer ordinary token, since xgrammar can then take its rest for a token."""
     tokens = list(map(str, rng.sample([99, PAIR, OPEN, CLOSE], 3)))
     cut = rng.randint(0, 3)
     root = expression(rng, [*TOKEN_LEAVES, dispatch(rng, "TokenTagDispatch", tokens[:cut], tokens[cut:])], 2)
     x, y = (expression(rng, TOKEN_LEAVES, 1) for _ in range(2))
-    return f"root ::= {root} {rng.choice(['', '[bc]'])}\nx ::= {x}\ny ::= {y}\n", TOKEN_ROWS
+    return f"root ::= {root} [bc]\nx ::= {x}\ny ::= {y}\n", TOKEN_ROWS
 
 
 def disagreements(xgrammar, text, samples):

@@ -139,11 +139,11 @@ def text_dispatch(
     return triggered(branches, free, work, most=None if loop else 1, text_follows=loop, longest_wins=True)
 
 
-def token_set(tokens: abc.Collection[Token], *, negated: bool = False) -> Tokens:
-    """One of these tokens, or with `negated` any other that is no stop token, as in xgrammar and llama.cpp."""
+def token_set(tokens: abc.Collection[Token], *, negated: bool = False, spares_stops: bool = False) -> Tokens:
+    """One of these tokens, or with `negated` any other."""
     ids = sorted({token for token in tokens if isinstance(token, int)})
     names = sorted({token for token in tokens if isinstance(token, str)})
-    return Tokens([(token, token) for token in ids], names, negated, spares_stops=True)
+    return Tokens([(token, token) for token in ids], names, negated, spares_stops)
 
 
 def token_dispatch(rules: abc.Iterable[tuple[Token, Node]], excludes: abc.Iterable[Token], *, loop: bool) -> Node:

@@ -55,7 +55,7 @@ def token_dispatch(**more):
         (token("<a>"), ["<a>"], ["", "< a >", "<b>"]),
         (token("ab"), ["ab"], ["a b"]),
         (token(ID["ab"]), ["ab"], ["a b", "ab ab"]),
-        ({"type": "exclude_token", "exclude_tokens": ["ab", ID["<a>"]]}, ["a", "<b>"], ["", "ab", "<a>", "a b"]),
+        ({"type": "exclude_token", "exclude_tokens": ["ab", ID["<a>"]]}, ["a", "<b>", ""], ["ab", "<a>", "a b"]),
         (ANY_TOKENS | {"exclude_tokens": ["ab", "absent"]}, ["", "a b <a>"], ["a ab"]),
         (ANY_TOKENS | {"max_tokens": 2}, ["", "ab <a>"], ["a b c"]),
         (tag(token("<a>"), ANY_TOKENS, token(ID["<b>"])), ["<a> <b>", "<a> <a> a <b>"], ["<a> <b> <b>", "<a> a"]),

@@ -155,4 +155,5 @@ class Reader(Scanner):
         negated, digits, name = self.lexeme.group("negated", "id", "token_name")
         if name and not negated:
             return Terminal(markup(name))
-        return token_set([name or self.token_id(digits, self.start)], negated=bool(negated))
+        # In llama.cpp no token of a grammar is met by stopping. In xgrammar `ExcludeToken` is.
+        return token_set([name or self.token_id(digits, self.start)], negated=bool(negated), spares_stops=True)
