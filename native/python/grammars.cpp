@@ -101,9 +101,12 @@ std::string dump(const VocabularyHandle& self, const PatternHandle& pattern, All
 }  // namespace
 
 Limits read_limits(nb::handle given) {
+  static PyObject* names[std::size(kLimitFields)];  // Lock: the GIL. Every compile looks them up.
   Limits limits;
+  PyObject** interned = names;
   for (const auto& [name, field] : kLimitFields) {
-    limits.*field = nb::cast<u64>(given.attr(name));
+    if (!*interned && !(*interned = PyUnicode_InternFromString(name))) throw nb::python_error();
+    limits.*field = nb::cast<u64>(given.attr(nb::handle(*interned++)));
     require(limits.*field < u64(1) << 62, "a limit is too large");
   }
   return limits;

@@ -39,16 +39,18 @@ def pattern(term: Term) -> _core.Pattern:
             raise GrammarError(f"a regular expression is nested more than {MAX_DEPTH} deep; flatten it")
         code: list[int] = []
         places: dict[Term, int] = {}
-        pending = [term]
+        place = places.__getitem__
+        pending = [(term, reversed(term.parts))]
         while pending:
-            top = pending[-1]
-            if top in places:
-                pending.pop()
-            elif missing := [part for part in top.parts if part not in places]:
-                pending += missing
+            top, parts = pending[-1]
+            for part in parts:
+                if part not in places:
+                    pending.append((part, reversed(part.parts)))
+                    break
             else:
-                code += top.kind, len(top.parts), len(top.numbers), *[places[part] for part in top.parts], *top.numbers
-                places[pending.pop()] = len(places)
+                code += top.kind, len(top.parts), len(top.numbers), *map(place, top.parts), *top.numbers
+                places[top] = len(places)
+                pending.pop()
         term.weight = max(len(places) + len(code) // _NUMBERS_PER_RECORD - _FREE_RECORDS, 0) // _RECORDS_PER_STEP
         term.native = _core.Pattern(code)
     native: _core.Pattern = term.native

@@ -20,7 +20,7 @@ from maskwright.grammar.nodes import (
     Words,
     parts_of,
 )
-from maskwright.grammar.terms import MAX_COUNT, Term, counts
+from maskwright.grammar.terms import MAX_COUNT, NOTHING, Term, counts
 from maskwright.work import Work
 
 # As in native/parse/nodes.hpp.
@@ -64,11 +64,11 @@ def flatten(root: Node, work: Work) -> _core.Program:
         if type(node) is Terminal:
             term = node.term
             try:
-                if is_empty(term, work):
+                if term is NOTHING or (not term.plain and is_empty(term, work)):
                     code += CHOICE, 0
                 else:
                     code += TERMINAL, node.escaped, term.nullable
-                    patterns.append(pattern(term))
+                    patterns.append(term.native or pattern(term))
                 if term.weight and term not in paid:
                     paid.add(term)
                     work.spend(term.weight)

@@ -46,13 +46,14 @@ class Policies:
         self._close = close
         self._allowed = _with_strings(strings, formulas) if strings else EVERYTHING
         self._narrowed: dict[Formula, Shapes] = {}
+        self.narrows_any = bool(strings)
+        """Whether some values of the schema `true` are left out."""
 
     def shapes(self, formula: Formula) -> Shapes:
         """The values of a formula that may be written."""
         shapes = formula.shapes or self.formulas.shapes(formula)
-        has_widths = shapes.numbers and any(map(_WIDTH, shapes.numbers))
         has_tuples = self._close == "strict" and any(map(_is_bare_tuple, shapes.arrays))
-        if not has_widths and not has_tuples and self._allowed is EVERYTHING:
+        if not (has_tuples or self.narrows_any or (shapes.numbers and any(map(_WIDTH, shapes.numbers)))):
             return shapes
         if formula not in self._narrowed:
             shapes = replace(shapes, numbers=tuple(filter(None, map(within_width, shapes.numbers))))

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from functools import partial
+from functools import lru_cache, partial
 
 from maskwright.errors import GrammarError
 from maskwright.frontends.schema import containers
 from maskwright.frontends.schema.canonical import CanonicalWriter, is_open
 from maskwright.frontends.schema.containers import either
+from maskwright.frontends.schema.formulas import Formulas
 from maskwright.frontends.schema.places import Place, Unsupported, placed, refusal
 from maskwright.frontends.schema.policies import Policies
-from maskwright.frontends.schema.punctuation import DEEPEST_INDENT, punctuation
+from maskwright.frontends.schema.punctuation import DEEPEST_INDENT, Layout, punctuation
 from maskwright.frontends.schema.scalars import scalar_nodes
-from maskwright.frontends.schema.shapes import NONE, ArrayShape, Formula, Shapes
+from maskwright.frontends.schema.shapes import ANY, NONE, ArrayShape, Formula, Shapes
 from maskwright.frontends.schema.unique import listed_items
 from maskwright.grammar.nodes import NO_MATCH, Node, Rule
+from maskwright.work import Work
 
 
 class Writer:
@@ -24,6 +26,11 @@ class Writer:
         self._known: list[dict[Formula, Node]] = [{NONE: NO_MATCH} for _ in range(depths)]
         self._pending: list[tuple[Rule, Shapes, Place, int]] = []
         self._canonical: CanonicalWriter | None = None
+
+    def share_any_value(self) -> None:
+        """Takes the nodes of `true`, which nearly every schema has, from earlier compiles. None may then be changed."""
+        if self._layout.indent is None and not self._policies.narrows_any:
+            self._known[0][ANY] = _any_value(self._layout, self._policies.ordered)
 
     def write(self, formula: Formula) -> Node:
         """Containers are rules that are filled in from a list, so that no schema is too deep for the stack."""
@@ -74,3 +81,9 @@ class Writer:
             raise Unsupported("uniqueItems over open or untyped items would narrow how they are written")
         self._canonical = self._canonical or CanonicalWriter(policies)
         return self._canonical.unique_items(shape, depth)
+
+
+@lru_cache(maxsize=64)
+def _any_value(layout: Layout, ordered: bool) -> Node:
+    formulas = Formulas(Work(), relax=False)
+    return Writer(Policies(formulas, layout, ordered=ordered, close=False, strings=(), own_blanks=False)).write(ANY)
