@@ -107,7 +107,12 @@ def custom(name, syntax=None, definition=None):
 
 CUSTOM = {
     "free": (custom("free"), r"(?s).*", 'print("a\\b")\n  é <b> \'', None),
-    "clock": (custom("clock", "regex", r'[0-2]\d:[0-5]\d\n"'), r'[0-2]\d:[0-5]\d\n"', '07:30\n"', '7:30\n"'),
+    "clock": (
+        custom("clock", "regex", r'[0-2][0-9]:[0-5][0-9]\n"'),
+        r'[0-2][0-9]:[0-5][0-9]\n"',
+        '07:30\n"',
+        '7:30\n"',
+    ),
     "nest": (
         custom("nest", "lark", 'start: "(" start ")" | /[\\\\a"\\n<]+/'),
         r'(\(*)[a\\"\n<]+\)*',

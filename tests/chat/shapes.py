@@ -9,24 +9,31 @@ from tests.chat.families import make_chat
 _MACROS = """{% macro marked(v) %}{% if v is string %}MARK{{ v }}MARK{% elif v is mapping %}{{ '{' }}\
 {% for k, x in v.items() %}{{ k }}:{{ marked(x) }}{{ '' if loop.last else ',' }}{% endfor %}{{ '}' }}\
 {% elif v is iterable %}[{% for x in v %}{{ marked(x) }}{{ '' if loop.last else ',' }}{% endfor %}]\
-{% else %}{{ v | tojson }}{% endif %}{% endmacro %}\
+{% else %}{{ SCALAR }}{% endif %}{% endmacro %}\
 {% macro tags(v) %}{% if v is mapping %}{% for k, x in v.items() %}MARK<{{ k }}>{{ tags(x) }}MARK</{{ k }}>{% endfor %}\
 {% elif v is string %}{{ v }}{% elif v is iterable %}{% for x in v %}MARK<li>{{ tags(x) }}MARK</li>{% endfor %}\
-{% else %}{{ v | tojson }}{% endif %}{% endmacro %}"""
+{% else %}{{ v | tojson }}{% endif %}{% endmacro %}\
+{% macro typed(v) %}{% if v is string %}raw">{{ v }}{% elif v is mapping %}map">{{ members(v) }}\
+{% elif v is iterable %}row">{% for x in v %}<v as="{{ typed(x) }}{% endfor %}\
+{% else %}json">{{ v | tojson }}{% endif %}\
+</v>{% endmacro %}\
+{% macro members(v) %}{% for k, x in v.items() %}<v key="{{ k }}" as="{{ typed(x) }}{% endfor %}{% endmacro %}"""
 _NAME, _ARGUMENTS = "{{ c.function.name }}", "c.function.arguments"
 _JSON, _RAW = f"{{{{ {_ARGUMENTS} | tojson }}}}", "{{ v if v is string else v | tojson }}"
 _REPR = "{{ ([v] | string)[1:-1] }}"
+_CDATA = "{% if v is string and WHEN %}<![CDATA[{{ v }}]]>{% else %}" + _RAW + "{% endif %}"
+_WRAPPED = ["true", "'<' in v"]
 _TYPE = (
     "{{ 'str' if v is string else 'bool' if v is boolean else 'int' if v is integer else 'float' if v is float"
     " else 'none' if v is none else 'dict' if v is mapping else 'list' }}"
 )
 _WORDS = ["act", "use", "run", "tool", "func", "invoke", "step", "task", "slot", "field", "item", "op", "cmd", "arg"]
-_WORDS += ["muse", "plan", "say", "reply", "batch", "block", "part", "entry", "job", "move", "work", "note"]
+_WORDS += ["muse", "plan", "say", "reply", "batch", "block", "part", "entry", "job", "move", "work", "memo"]
 
 SHAPES = [
     *("object", "list", "name as key", "name last", "name then JSON", "no empty arguments", "header", "whole reply"),
     *("tagged", "typed", "type first", "key as tag", "tagged Python", "tagged JSON", "attributes", "nested"),
-    *("keywords", "Python object", "marked"),
+    *("keywords", "Python object", "marked", "lines", "flags", "wrapped strings", "typed and nested"),
 ]
 
 
@@ -101,6 +108,10 @@ def draw(shape, seed):
         "attributes": lambda: named + _pairs(" {{ k }}={{ v | tojson }}") + f"/>{end}",
         "nested": lambda: f"{named}>{{{{ tags({_ARGUMENTS}) }}}}{mark}</{word}>{end}",
         "keywords": lambda: f"{_NAME}(" + _pairs("{{ k }}=" + pick([_REPR, "{{ v | tojson }}"]), f",{space}") + ")",
+        "lines": lambda: f"{begin}{_NAME}\n" + _pairs("{{ k }}: {{ v | tojson }}\n") + end,
+        "flags": lambda: begin + _NAME + _pairs(" --{{ k }} {{ v | tojson }}") + end,
+        "wrapped strings": lambda: tagged(f"<p={{{{ k }}}}>{_CDATA.replace('WHEN', pick(_WRAPPED))}</p>"),
+        "typed and nested": lambda: f"{named}>{{{{ members({_ARGUMENTS}) }}}}</{word}>{end}",
         "Python object": lambda: f"{begin}{_NAME}{inner}{{{{ {_ARGUMENTS} }}}}{end}",
         "marked": lambda: f"{begin}call:{_NAME}{{{{ marked({_ARGUMENTS}) }}}}{end}",
     }
@@ -115,7 +126,7 @@ def draw(shape, seed):
     field = pick(["reasoning_content", "thinking"])
     block = f"{{% if m.{field} %}}{thinking[0]}{{{{ m.{field} }}}}{thinking[1]}{{% endif %}}" if thinking else ""
     source = (
-        _MACROS.replace("MARK", mark)
+        _MACROS.replace("MARK", mark).replace("SCALAR", "v" if seed % 2 == 0 else "v | tojson")
         + "{% if tools %}<|turn|>tools\n{{ tools | tojson }}<|end|>{% endif %}"
         + "{% for m in messages %}<|turn|>{{ m.role }}\n{{ '' }}"
         + f"{{% if m.role != 'assistant' %}}{{{{ m.content }}}}{{% else %}}{block}{{% if m.tool_calls %}}"

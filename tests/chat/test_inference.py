@@ -73,6 +73,31 @@ def test_a_template_that_renders_only_with_tools(needs):
         assert "<|turn|>user\nGo on." in chat.tokenizer.decode(ask(chat).prompt_ids)
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "{{ raise_exception('none') if messages[0].role != 'system' }}SAME",
+        "{% set tools = tools if messages[0].role == 'system' %}SAME",
+    ],
+)
+def test_a_template_that_needs_a_system_message(source):
+    chat = make_chat(source.replace("SAME", template(FAMILIES["hermes"].calls)))
+    assert chat.tool_style.name == "hermes"
+    assert chat.tokenizer.decode(ask(chat, tools=[tool("a")]).prompt_ids).startswith("<|turn|>tools")
+
+
+@pytest.mark.parametrize("plan", ["{{ message.tool_plan }}", "{{ message.tool_plan ~ ' ---' if message.tool_plan }}"])
+def test_a_plan_in_plain_text_is_no_thinking_block(plan):
+    chat = make_chat(template(plan + FAMILIES["hermes"].calls).replace("message.reasoning_content", "false"))
+    assert chat.thinking_style is None
+
+
+def test_a_tool_may_leave_out_what_the_template_needs():
+    needs = "{% for t in tools or [] %}{{ t.function.description + (t.function.parameters.properties | tojson) }}{% endfor %}"
+    chat = make_chat(needs + template(FAMILIES["hermes"].calls))
+    assert chat.tokenizer.decode(ask(chat, tools=[tool("a")]).prompt_ids).startswith("{}<|turn|>tools")
+
+
 def history(arguments):
     call = {"id": "1", "function": {"name": "edit", "arguments": arguments}}
     return [*QUESTION, {"role": "assistant", "tool_calls": [call]}, {"role": "tool", "content": "Done."}]

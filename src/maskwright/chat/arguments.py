@@ -6,7 +6,7 @@ from maskwright.chat.dialect import Dialect
 from maskwright.chat.literals import read_literal
 from maskwright.chat.readings import Reading, Readings, as_other, as_string
 from maskwright.chat.scanner import Scan, Scanner, Write
-from maskwright.chat.trees import Tree, closing, read_tree, typed
+from maskwright.chat.trees import Tree, closing, read_key, read_labelled, read_tree, typed
 from maskwright.frontends.structural_tag.keywords import LiteralStyle
 from maskwright.frontends.structural_tag.markers import BLANKS, escape, first_literal, pieces
 from maskwright.frontends.structural_tag.nested import NestedStyle
@@ -24,10 +24,13 @@ def read_arguments(scanner: Scanner, dialect: Dialect, readings: Readings | None
     flat, members = style.flat if isinstance(style, NestedStyle) else style, _Members(readings, emit)
     before = flat.before_key
     while (yield from _takes_key(scanner, dialect, before)):
-        before, key = flat.separator + flat.before_key, (yield from _key(scanner, dialect, flat.after_key))
+        before, key = flat.separator + flat.before_key, (yield from read_key(scanner, dialect, flat.after_key))
         if key is None:
             return False
-        if isinstance(style, LiteralStyle):
+        if isinstance(style, NestedStyle) and flat.is_labelled:
+            members.begin(key, "")
+            reading = read_labelled(scanner, dialect, style, members.write)
+        elif isinstance(style, LiteralStyle):
             reading = _literal(scanner, dialect, style, members, key)
         elif isinstance(style, NestedStyle):
             reading = _nested(scanner, dialect, style, members, key)
@@ -47,19 +50,11 @@ def _takes_key(scanner: Scanner, dialect: Dialect, before: str) -> Scan[bool]:
     style = dialect.tool_style
     ends = [tail for tail in style.tails if first_literal(tail)]
     ends = ends or [style.tails[0] + after for after in (style.closing, *style.starts([style.separator]))]
-    longer = [end for end in ends if first_literal(end).startswith(first_literal(before)) and first_literal(end)]
+    start = first_literal(before).strip()
+    longer = [end for end in ends if first_literal(end) and first_literal(end).lstrip().startswith(start)]
     if longer and (yield from scanner.sees(dialect.pattern(*longer))):
         return False
-    return (yield from scanner.take(dialect.pattern(before))) and bool(
-        first_literal(before) or (yield from scanner.next_character())
-    )
-
-
-def _key(scanner: Scanner, dialect: Dialect, after_key: str) -> Scan[str | None]:
-    written: list[str] = []
-    yield from scanner.until(dialect.pattern(escape(first_literal(after_key))), written.append)
-    key = dialect.letters("".join(written))
-    return key if (yield from scanner.take(dialect.pattern(after_key))) else None
+    return (yield from scanner.take(dialect.pattern(before))) and bool(start or (yield from scanner.next_character()))
 
 
 def _literal(scanner: Scanner, dialect: Dialect, style: LiteralStyle, members: _Members, key: str) -> Scan[bool]:
@@ -98,6 +93,7 @@ def _parameter(scanner: Scanner, dialect: Dialect, style: ParameterStyle, member
     pattern = dialect.pattern
     if KEY in style.end and pieces(key) != [key]:
         return False
+    marker = style.at(key).end
     if style.is_labelled:
         string = yield from scanner.take(pattern(style.string_label))
         labels = dict.fromkeys(label for kind in sorted(OTHER_TYPES) for label in style.labels(kind))
@@ -109,10 +105,12 @@ def _parameter(scanner: Scanner, dialect: Dialect, style: ParameterStyle, member
         # JSON cannot hold a control token or a bare newline. Any other closing marker may stand in its strings.
         plain = not dialect.seals_values and "\n" not in style.end
         skips_quotes = plain and (yield from scanner.next_character()) in ("[", "{")
+    if style.wrapping and (yield from scanner.take(pattern(escape(style.wrapping[0])))):
+        readings, skips_quotes, marker = [Reading(True, None)], False, escape(style.wrapping[1]) + marker
     grammar = members.readings.input if members.readings else None
     reader = grammar and TextReader(grammar.native)
     skips_quotes = skips_quotes and not (style.python_values or reader)
-    value, marker = _Value(members, key, readings, holds_others=style.python_values), style.at(key).end
+    value = _Value(members, key, readings, holds_others=style.python_values)
 
     def add(text: str) -> None:
         value.add(dialect.letters(text))

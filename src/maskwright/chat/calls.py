@@ -60,10 +60,9 @@ def compile_arguments(
             f"no arguments of this schema can be written in the style {style.name}: {error.reason}", "#"
         ) from None
     readings = None
-    if isinstance(writer, NestedParameters):
-        readings = Readings.of_trees(schema, work)
-    elif isinstance(writer, Parameters) and not writer.style.is_labelled:
-        readings = Readings.of(schema, writer, work)
+    if isinstance(writer, Parameters) and not writer.style.is_labelled:
+        is_nested = isinstance(writer, NestedParameters)
+        readings = Readings.of_trees(schema, work) if is_nested else Readings.of(schema, writer, work)
     may_be_empty = bool(style.empty_call) and Grammar(schema.json(schema.root, {"object"}), work=work).matches("{}")
     relaxed = *schema.relaxed, *(writer.keys.relaxed.values() if writer else ())
     return CompiledArguments(node, relaxed, readings, len(parameters) + len(pickle.dumps(alone)), may_be_empty)

@@ -37,6 +37,7 @@ from maskwright.grammar.nodes import (
     Terminal,
     Words,
 )
+from maskwright.grammar.reading import TextReader
 from maskwright.grammar.terms import Kind, Term
 from maskwright.work import Work
 
@@ -61,10 +62,16 @@ def compile_input(syntax: str, definition: str, dialect: Dialect, work: Work) ->
     if style is None:
         node = quoted(f'{{~"{INPUT}"~:~', '"', "~}")
     elif isinstance(style, NestedStyle):
-        node = raw(style.flat.before_key + INPUT + style.flat.after_key, style.flat.end, f"</{INPUT}>")
+        flat, name = style.flat, f"</{INPUT}>" if style.item_name else ""
+        node = raw(flat.before_key + INPUT + flat.after_key + flat.string_label, flat.end, name)
     elif isinstance(style, ParameterStyle):
-        node = raw(style.before_key + INPUT + style.after_key + style.string_label, style.at(INPUT).end)
-        readings = replace(readings, input=Grammar(_Respelled(work, counts=False).of(root), work=work))
+        before, end = style.before_key + INPUT + style.after_key + style.string_label, style.at(INPUT).end
+        alone = Grammar(_Respelled(work, counts=False).of(root), work=work)
+        node, readings = raw(before, end), replace(readings, input=alone)
+        if style.wrapping:
+            begin, finish = style.wrapping
+            looks_wrapped = TextReader(alone.native).read(begin) == len(begin)
+            node = Choice([raw(before + escape(begin), finish, end), *([] if looks_wrapped else [node])])
     elif mark := style.string_mark:
         before, after = _round_value(style, "")
         node = raw(before + mark, mark, after)

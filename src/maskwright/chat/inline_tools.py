@@ -95,13 +95,17 @@ def _literal(mark: str, value: Any) -> str:
     return mark + value + mark if mark and isinstance(value, str) else _json(value)
 
 
-def _tags(style: NestedStyle, value: Any) -> str:
-    if not isinstance(value, dict | list):
-        return value if isinstance(value, str) else _json(value)
-    flat = style.flat
-    parts = value.items() if isinstance(value, dict) else [(style.item_name, item) for item in value]
-    before, after = spell(flat.before_key), spell(flat.after_key)
-    return "".join(f"{before}{key}{after}{_tags(style, part)}{flat.end}</{key}>" for key, part in parts)
+def _tags(style: NestedStyle, value: dict[str, Any] | list[Any]) -> str:
+    flat, written = style.flat, []
+    for key, part in value.items() if isinstance(value, dict) else [(style.item_name, item) for item in value]:
+        before = spell(flat.before_key) + key + spell(flat.after_key)
+        if isinstance(part, dict | list):
+            text = spell(style.object_label if isinstance(part, dict) else style.array_label) + _tags(style, part)
+        else:
+            text = spell(flat.string_label) + part if isinstance(part, str) else spell(flat.other_label) + _json(part)
+        end = flat.end + f"</{key}>" * bool(style.item_name)
+        written.append((before if isinstance(value, dict) else spell(style.before_item)) + text + end)
+    return "".join(written)
 
 
 def _json(value: Any) -> str:

@@ -100,6 +100,9 @@ class ToolStyle:
             raise ValueError(f"{self.name}: calls with an opening need a closing; or move the opening into call")
         if self.is_tagged and self.text_follows and not all(map(first_literal, self.tails)):
             raise ValueError(f"{self.name}: some fixed text must follow $arguments, to end the parameters")
+        nested = self.parameters if isinstance(self.parameters, NestedStyle) else None
+        if nested and nested.flat.is_labelled == bool(nested.item_name):
+            raise ValueError(f"{self.name}: nested tags need either labels or an item_name")
         if self.preamble and not (self.answer.begin and self.preamble.begin):
             raise ValueError(f"{self.name}: with a preamble, both it and the answer need a marker to begin")
         if self.preamble and not (first_literal(self.preamble.end) or self.triggers):

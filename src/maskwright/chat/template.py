@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import json
 import os
+from contextlib import suppress
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -30,8 +31,7 @@ _CALL: Message = {
     "content": "",
     "tool_calls": [{"id": "probe0000", "type": "function", "function": _FUNCTION}],
 }
-_BARE_TOOL = {"type": "function", "function": {"name": PROBE_NAME}}
-_LEFT_OUT = {"description": "", "parameters": {"type": "object", "properties": {}}}
+_RULES = "", "You are a helpful assistant."
 _REASONING_FIELDS = "reasoning_content", "thinking", "reasoning", "thought", "tool_plan"
 _RULE = {"role": "system", "content": "probe rule"}
 
@@ -66,6 +66,9 @@ class Template:
         self._wants_parts = self._wants_json_text = self._wants_null = self._drops_reasoning = False
         self._reasoning_field = "reasoning_content"
         self._probe_tools: list[dict[str, Any]] = []
+        self._rule: str | None = None
+        """The system message to add if there is none, for a template that needs one."""
+        self._rule_for_tools: str | None = None
         self._find_forms()
         self._takes_system = self._shows("probe rule", [_RULE, QUESTION])
         self._takes_late_system = self._shows("probe rule", [QUESTION, _ANSWER, _RULE, QUESTION])
@@ -74,18 +77,23 @@ class Template:
         history = self.probe([QUESTION, _CALL, result])
         self.shows_calls = "probe value" in history and "probe result" in history
         """Whether it writes past calls and their results."""
-        self._wants_whole_tools = self.shows_tools and not self.probe([QUESTION], [_BARE_TOOL])
         picture, words = {"type": "image"}, parts_of(QUESTION["content"])
         with_image = self.probe([{"role": "user", "content": [picture, *words]}])
         without = self.probe([{"role": "user", "content": words}])
         self._shows_images = with_image not in ("", without) and repr(picture) not in with_image
 
     def _find_forms(self) -> None:
-        """Finds the forms in which the template wants a lack of tools, a content, a past call and its reasoning."""
+        """Finds the forms in which the template wants its messages, a lack of tools, a past call and reasoning.
+
+        Each loop tries forms in turn, and ends on the usual one if none works."""
         no_tools: list[tuple[Any, Any]] = [(None, []), ([], []), (None, PROBE_TOOLS)]
-        forms = list(product(no_tools, (False, True)))
-        for (self._no_tools, self._probe_tools), self._wants_parts in [*forms, forms[1]]:
+        forms = list(product((None, *_RULES), no_tools, (False, True)))
+        for self._rule, (self._no_tools, self._probe_tools), self._wants_parts in [*forms, forms[1]]:
             if self._shows("probe question", [QUESTION]):
+                break
+        rules = self._rule, *_RULES, self._rule
+        for self._rule_for_tools in rules:
+            if PROBE_NAME in self.probe([QUESTION], PROBE_TOOLS):
                 break
         for self._wants_json_text, self._wants_null in [*product((False, True), repeat=2), (False, False)]:
             if "probe value" in self.probe([QUESTION, _CALL], PROBE_TOOLS, prompt=False).partition("probe question")[2]:
@@ -109,7 +117,7 @@ class Template:
     ) -> str:
         """What the template writes, or nothing if it refuses."""
         try:
-            return self._apply(self._shaped(messages), tools or self._probe_tools, options or {}, prompt=prompt)
+            return self._apply(self._shaped(messages, tools), tools or self._probe_tools, options or {}, prompt=prompt)
         except Exception:  # A template is a program, and can raise anything.
             return ""
 
@@ -120,10 +128,11 @@ class Template:
             raise RequestError("is set by maskwright, and cannot be changed", f"chat_template_kwargs.{name}")
         if not self._shows_images and count_images(messages):
             raise RequestError("this model's chat template takes no images; remove them", "messages")
-        if self._wants_whole_tools:
-            tools = [tool | {"function": _with_defaults(tool["function"])} for tool in tools]
+        messages = self._shaped(self._with_one_system(messages), tools)
+        with suppress(Exception):  # Many templates fail on a tool that leaves out what is optional.
+            return self._apply(messages, tools, options, prompt=True)
         try:
-            return self._apply(self._shaped(self._with_one_system(messages)), tools, options, prompt=True)
+            return self._apply(messages, list(map(_filled_in, tools)), options, prompt=True)
         except Exception as error:  # A template is a program, and can raise anything.
             raise RequestError(f"the chat template refuses this request: {error}", "messages") from error
 
@@ -143,7 +152,10 @@ class Template:
     def _shows(self, text: str, messages: list[Message]) -> bool:
         return text in self.probe(messages)
 
-    def _shaped(self, messages: list[Message]) -> list[Message]:
+    def _shaped(self, messages: list[Message], tools: list[dict[str, Any]] | None) -> list[Message]:
+        rule = self._rule_for_tools if tools else self._rule
+        if rule is not None and messages[0]["role"] != "system":
+            messages = [{"role": "system", "content": rule}, *messages]
         return [self._in_form(dict(message)) for message in messages]
 
     def _in_form(self, message: Message) -> Message:
@@ -186,8 +198,10 @@ def read_template(template: str | os.PathLike[str]) -> str:
         raise VocabularyError(f"chat_template is neither a template nor a readable file: {error}") from None
 
 
-def _with_defaults(function: dict[str, Any]) -> dict[str, Any]:
-    return function | {name: value for name, value in _LEFT_OUT.items() if name not in function}
+def _filled_in(tool: dict[str, Any]) -> dict[str, Any]:
+    parameters = {"type": "object", "properties": {}} | tool["function"].get("parameters", {})
+    description = tool["function"].get("description", "")
+    return tool | {"function": tool["function"] | {"description": description, "parameters": parameters}}
 
 
 def _with_json_text(call: dict[str, Any]) -> dict[str, Any]:

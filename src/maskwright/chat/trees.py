@@ -1,13 +1,14 @@
-"""Reads values that are tags all the way down. They carry no types, so the schema decides what each one is."""
+"""Reads values that are tags all the way down. Where they carry no types, the schema decides what each one is."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
 
 from maskwright.chat.dialect import Dialect
+from maskwright.chat.literals import read_literal
 from maskwright.chat.readings import as_string
-from maskwright.chat.scanner import Scan, Scanner
-from maskwright.frontends.structural_tag.markers import escape, first_literal
+from maskwright.chat.scanner import Scan, Scanner, Write
+from maskwright.frontends.structural_tag.markers import GAP, escape, first_literal
 from maskwright.frontends.structural_tag.nested import NestedStyle
 from maskwright.grammar import Grammar
 from maskwright.grammar.reading import TextReader
@@ -30,6 +31,48 @@ def closing(style: NestedStyle, name: str) -> str:
     return escape(f"{style.flat.end}</{name}>")
 
 
+def read_key(scanner: Scanner, dialect: Dialect, after_key: str) -> Scan[str | None]:
+    """Reads a key and the marker after it. None if they break off."""
+    written: list[str] = []
+    yield from scanner.until(dialect.pattern(escape(first_literal(after_key))), written.append)
+    key = dialect.letters("".join(written))
+    return key if (yield from scanner.take(dialect.pattern(after_key))) else None
+
+
+def read_labelled(scanner: Scanner, dialect: Dialect, style: NestedStyle, write: Write) -> Scan[bool]:
+    """Reads one value from its label on, and writes it as it comes. False if it breaks off."""
+    flat, pattern = style.flat, dialect.pattern
+    closers: list[str] = []
+    while True:
+        separator = ", "
+        if (yield from scanner.take(pattern(flat.string_label))):
+            write('"')
+            yield from scanner.until(pattern(flat.end), lambda text: write(as_string(dialect.letters(text))[1:-1]))
+            closers.append('"')
+        elif (yield from scanner.take(pattern(flat.other_label))):
+            if not (yield from read_literal(scanner, dialect, "", write)):
+                return False
+            closers.append("")
+        else:
+            is_object = yield from scanner.take(pattern(style.object_label))
+            if not (is_object or (yield from scanner.take(pattern(style.array_label)))):
+                return False
+            write("{" if is_object else "[")
+            closers.append("}" if is_object else "]")
+            separator = ""
+        while (yield from scanner.take(pattern(GAP + flat.end))):
+            write(closers.pop())
+            separator = ", "
+            if not closers:
+                return True
+        if not (yield from scanner.take(pattern(flat.before_key if closers[-1] == "}" else style.before_item))):
+            return False
+        key = (yield from read_key(scanner, dialect, flat.after_key)) if closers[-1] == "}" else ""
+        if key is None:
+            return False
+        write(separator + f"{as_string(key)}: " * (closers[-1] == "}"))
+
+
 def read_tree(scanner: Scanner, dialect: Dialect, style: NestedStyle, name: str) -> Scan[Tree | None]:
     """Reads from after a tag's opening to after its closing. None if it breaks off."""
     flat, pattern, root = style.flat, dialect.pattern, Tree(name)
@@ -40,13 +83,10 @@ def read_tree(scanner: Scanner, dialect: Dialect, style: NestedStyle, name: str)
         if (yield from scanner.take(pattern(closing(style, opened[-1].name)))):
             opened.pop().text = dialect.letters("".join(pieces))
             continue
-        pieces = []
-        if not (yield from scanner.take(pattern(flat.before_key))):
+        is_opening = yield from scanner.take(pattern(flat.before_key))
+        if not is_opening or (key := (yield from read_key(scanner, dialect, flat.after_key))) is None:
             return None
-        yield from scanner.until(pattern(escape(first_literal(flat.after_key))), pieces.append)
-        if not (yield from scanner.take(pattern(flat.after_key))):
-            return None
-        opened[-1].children.append(Tree(dialect.letters("".join(pieces))))
+        opened[-1].children.append(Tree(key))
         opened.append(opened[-1].children[-1])
     return root
 

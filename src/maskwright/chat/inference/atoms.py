@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from maskwright.frontends.structural_tag.markers import escape
+from maskwright.frontends.structural_tag.markers import RUNS, escape
 
 _TAG = r"</?[^\s<>\"'=]+>|\[/?[A-Z_]{3,}\]"
 _UNITS = re.compile(rf"\s+|{_TAG}|[^\W\d]+|\d+|.", re.DOTALL)
@@ -41,7 +41,8 @@ def cut(text: str, wholes: re.Pattern[str], runs: dict[str, str], controls: Iter
             continue
         before = atoms[-1].text[-1] if atoms else " "
         joins_words = (before.isalnum() or before in "\"'") and unit[0].isalnum()
-        gap = blanks if joins_words or not blanks else "~" + re.sub(r"[^\n]", " ", blanks)
+        joins_name = bool(atoms) and atoms[-1].marker in runs.values() and unit[0] in RUNS["$name"].characters
+        gap = blanks if joins_words or joins_name or not blanks else "~" + re.sub(r"[^\n]", " ", blanks)
         is_tag = unit in controls or bool(re.fullmatch(_TAG, unit))
         atoms.append(Atom(runs.get(unit) or escape(unit), unit, blanks, gap, is_tag))
         blanks = ""

@@ -22,11 +22,12 @@ from maskwright.chat.inference.atoms import (
 from maskwright.chat.inference.probes import KEY, NAME, NUMBER, OTHER_KEY, OTHER_VALUE, VALUE, Probes, Unreadable
 from maskwright.chat.styles import ArgumentStyle
 from maskwright.frontends.structural_tag.keywords import LiteralStyle
-from maskwright.frontends.structural_tag.markers import escape
+from maskwright.frontends.structural_tag.markers import escape, spell
 from maskwright.frontends.structural_tag.nested import NestedStyle
 from maskwright.frontends.structural_tag.parameters import ParameterStyle
 
 _MOST_SPLITS = 4
+_CDATA = "<![CDATA[", "]]>"
 _SAMPLES: list[tuple[str, str, Any, str]] = [
     ("number", "countkey", NUMBER, str(NUMBER)),
     ("number", "ratiokey", 2.5, r"2\.5"),
@@ -60,7 +61,9 @@ def argument_styles(probes: Probes) -> Iterator[Arguments]:
     string = _parts(probes, KEY, VALUE)
     if string is None:
         raise Unreadable("it does not write an argument's key and then its value")
-    yield from _as_one_value(string)
+    words = probes.text(calls=[(NAME, {"flagkey": True, "nothingkey": None})])
+    has_words = "True" in words or "None" in words
+    yield from _as_one_value(string, has_words=has_words)
     number, both = (
         _parts(probes, "countkey", NUMBER),
         probes.reply(calls=[(NAME, {KEY: VALUE, OTHER_KEY: OTHER_VALUE})]),
@@ -69,6 +72,12 @@ def argument_styles(probes: Probes) -> Iterator[Arguments]:
         raise Unreadable("it leaves out a number, or a second argument")
     second = places(both, OTHER_KEY)[0]
     between = both[places(both, VALUE)[0] + 1 : second]
+    wrapping = _CDATA if _CDATA[0] in probes.text(calls=[(NAME, {KEY: "<b>&\n"})]) else None
+    wrapped = 0
+    if wrapping and as_text(string.middle).endswith(wrapping[0]):  # Every string has it, so look at what is round it.
+        wrapped = len(probes.atoms(wrapping[1]))
+        middle = without_last(string.middle, len(probes.atoms(wrapping[0])))
+        string, between = string._replace(middle=middle, trail=string.trail[wrapped:]), between[wrapped:]
     quote = string.middle[len(number.middle) :]
     is_literal = bool(quote) and starts_with(string.middle, number.middle) and starts_with(string.trail, quote)
     skipped = len(quote) * is_literal
@@ -85,10 +94,13 @@ def argument_styles(probes: Probes) -> Iterator[Arguments]:
             if is_literal:
                 mark = "" if as_text(quote).strip() in "'\"" else as_text(quote).strip()
                 after_key = as_marker(number.middle) + "~" + " " * bool(quote[0].blanks)
-                style = LiteralStyle(before_key, after_key, as_marker(end), joint, mark)
+                after_key = after_key if number.middle else quote[0].blanks
+                style = LiteralStyle(before_key, after_key, as_marker(end), joint, mark, has_words and bool(mark))
             else:
-                style = _tagged(probes, string, ParameterStyle(before_key, "=", _raw(end), separator=joint))
-            yield Arguments(style, begins, skipped + ends)
+                style = _tagged(
+                    probes, string, ParameterStyle(before_key, "=", _raw(end), separator=joint, wrapping=wrapping)
+                )
+            yield Arguments(style, begins, wrapped + skipped + ends)
 
 
 def _parts(probes: Probes, key: str, value: object) -> _Parts | None:
@@ -100,15 +112,15 @@ def _parts(probes: Probes, key: str, value: object) -> _Parts | None:
     return _Parts(atoms[:start], atoms[start], atoms[start + 1 : end], atoms[end], atoms[end + 1 :])
 
 
-def _as_one_value(call: _Parts) -> Iterator[Arguments]:
+def _as_one_value(call: _Parts, *, has_words: bool) -> Iterator[Arguments]:
     """The arguments as one object: JSON's, Python's, or one with marks round its strings."""
     lead, middle, trail = ("".join(atom.text for atom in atoms) for atoms in (call.lead, call.middle, call.trail))
-    for quote, style in (('"', None), ("'", LiteralStyle())):
+    for quote, style in (('"', None), ('"', LiteralStyle()), ("'", LiteralStyle())):
         if lead.endswith("{" + quote) and middle == f"{quote}:{quote}" and trail.startswith(quote + "}"):
             yield Arguments(style, 2, 2)
     mark = middle[1:]
     if lead.endswith("{") and middle.startswith(":") and mark not in "'\"" and trail.startswith(mark + "}"):
-        yield Arguments(LiteralStyle(string_mark=mark), 1, len(call.middle))
+        yield Arguments(LiteralStyle(string_mark=mark, python_words=has_words), 1, len(call.middle))
 
 
 def _splits(lead: Atoms, between: Atoms, trail: Atoms, empty: Atoms, is_literal: bool) -> list[tuple[int, int]]:
@@ -149,11 +161,11 @@ def _tagged(probes: Probes, string: _Parts, style: ParameterStyle) -> ParameterS
             labels.append((kind, found[1]))
             spelled[kind] = found[2]
     style = replace(style, after_key=escape(after_string))
-    if "array" not in spelled and (nested := _nested(probes, style)):
-        return nested
     in_python = any("'" in spelled.get(kind, "") for kind in ("array", "object"))
     has_words = spelled.get("boolean") == "True" or spelled.get("null") == "None"
     style = replace(style, python_values=in_python, python_words=has_words)
+    if "array" not in spelled and (nested := _nested(probes, style)):
+        return nested
     if not labels or any(label == after_string for _, label in labels):
         # With no labels, or ones that do not set strings apart, the schema decides.
         varies = {label for _, label in labels} - {after_string}
@@ -162,13 +174,14 @@ def _tagged(probes: Probes, string: _Parts, style: ParameterStyle) -> ParameterS
     shared = min(shared_start(string.middle, probes.atoms(label)) for _, label in labels)
     after_key = as_text(string.middle[:shared])
     own = tuple(dict.fromkeys((kind, escape(label[len(after_key) :])) for kind, label in labels))
-    return replace(
+    style = replace(
         style,
         after_key=escape(after_key),
         string_label=escape(after_string[len(after_key) :]),
         other_label=own[0][1],
         type_labels=own if len({label for _, label in own}) > 1 else (),
     )
+    return style if "array" in spelled else _labelled_nested(probes, style) or style
 
 
 def _nested(probes: Probes, style: ParameterStyle) -> NestedStyle | None:
@@ -179,3 +192,17 @@ def _nested(probes: Probes, style: ParameterStyle) -> NestedStyle | None:
     if name != "$key>" or item is None:
         return None
     return NestedStyle(replace(style, end=end), style.before_key + item[1] + style.after_key, item_name=item[1])
+
+
+def _labelled_nested(probes: Probes, flat: ParameterStyle) -> NestedStyle | None:
+    """Likewise, where a label says whether a value is a string, a list, an object or anything else."""
+    before_string, after_key = spell(flat.string_label), spell(flat.after_key)
+    listed = probes.text(calls=[(NAME, {"wordskey": [VALUE, OTHER_VALUE]})]).partition("wordskey" + after_key)[2]
+    first, _, second = listed.partition(OTHER_VALUE)[0].partition(VALUE + flat.end)
+    item = second.removesuffix(before_string).lstrip()
+    record = probes.text(calls=[(NAME, {"recordkey": {KEY: VALUE}})]).partition("recordkey" + after_key)[2]
+    array_label = first.removesuffix(item + before_string).rstrip()
+    object_label = record.partition(spell(flat.before_key).lstrip() + KEY)[0].rstrip()
+    if flat.type_labels or not (item and array_label and object_label):
+        return None
+    return NestedStyle(flat, "~" + escape(item), escape(object_label), escape(array_label))

@@ -29,18 +29,24 @@ _TYPED: dict[str, dict[str, Any]] = {
     "countkey": {"type": "integer"},
     "ratiokey": {"type": "number"},
     "flagkey": {"type": "boolean"},
-    "nothingkey": {"type": ["integer", "null"]},
+    "nothingkey": {"type": "integer"},
     "wordskey": {"type": "array", "items": _TEXT},
     "recordkey": {
         "type": "object",
         "properties": {"row": {"type": "array", "items": {"type": "number"}}, "note": _TEXT},
     },
 }
-_SCHEMA = {"type": "object", "properties": {k: v | {"description": "A."} for k, v in _TYPED.items()}, "required": []}
-TOOLS = [
-    {"type": "function", "function": {"name": name, "description": "A.", "parameters": _SCHEMA}}
-    for name in (NAME, OTHER_NAME)
-]
+
+
+def _tools(types: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:
+    properties = {key: schema | {"description": "A."} for key, schema in types.items()}
+    function = {"description": "A.", "parameters": {"type": "object", "properties": properties, "required": []}}
+    return [{"type": "function", "function": {"name": name} | function} for name in (NAME, OTHER_NAME)]
+
+
+TOOLS = _tools(_TYPED | {"nothingkey": {"type": ["integer", "null"]}})
+_SHOWN_TOOLS = _tools(_TYPED)
+"""Some templates cannot show a list of types."""
 
 Call = tuple[str, dict[str, Any]]
 ONE_CALL: list[Call] = [(NAME, {KEY: VALUE})]
@@ -67,7 +73,7 @@ class Probes:
         self.history_id = "" if _LONG_ID in self._render([QUESTION, call], thinks=False) else "$id"
         self._runs |= dict.fromkeys(_IDS, self.history_id or "$serial")
         if NAME in self._render([QUESTION, call], thinks=False) and _IDS[0] not in self.whole(calls=ONE_CALL):
-            self.history_id = ""
+            self.history_id = ""  # It writes no ids, and takes any.
 
     def atoms(self, text: str) -> list[Atom]:
         return cut(text, self._wholes, self._runs, self.controls)
@@ -94,7 +100,11 @@ class Probes:
         text = self.whole(content, calls, ids=ids)
         if self.thinking and self.thinking.end in text:
             before, _, after = text.partition(self.thinking.end)
-            if NAME not in before and (ANSWER not in before or self.thinking.begin in before):
+            if (
+                NAME not in before
+                and OTHER_NAME not in before
+                and (ANSWER not in before or self.thinking.begin in before)
+            ):
                 return after
         return text
 
@@ -112,7 +122,7 @@ class Probes:
         key = repr((messages, thinks, prompt))
         if key not in self._rendered:
             options = {"enable_thinking": thinks, "thinking": thinks}
-            text = self.template.probe(messages, TOOLS, options, prompt=prompt)
+            text = self.template.probe(messages, _SHOWN_TOOLS, options, prompt=prompt)
             self._rendered[key] = text.rpartition(QUESTION["content"])[2]
         return self._rendered[key]
 

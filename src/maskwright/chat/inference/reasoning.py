@@ -6,10 +6,22 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from maskwright.chat.inference.atoms import Atoms, as_marker, as_text, ends_with, places, shared_start, without_last
+from maskwright.chat.inference.atoms import (
+    Atoms,
+    as_marker,
+    as_text,
+    ends_with,
+    places,
+    shared_start,
+    starts_with,
+    without_last,
+)
 from maskwright.chat.inference.probes import ANSWER, NAME, ONE_CALL, THOUGHT, VALUE, Call, Probes
 from maskwright.chat.styles import THINKING_STYLES, ThinkingStyle
 from maskwright.chat.thinking import Block, block_after
+
+_BODIES: list[tuple[str, list[Call]]] = [(ANSWER, []), ("", ONE_CALL)]
+"""Some templates show reasoning only before an answer, and some only before calls."""
 
 _SHORTEST_MARKER = 3
 """Anything shorter, such as a bracket, would be taken for a marker in ordinary answers."""
@@ -20,15 +32,15 @@ def infer_thinking(probes: Probes) -> ThinkingStyle | None:
         if min(len(begin), len(end)) >= _SHORTEST_MARKER:
             with suppress(ValueError):
                 goes_on = probes.prompt(thinks=True).rstrip().endswith(end)
-                is_written = begin in probes.whole(ANSWER, thought=THOUGHT, thinks=True)
+                is_written = any(begin in probes.whole(*body, thought=THOUGHT, thinks=True) for body in _BODIES)
                 return _with_empty(probes, ThinkingStyle(begin, end, starts_message=goes_on and is_written))
     return None
 
 
 def _pairs(probes: Probes) -> Iterator[tuple[str, str]]:
     """Candidates, from the best evidence to the least."""
-    yield from _from_reply(probes, ANSWER, [])
-    yield from _from_reply(probes, "", ONE_CALL)
+    for content, calls in _BODIES:
+        yield from _from_reply(probes, content, calls)
     source = probes.template.source
     yield from ((style.begin, style.end) for style in THINKING_STYLES if style.begin in source or style.end in source)
     # A template that drops past reasoning may still close the block in its prompt, or open it there.
@@ -56,7 +68,12 @@ def _from_reply(probes: Probes, content: str, calls: list[Call]) -> Iterator[tup
             place for place, atom in enumerate(after) if place and (after[place - 1].is_tag or "\n" in atom.blanks)
         ]
         end = after[: min(breaks, default=len(after))]
-    yield as_text(before or _opened(probes)).strip(), as_text(end).strip()
+        is_in_answers = as_text(end).strip() in probes.prompt(thinks=False) + probes.whole(ANSWER)
+        if not (is_in_answers or (before and starts_with(plain, before))):
+            return  # It only begins the calls.
+    # Reasoning that comes unmarked before calls alone is a plan in plain text, unless a switch in the prompt opens it.
+    if before or not calls or probes.prompt(thinks=True) != probes.prompt(thinks=False):
+        yield as_text(before or _opened(probes)).strip(), as_text(end).strip()
 
 
 def _before_body(atoms: Atoms) -> Atoms:
@@ -73,8 +90,8 @@ def _opened(probes: Probes) -> Atoms:
 def _with_empty(probes: Probes, style: ThinkingStyle) -> ThinkingStyle:
     """Notes what a reply without reasoning has in place of the block, if the prompt leaves that to it."""
     if block_after(probes.prompt(thinks=False), style) is Block.OPTIONAL:
-        for text in (probes.whole(ANSWER), probes.whole(calls=ONE_CALL)):
-            before, end, _ = as_text(_before_body(probes.atoms(text))).partition(style.end)
+        for body in _BODIES:
+            before, end, _ = as_text(_before_body(probes.atoms(probes.whole(*body)))).partition(style.end)
             if end and before.strip() in ("", style.begin):
                 return replace(style, empty=as_marker(probes.atoms(before + end), leading=False))
     return style

@@ -20,18 +20,18 @@ from maskwright.limits import DEFAULT_LIMITS
 from maskwright.vocabulary import Vocabulary
 
 _CODE = "if a < b:\n    return \"}\" + '\\n'"
-_CASES: list[tuple[dict[str, Any], dict[str, Any] | None]] = [
-    ({KEY: "größe 雨", OTHER_KEY: "42"}, None),
-    ({"countkey": -7, "ratiokey": 2.5, "flagkey": False, KEY: "true"}, None),
-    ({"wordskey": ["a b", "c"], "recordkey": {"row": [1.5, 2], "note": "x"}}, None),
-    ({}, None),
-    ({KEY: "", OTHER_KEY: "x"}, {OTHER_KEY: "x"}),
-    ({KEY: "  padded "}, {KEY: "padded"}),
-    ({"nothingkey": None, "flagkey": True}, {"flagkey": True}),
-    ({"wordskey": [], "flagkey": True}, {"flagkey": True}),
-    ({KEY: _CODE}, None),
+_CASES: list[list[dict[str, Any]]] = [
+    [{KEY: "größe 雨", OTHER_KEY: "42"}],
+    [{"countkey": -7, "ratiokey": 2.5, "flagkey": False, KEY: "true"}],
+    [{"wordskey": ["a b", "c"], "recordkey": {"row": [1.5, 2], "note": "x"}}],
+    [{}],
+    [{KEY: "", OTHER_KEY: "x"}, {OTHER_KEY: "x"}],
+    [{KEY: "  padded "}, {KEY: "padded"}],
+    [{"nothingkey": None, "flagkey": True}, {"flagkey": True}, {"nothingkey": "", "flagkey": True}],
+    [{"wordskey": [], "flagkey": True}, {"flagkey": True}],
+    [{KEY: _CODE}],
 ]
-"""Arguments, and any others that a template may write alike. If it does, the case is left out."""
+"""Arguments, and then any others that a template may write alike. If it does, the case is left out."""
 
 
 def fault(probes: Probes, style: ToolStyle) -> str | None:
@@ -75,20 +75,23 @@ def _calls(probes: Probes, style: ToolStyle) -> Iterator[list[Call]]:
         return probes.text(calls=calls, ids=style.history_id)
 
     yield ONE_CALL
-    for arguments, alike in _CASES:
-        is_lost = alike is not None and text((NAME, arguments)) == text((NAME, alike))
-        if not is_lost and not (_CODE in text((NAME, arguments)) and _has_quotes(style)):
+    for arguments, *alike in _CASES:
+        written = text((NAME, arguments))
+        is_lost = any(written == text((NAME, other)) for other in alike)
+        if not (is_lost or _is_unescaped(written, style)):
             yield [(NAME, arguments)]
     several: list[Call] = [(OTHER_NAME, _CASES[1][0]), (NAME, {}), (NAME, _CASES[0][0])]
     yield several if style.is_parallel and NAME in text(*several) else several[:1]
 
 
-def _has_quotes(style: ToolStyle) -> bool:
-    """Whether a string ends at a quote. A template that escapes none inside it is then at fault, not the style."""
+def _is_unescaped(text: str, style: ToolStyle) -> bool:
+    """Whether code stands between quotes without their escapes. The template is then at fault, not the style."""
     written = style.parameters
     if isinstance(written, ParameterStyle):
-        return written.end in ("'", '"')
-    return written is None or (isinstance(written, LiteralStyle) and not written.string_mark)
+        has_quotes = written.end in ("'", '"')
+    else:
+        has_quotes = written is None or (isinstance(written, LiteralStyle) and not written.string_mark)
+    return has_quotes and _CODE.splitlines()[0] in text and json.dumps(_CODE) not in text and repr(_CODE) not in text
 
 
 def _parsed(message: dict[str, Any]) -> list[Call] | None:

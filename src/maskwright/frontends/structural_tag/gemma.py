@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from maskwright.frontends.schema import Formula, Roster, Schema
 from maskwright.frontends.schema.shapes import ArrayShape
-from maskwright.frontends.structural_tag.literals import SCALAR_TYPES, Literals
+from maskwright.frontends.structural_tag.literals import SCALAR_TYPES, Literals, python_words
 from maskwright.frontends.structural_tag.markers import literal_node
 from maskwright.frontends.structural_tag.parameters import raw_extra
 from maskwright.frontends.structural_tag.raw_text import ending_at, listed_texts
@@ -28,10 +28,11 @@ class GemmaValues(Literals):
         most_blanks: int,
         string_mark: str = '<|"|>',
         can_write: Callable[[str], bool] = lambda key: True,
+        words: bool = False,
     ) -> None:
-        """`can_write` is asked about each key that the schema names."""
+        """`can_write` is asked about each key that the schema names. `words` allows Python's words."""
         super().__init__(schema, work, string_mark, ordered=ordered, most_blanks=most_blanks)
-        self._can_write = can_write
+        self._can_write, self._words = can_write, words
 
     def _ways(self, formula: Formula) -> list[Node]:
         schema, types = self._schema, self._schema.types(formula)
@@ -39,6 +40,8 @@ class GemmaValues(Literals):
         ways += [self._array(shape, formula) for shape in schema.shapes(formula).arrays]
         if scalars := types & SCALAR_TYPES:
             ways.append(schema.json(formula, scalars))
+        if self._words:
+            ways.append(python_words(schema, formula, types, self._work))
         if "string" in types:
             mark = literal_node(self._mark)
             ways.append(Sequence([mark, _string(schema.raw_string(formula), self._mark), mark]))
@@ -49,7 +52,8 @@ class GemmaValues(Literals):
         return self._object(roster, [key if self._can_write(key) else None for key in roster.keys], extras)
 
     def _array(self, shape: ArrayShape, formula: Formula) -> Node:
-        if all(self._schema.types(item) <= SCALAR_TYPES for item in (*shape.prefix, shape.rest)):
+        has_scalars = all(self._schema.types(item) <= SCALAR_TYPES for item in (*shape.prefix, shape.rest))
+        if has_scalars and (shape.unique or not self._words):
             return self._json_array(shape, formula)
         return self._bracketed(self._arrays.items(shape))
 

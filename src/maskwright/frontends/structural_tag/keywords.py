@@ -28,6 +28,8 @@ class LiteralStyle:
     end: str = ""
     separator: str = ""
     string_mark: str = ""
+    python_words: bool = False
+    """Whether `True`, `False` and `None` may stand beside marked strings too."""
 
     def __post_init__(self) -> None:
         if self.after_key and not (first_literal(self.after_key) and self.end + self.separator + self.before_key):
@@ -46,7 +48,13 @@ class Keywords:
         if mark := style.string_mark:
             can_write = partial(self.keys.can_write, stop=":", exposed=True)
             self._values = GemmaValues(
-                schema, work, ordered=False, most_blanks=MOST_BLANKS, string_mark=mark, can_write=can_write
+                schema,
+                work,
+                ordered=False,
+                most_blanks=MOST_BLANKS,
+                string_mark=mark,
+                can_write=can_write,
+                words=style.python_words,
             )
 
     def members(self, formula: Formula) -> Node:

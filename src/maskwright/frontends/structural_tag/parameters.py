@@ -13,7 +13,7 @@ from maskwright.errors import GrammarError
 from maskwright.frontends.schema import Formula, FreeKeys, Roster, Schema
 from maskwright.frontends.schema.punctuation import MOST_BLANKS
 from maskwright.frontends.structural_tag.literals import SCALAR_TYPES, PythonValues, python_words
-from maskwright.frontends.structural_tag.markers import GAP, first_literal, marker_node, pieces
+from maskwright.frontends.structural_tag.markers import GAP, escape, first_literal, literal_node, marker_node, pieces
 from maskwright.frontends.structural_tag.raw_text import (
     INSIDE_JSON_STRING,
     ending_at,
@@ -59,6 +59,8 @@ class ParameterStyle:
     """What comes between two parameters, before `before_key`."""
     type_labels: tuple[tuple[str, str], ...] = ()
     """Pairs of a JSON type and a label that its values have in place of `other_label`."""
+    wrapping: tuple[str, str] | None = None
+    """Two plain texts between which a string may stand, as `<![CDATA[` and `]]>`. It can then hold `end`."""
 
     def __post_init__(self) -> None:
         if not first_literal(self.separator + self.before_key) or not isinstance(
@@ -169,7 +171,7 @@ class Parameters:
 
     def _members(self, roster: Roster) -> Members:
         style, stop, repeated = self.style, first_literal(self.style.after_key), KEY in self.style.end
-        exposed = repeated or not first_literal(style.before_key)
+        exposed = repeated or not first_literal(style.before_key).strip()
         if repeated and any(extra.required for extra in roster.extras):
             raise GrammarError("this schema needs a key that it does not name, which this style cannot write", "#")
 
@@ -199,7 +201,7 @@ class Parameters:
 
     def _written(self, formula: Formula, style: ParameterStyle) -> Node:
         types = self._schema.types(formula)
-        ways = [self._string(self._schema.raw_string(formula), style)] if "string" in types else []
+        ways = self._strings(self._schema.raw_string(formula), style) if "string" in types else []
         groups: dict[str, frozenset[str]] = {}
         for kind in sorted(types & OTHER_TYPES):
             for label in style.labels(kind):
@@ -207,6 +209,17 @@ class Parameters:
         for label, group in groups.items():
             ways.append(self._closed(label, self.other(formula, group), self._padded, style.end))
         return ways[0] if len(ways) == 1 else Choice(ways)
+
+    def _strings(self, term: Term, style: ParameterStyle) -> list[Node]:
+        if style.wrapping is None:
+            return [self._string(term, style)]
+        begin, end = style.wrapping
+        bare = narrowed(term, excluded=[terms.concat(terms.text(begin), ANY_TEXT)])
+        wrapped = [self._marker(style.string_label + escape(begin)), Terminal(ending_at(term, end))]
+        return [
+            _raw_string(bare, style, self._padded, self._sealed),
+            Sequence([*wrapped, literal_node(end + style.end)]),
+        ]
 
     def _string(self, term: Term, style: ParameterStyle) -> Node:
         texts = listed_texts(term)
