@@ -93,9 +93,15 @@ def test_a_plan_in_plain_text_is_no_thinking_block(plan):
 
 
 def test_a_tool_may_leave_out_what_the_template_needs():
-    needs = "{% for t in tools or [] %}{{ t.function.description + (t.function.parameters.properties | tojson) }}{% endfor %}"
+    shown = "{{ t.function.description + (t.function.parameters.properties | tojson) }}"
+    needs = "{% for t in tools or [] %}" + shown + "{% endfor %}"
     chat = make_chat(needs + template(FAMILIES["hermes"].calls))
     assert chat.tokenizer.decode(ask(chat, tools=[tool("a")]).prompt_ids).startswith("{}<|turn|>tools")
+
+
+def test_a_tool_cannot_have_the_name_that_an_answer_is_sent_to():
+    with pytest.raises(mw.RequestError, match=r"tools\[1\].function.name: .* begins a text"):
+        ask(drawn_chat("header", 0)[1], tools=[tool("a"), tool("user.chat")])
 
 
 def history(arguments):

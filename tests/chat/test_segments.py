@@ -120,6 +120,13 @@ def test_a_constrained_answer_may_hold_the_letters_of_its_closing_marker():
     assert replies.read(ask(chat, guided_regex=".*"), encode(chat, "<a>x</a>y</a></a>"))["content"] == "x</a>y</a>"
 
 
+def test_a_constrained_answer_that_looks_like_a_call_is_content():
+    chat = chat_with("calls inside", False)
+    turn = ask(chat, tools=[tool("ping")], guided_regex=".*")
+    assert replies.read(turn, encode(chat, "<a><c>ping:{no}</c></a>"))["content"] == "<c>ping:{no}</c>"
+    assert calls_of(replies.read(turn, encode(chat, "<a><c>ping:{}</c></a>"))) == [("ping", {})]
+
+
 def test_a_prompt_may_open_the_answer():
     chat = chat_with("preamble")
     opened = make_chat(chat.tokenizer.chat_template + "{{ '<a>\n' if brief }}", "<t> </t> <a> </a> <c> </c>")

@@ -27,7 +27,7 @@ def read_arguments(scanner: Scanner, dialect: Dialect, readings: Readings | None
         before, key = flat.separator + flat.before_key, (yield from read_key(scanner, dialect, flat.after_key))
         if key is None:
             return False
-        if isinstance(style, NestedStyle) and flat.is_labelled:
+        if isinstance(style, NestedStyle) and style.flat.is_labelled:
             members.begin(key, "")
             reading = read_labelled(scanner, dialect, style, members.write)
         elif isinstance(style, LiteralStyle):

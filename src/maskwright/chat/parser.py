@@ -131,8 +131,7 @@ class ReplyParser:
             self.phase, write = "content", _Trimmed(self._content, at_start=False)
             yield from scanner.until(pattern(*map(escape, ends)), write)
             before = (style.text_before.end if style.text_before else "") + PAUSE
-            nexts = [*style.starts(), *([style.opening + style.empty_call] if style.empty_call else [])]
-            nexts += style.answer.begins if style.answer.begin else ()
+            nexts = style.every_start + (style.answer.begins if style.answer.begin else ())
             if not (yield from scanner.sees(pattern(*[before + marker for marker in nexts]))):
                 if scanner.ended and not scanner.is_stopped and pattern(*map(escape, ends)).whole.match(scanner.text):
                     scanner.text = ""  # Markup that was cut short.
@@ -164,7 +163,7 @@ class ReplyParser:
         if (yield from scanner.take(self._dialect.pattern(*[PAUSE + marker for marker in markers]))):
             return True
         thinking = self._dialect.thinking_style
-        markers += (*style.starts(), *([thinking.begin] if thinking else []))
+        markers += (*style.every_start, *([thinking.begin] if thinking else []))
         if scanner.ended and self._dialect.pattern(*[PAUSE + marker for marker in markers]).partial.match(scanner.text):
             scanner.text = ""
         return False

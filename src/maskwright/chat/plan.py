@@ -19,7 +19,8 @@ from maskwright.chat.styles import BARE_TEXT, TextStyle, ToolStyle
 from maskwright.chat.thinking import Block
 from maskwright.chat.tool_compiler import ToolCompiler
 from maskwright.chat.tools import Tools
-from maskwright.frontends.structural_tag.markers import first_literal
+from maskwright.errors import RequestError
+from maskwright.frontends.structural_tag.markers import first_literal, spell
 from maskwright.grammar import Grammar, Matcher, Relaxed
 from maskwright.grammar.nodes import Node
 from maskwright.limits import Limits
@@ -135,6 +136,7 @@ class Planner:
         return self._plans.get(key, make, lambda plan: len(plan.packed))
 
     def _compile(self, key: str, demands: _Demands) -> Plan:
+        self._check_names(demands.tools)
         tools = self._tools.compile(demands.tools)
         forced = demands.tools.mode == "required"
         with blaming(demands.constraint.source if demands.constraint else "tools"):
@@ -172,6 +174,22 @@ class Planner:
             style=None if reply.style is self._dialect.tool_style else reply.style,
         )
 
+    def _check_names(self, tools: Tools) -> None:
+        """Where a header names the recipient, a tool cannot have the name of the user, or of the model itself."""
+        style, thinking = self._dialect.tool_style, self._dialect.thinking_style
+        if not style.answer.begin:
+            return
+        begins = [*style.answer.begins, *(style.preamble.begins if style.preamble else ())]
+        texts = [*map(spell, begins), *([thinking.begin] if thinking else ())]
+        starts = self._dialect.pattern(*style.every_start).whole
+        taken = {
+            name for text in texts if (found := starts.match(self._dialect.symbolic(text))) for name in found.groups()
+        }
+        for tool in tools.callable:
+            if tool.name in taken:
+                reason = f"in this model's replies {tool.name!r} begins a text, not a call; rename the tool"
+                raise RequestError(reason, f"tools[{tool.place}].{tool.kind}.name")
+
     def _answer(self, demands: _Demands, *, may_call: bool) -> _Answer:
         if demands.constraint is None:
             return _Answer()
@@ -180,7 +198,10 @@ class Planner:
         node, alone = demands.constraint.compile(self._limits, reserved)
         start = Matcher(alone, dialect.vocabulary)  # It refuses a spec that names a token which the model lacks.
         style = _left_to_write(dialect.tool_style, demands)
-        if style.answer.begin or (not may_call and demands.block is Block.NONE):
+        if begin := first_literal(style.answer.begin):
+            holds_calls = any(first_literal(opening).startswith(begin) for opening in style.openings)
+            return _Answer(node, alone, like_calls=may_call and holds_calls)
+        if not may_call and demands.block is Block.NONE:
             return _Answer(node, alone)
         like_blanks = dialect.may_begin_blank(start)
         like_trigger = may_call and (not style.triggers or any(dialect.may_begin(start, t) for t in style.triggers))

@@ -87,7 +87,7 @@ class ReplyGrammar:
     def _free_answer(self, not_starting: tuple[str, ...]) -> Node:
         style = self.style
         if self.offered and style.whole_reply:
-            named = tuple(start.replace("$name", name) for start in style.starts() for name in self.arguments)
+            named = tuple(start.replace("$name", name) for start in style.every_start for name in self.arguments)
             not_starting += style.triggers or named
         text = FreeText(style.text_ends if self.offered else ()).term()
         return Sequence([_opened(style.answer, text, not_starting), Repeat(marker_node(style.answer.end), 0, 1)])

@@ -152,9 +152,14 @@ class ToolStyle:
         return [opening + head for opening in openings or self.openings for head in self.heads]
 
     @cached_property
+    def every_start(self) -> tuple[str, ...]:
+        """The ways to begin the first call, with or without arguments."""
+        return *self.starts(), *(opening + self.empty_call for opening in self.openings if self.empty_call)
+
+    @cached_property
     def triggers(self) -> tuple[str, ...]:
-        """For each start, the text from which a reply is bound to be a call. None if a start has no fixed text."""
-        starts = [start.partition("$name")[0] for start in self.starts()]
+        """For each start, the text from which a reply is bound to be a call. Empty if a start has no fixed text."""
+        starts = [start.partition("$name")[0] for start in self.every_start]
         firsts = [next((piece for piece in pieces(start) if piece is not RUNS[GAP]), None) for start in starts]
         if not all(isinstance(first, str) for first in firsts):
             return ()
