@@ -9,7 +9,8 @@
 
 namespace maskwright {
 
-// Raise it whenever the layout, or what some code means, changes; and keep reading the older ones.
+// Raise it in each release that changes the layout, adds a kind or gives code a new meaning. Keep reading the older
+// ones.
 constexpr u32 kStoredVersion = 1;
 
 // A keyword that a compile dropped: its pointer, its name and the reason. The core only carries them.

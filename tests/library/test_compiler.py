@@ -164,7 +164,7 @@ def test_a_forked_host_has_children_of_its_own(start, children):
 @pytest.mark.parametrize(
     ("code", "status", "message"),
     [
-        ("import maskwrong", binding.NO_COMPILER, "No module named 'maskwrong'; install Python"),
+        ("import maskwrong", binding.NO_COMPILER, "No module named 'maskwrong'.*; install Python"),
         ("print('hello')", binding.NO_COMPILER, "has ended"),
         ("say('maskwright', '2', '1', '9.0')", binding.NO_COMPILER, "has maskwright 9.0, which does not suit"),
         ("say('maskwright', '1', '99', '9.0')", binding.NO_COMPILER, "has maskwright 9.0, which does not suit"),

@@ -23,7 +23,8 @@
  *
  * Threads. Every function may be called on any thread, and every handle may be shared, except while it is freed.
  * Different matchers step in parallel. Calls on one matcher take turns, as do those on forks made after its first
- * token. A call takes up to about 256 KB of stack. After fork(), handles work in both processes.
+ * token. A call takes up to about 256 KB of stack, and must not be cancelled. After fork(), handles work in both
+ * processes.
  *
  * Masks. A mask is mw_vocabulary_words words. Token t is allowed if bit t % 32 of word t / 32 is set. */
 #ifndef MASKWRIGHT_H
@@ -123,7 +124,7 @@ typedef struct mw_vocabulary_options {
   const int32_t* stop_ids; /* the tokens that end a reply. With none, each matcher needs its own. */
   size_t stop_count;
   const int32_t* control_ids; /* tokens that are never text, and match only where a grammar names them; */
-  size_t control_count;       /* if NULL, a tokenizer.json's added tokens */
+  size_t control_count;       /* if NULL, the markers among a tokenizer.json's added tokens */
   uint32_t width;             /* of the logits; the number of tokens */
   uint32_t leading_space;     /* an mw_leading_space */
   size_t cache_bytes;         /* 512 MiB */
