@@ -79,6 +79,17 @@ def test_a_reply_that_cannot_begin_keeps_the_reason():
     assert isinstance(HostedReply(tag, VOCABULARY).error, mw.GrammarError)
 
 
+def test_one_token_is_taken_as_a_list_of_one_would_be():
+    reply = reply_to("a")
+    assert list(map(reply.accept_one, [B, A, STOP, B])) == [False, True, True, True] and reply.matcher.tokens == [
+        A,
+        STOP,
+    ]
+    reply = doomed()
+    assert not all(map(reply.accept_one, [A, B, B])) and isinstance(reply.error, mw.LimitError)
+    assert not reply.accept_one(STOP)
+
+
 def test_after_an_error_a_reply_offers_only_to_stop_and_accepts_nothing():
     reply = doomed()
     assert not reply.accept([A, B, B]) and isinstance(reply.error, mw.LimitError)

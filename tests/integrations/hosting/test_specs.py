@@ -31,6 +31,8 @@ def grammars():
         ("json_schema", PAIR, {}, '{"a": 1}', '{"c": 1}'),
         ("json_schema", PAIR, {"close_objects": 0, "of_another": 1}, '{"c": 1}', '{"b":1,"a":1}'),
         ("json_schema", PAIR, {"key_order": "any", "whitespace": "compact"}, '{"b":1,"a":1}', '{"a": 1}'),
+        ("json_schema", '{"prefixItems": [{}]}', {}, "[1]", "[1, 2]"),
+        ("json_schema", '{"properties": {}}', {"close_objects": 1}, "{}", '{"c": 1}'),
         ("json_object", "", {"grammar_budget": 1, "dialect": None}, '{"c": 1}', "[]"),
         ("regex", r"\d", {"key_order": "any"}, "1", "١"),
         ("regex", r"\d", {"dialect": "python"}, "١", "a"),

@@ -16,9 +16,10 @@ from maskwright.limits import Limits
 Setting = TypeVar("Setting")
 Options = Mapping[str, Any]
 
-LIKE_XGRAMMAR: Options = {"close_objects": True, "dialect": "ecma"}
+LIKE_XGRAMMAR: Options = {"close_objects": "strict", "dialect": "ecma"}
 
-_FLAGS = ("grammar_budget", "close_objects")
+_FLAGS = {"grammar_budget": True, "close_objects": "strict"}
+"""What each stands for when it is true."""
 _CHOICES = {
     "key_order": ("schema", "any"),
     "on_unsupported": ("refuse", "relax"),
@@ -53,7 +54,7 @@ def request_options(fields: Options | None) -> dict[str, Any]:
         if name in _FLAGS:
             if value not in (False, True):  # vLLM passes them on as 0 and 1.
                 raise RequestError(f"must be true or false, not {value!r}", name)
-            options[name] = bool(value)
+            options[name] = _FLAGS[name] if value else False
         elif name in _CHOICES:
             if type(value) not in (str, int) or value not in _CHOICES[name]:
                 raise RequestError(f"must be one of {', '.join(map(json.dumps, _CHOICES[name]))}, not {value!r}", name)

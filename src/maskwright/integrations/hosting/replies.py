@@ -26,7 +26,8 @@ class HostedReply:
     ) -> None:
         """Without `stop_ids`, those of the vocabulary end the reply."""
         self._grammar, self._vocabulary, self.max_tokens, self._hidden = grammar, vocabulary, max_tokens, 0
-        self.stop_ids = tuple([token for token in stop_ids if 0 <= token < vocabulary.size]) or vocabulary.stop_ids
+        known = [token for token in stop_ids if 0 <= token < vocabulary.size]
+        self.stop_ids = tuple(sorted(known)) or vocabulary.stop_ids
         self.error: Exception | None = None
         self.matcher: Matcher | None = None
         """None once the reply has failed."""
@@ -38,6 +39,15 @@ class HostedReply:
     @property
     def is_stopped(self) -> bool:
         return self.matcher is not None and self.matcher.is_stopped
+
+    def accept_one(self, token: int) -> bool:
+        """As `accept`, which would take several times as long as the core does."""
+        matcher = self.matcher
+        try:
+            return matcher is not None and (matcher.is_stopped or matcher.accept(token))
+        except Exception as error:
+            self.fail(error)
+            return False
 
     def accept(self, tokens: Sequence[int]) -> bool:
         """Takes all the tokens or none. What follows a stop token is ignored."""
@@ -124,8 +134,11 @@ class HostedReply:
 
 def fill_replies(replies: Sequence[HostedReply | None], mask: Mask, threads: int | None = None) -> None:
     """Fills row `i` from `replies[i]`, all in one call into the core. None allows every token."""
+    matchers = [None if reply is None else reply.matcher for reply in replies]
     try:
-        fill_masks([None if reply is None else reply.matcher for reply in replies], mask, threads)
+        fill_masks(matchers, mask, threads)
+        if all(matchers):
+            return
     except Exception as error:
         failures = getattr(error, "rows", None)
         for row, reply in enumerate(replies):

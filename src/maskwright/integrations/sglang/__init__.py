@@ -20,6 +20,7 @@ VERSIONS = "1.0.1"
 logger = logging.getLogger(__name__)
 
 _TEMPLATES = "sglang.srt.function_call.response_template_structural_tag"
+_QWEN = "sglang.srt.function_call.qwen4_detector"
 _BASE = "sglang.srt.constrained.base_grammar_backend"
 _MANAGER = "sglang.srt.constrained.grammar_manager:GrammarManager"
 _REASONER = "sglang.srt.constrained.reasoner_grammar_backend"
@@ -29,6 +30,7 @@ API_SEAMS = (
     Seam("sglang.srt.runtime_context:RuntimeContext.config_leaf", "self name"),
     Seam(f"{_TEMPLATES}:_json_compiles", "schema"),
     Seam(f"{_TEMPLATES}:_regex_compiles", "pattern"),
+    Seam(f"{_QWEN}:_compiles", "pattern"),
 )
 SCHEDULER_SEAMS = (
     Seam(f"{_BASE}:BaseGrammarBackend._init_value_dispatch", "self key require_reasoning"),
@@ -67,6 +69,7 @@ def switch_on() -> None:
     """SGLang's chat route keeps some tags from every back end but xgrammar, and drops schemas that xgrammar refuses."""
     check_seams("sglang", VERSIONS, API_SEAMS)
     vars(import_module(_TEMPLATES)).update(_json_compiles=lambda schema: True, _regex_compiles=lambda pattern: True)
+    vars(import_module(_QWEN)).update(_compiles=lambda pattern: True)
     context = import_module("sglang.srt.runtime_context").RuntimeContext
     read = context.config_leaf
 
@@ -88,6 +91,6 @@ def create_backend(server_args: Any, tokenizer: Any, vocab_size: int, eos_token_
     from maskwright.integrations.sglang.backend import Backend, with_reasoning
 
     watch_requests()
-    backend = Backend(get_serving(), tokenizer, vocab_size, eos_token_ids or ())
+    backend = Backend(get_serving(), server_args.revision, tokenizer, vocab_size, eos_token_ids or ())
     logger.info("Grammars use maskwright %s.", _core.VERSION)
     return with_reasoning(backend, get_serving(), tokenizer)

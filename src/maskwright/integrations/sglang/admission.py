@@ -74,7 +74,8 @@ def _admit(manager: Any, backend: Backend, req: Any) -> None:
     only_prefills = manager.server_args.disaggregation_mode == "prefill"
     is_budgeted = _options(backend, req).get("grammar_budget") and not only_prefills
     max_tokens = req.sampling_params.max_new_tokens if is_budgeted else None
-    grammar.reply = reply = HostedReply(grammar.grammar, grammar.vocabulary, _stop_ids(req), max_tokens)
+    stop_ids = {*grammar.vocabulary.stop_ids, *(req.sampling_params.stop_token_ids or ())}
+    grammar.reply = reply = HostedReply(grammar.grammar, grammar.vocabulary, stop_ids, max_tokens)
     grammar.request = weakref.ref(req)
     grammar.has_peers = (
         manager.grammar_sync_size > 1 or manager.pp_size > 1 or manager.grammar_sync_cp_group is not None
@@ -85,15 +86,6 @@ def _admit(manager: Any, backend: Backend, req: Any) -> None:
     is_same_on_every_rank = isinstance(reply.error, (BudgetError, GrammarError))
     if reply.error is not None and (is_same_on_every_rank or not grammar.has_peers):
         req.set_finish_with_abort(str(reply.error))
-
-
-def _stop_ids(req: Any) -> set[int]:
-    """Every token at which SGLang ends this request."""
-    tokenizer = req.tokenizer
-    groups = [req.sampling_params.stop_token_ids, req.eos_token_ids]
-    if tokenizer is not None:
-        groups += [tokenizer.eos_token_id], tokenizer.additional_stop_token_ids
-    return {token for group in groups for token in group or () if token is not None}
 
 
 def _end_reasoning_in_time(wrapper: Any, reply: HostedReply) -> None:

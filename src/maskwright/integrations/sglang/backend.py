@@ -47,7 +47,9 @@ class Backend(BaseGrammarBackend):  # type: ignore[misc]
     move_vocab_mask = staticmethod(RequestGrammar.move_vocab_mask)
     apply_vocab_mask = staticmethod(RequestGrammar.apply_vocab_mask)
 
-    def __init__(self, serving: Any, tokenizer: Any, vocab_size: int, eos_token_ids: Collection[int]) -> None:
+    def __init__(
+        self, serving: Any, revision: str | None, tokenizer: Any, vocab_size: int, eos_token_ids: Collection[int]
+    ) -> None:
         super().__init__()
         self._limits = server_limits()
         self.options = {
@@ -57,8 +59,13 @@ class Backend(BaseGrammarBackend):  # type: ignore[misc]
             "whitespace_pattern": serving.constrained_json_whitespace_pattern,
             **server_options(),
         }
-        source = serving.tokenizer_path, None
-        self._vocabulary = read_vocabulary(tokenizer, *source, vocab_size, eos_token_ids, self._limits)
+        source = serving.tokenizer_path, revision
+        stop_ids = [
+            *eos_token_ids,
+            tokenizer.eos_token_id,
+            *(getattr(tokenizer, "additional_stop_token_ids", None) or ()),
+        ]
+        self._vocabulary = read_vocabulary(tokenizer, *source, vocab_size, stop_ids, self._limits)
         self._grammars = Grammars(self._limits, logger)
 
     def dispatch_json(self, key_string: str) -> Any:

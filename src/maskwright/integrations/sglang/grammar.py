@@ -52,7 +52,7 @@ class RequestGrammar(BaseGrammarObject):  # type: ignore[misc]
         reply = self.reply
         if self.reasoner is not None:
             self._count_reasoning(arriving=1)
-        if not reply.accept((token,)):
+        if not reply.accept_one(token):
             if reply.error is None:
                 raise ValueError(f"the grammar does not allow token {token} here")
             if token in reply.stop_ids or not self.has_peers:
@@ -79,7 +79,8 @@ class RequestGrammar(BaseGrammarObject):  # type: ignore[misc]
             self._abort = None
 
     def is_terminated(self) -> bool:
-        return self._abort is not None or self.reply.is_stopped
+        matcher = self.reply.matcher
+        return self._abort is not None if matcher is None else matcher.is_stopped
 
     def fill_vocab_mask(self, vocab_mask: Any, idx: int) -> None:
         if self.reasoner is not None:
@@ -88,15 +89,16 @@ class RequestGrammar(BaseGrammarObject):  # type: ignore[misc]
 
     @staticmethod
     def fill_vocab_mask_batched(entries: Sequence[tuple[int, Any]], vocab_mask: Any) -> None:
-        """The rows between the entries come to allow every token, as they do in a new mask."""
-        replies: list[HostedReply | None] = [None] * (max(entries)[0] + 1 if entries else 0)
+        """The other rows come to allow every token, as they do in a new mask."""
+        replies: list[HostedReply | None] = [None] * len(vocab_mask)
         reasoning = []
         for row, grammar in entries:
-            if type(grammar) is ReasonerGrammarObject and grammar.grammar is not None and grammar._is_generation():
-                grammar = grammar.grammar
             if type(grammar) is not RequestGrammar:
-                reasoning.append((row, grammar))
-                continue
+                only_passes_on = type(grammar) is ReasonerGrammarObject and grammar._is_generation()
+                if not only_passes_on or grammar.grammar is None:
+                    reasoning.append((row, grammar))
+                    continue
+                grammar = grammar.grammar
             if grammar.reasoner is not None:
                 grammar._count_reasoning(arriving=0)
             replies[row] = grammar.reply

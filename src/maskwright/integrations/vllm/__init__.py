@@ -9,9 +9,11 @@ from __future__ import annotations
 from copy import copy
 from functools import cache, wraps
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 from maskwright.integrations.hosting.seams import Seam, check_seams
+from maskwright.integrations.vllm import cohere
 
 NAME = "maskwright"
 VERSIONS = "0.35.0"
@@ -63,7 +65,8 @@ SEAMS = (
 @cache
 def switch_on() -> None:
     """Raises `HostError`, and changes nothing, in a vLLM that has changed."""
-    check_seams("vllm", VERSIONS, SEAMS)
+    has_cohere = find_spec("cohere_melody") is not None  # Without it that parser cannot be imported.
+    check_seams("vllm", VERSIONS, [*SEAMS, *cohere.SEAMS] if has_cohere else SEAMS)
     from maskwright.integrations.vllm.manager import Manager
 
     # The engine may already hold the class under a name of its own, so it is the class that must give way.
@@ -72,6 +75,8 @@ def switch_on() -> None:
     vars(import_module(f"{_OUTPUT}.backend_xgrammar")).update(validate_xgrammar_grammar=lambda sampling_params: None)
     vars(import_module(_TEMPLATES)).update(_json_compiles=lambda schema: True, _regex_compiles=lambda pattern: True)
     _claim_requests(import_module("vllm.sampling_params").SamplingParams)
+    if has_cohere:
+        cohere.keep_schemas(import_module(cohere.MODULE))
 
 
 def _claim_requests(params_class: Any) -> None:

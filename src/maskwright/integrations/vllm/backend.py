@@ -52,7 +52,7 @@ def stock_options(source: Any) -> dict[str, Any]:
     if source.disable_any_whitespace:
         options["whitespace"] = "compact"
     if source.disable_additional_properties:
-        options["close_objects"] = True
+        options["close_objects"] = "strict"
     if pattern := getattr(source, "whitespace_pattern", None):
         options["whitespace_pattern"] = pattern
     return options
@@ -66,7 +66,7 @@ class RequestGrammar(StructuredOutputGrammar):  # type: ignore[misc]
         self._has_reported = False
 
     def accept_tokens(self, request_id: str, tokens: list[int]) -> bool:
-        if self.reply.accept(tokens):
+        if self.reply.accept_one(tokens[0]) if len(tokens) == 1 else self.reply.accept(tokens):
             return True
         if self.reply.error is not None and not self._has_reported:
             logger.error("maskwright ends request %s: %r", request_id, self.reply.error)
