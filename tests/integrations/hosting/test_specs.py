@@ -3,7 +3,7 @@
 import json
 import logging
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import pytest
 
@@ -14,6 +14,7 @@ from maskwright.integrations.hosting.options import LIKE_XGRAMMAR, make_spec, re
 from maskwright.integrations.hosting.seams import HostError
 from maskwright.integrations.sglang.tags import as_format, with_schemas
 from tests import models
+from tests.grammar.masks import allowed
 
 PAIR = json.dumps({"properties": {"a": {}, "b": {}}})
 
@@ -79,22 +80,32 @@ def test_what_is_relaxed_is_logged(grammars, caplog):
     assert "#/pattern" in caplog.text
 
 
-def test_one_spec_is_compiled_once_and_holds_up_no_other(grammars, monkeypatch):
-    began, may_end, compiled = threading.Event(), threading.Event(), []
+@pytest.mark.parametrize("slow", ["slow", "refused("])
+def test_those_who_want_one_spec_share_its_compile_and_hold_up_no_other(grammars, monkeypatch, slow):
+    may_end, compiled, waiting, result = threading.Event(), [], threading.Semaphore(0), Future.result
 
     def compile(kind, text):
         compiled.append(text)
-        if text == "slow":
-            began.set()
-            assert may_end.wait(30)
+        assert text != slow or may_end.wait(30)
         return mw.regex(text)
 
     monkeypatch.setattr(grammars._pool, "compile", compile)
+    monkeypatch.setattr(Future, "result", lambda future: (waiting.release(), result(future))[1])
     with ThreadPoolExecutor(4) as threads:
-        slow = [threads.submit(grammars.get, make_spec("regex", "slow", {})) for _ in range(4)]
-        assert began.wait(30) and grammars.get(make_spec("regex", "quick", {})).matches("quick")
+        asked = [threads.submit(grammars.get, make_spec("regex", slow, {})) for _ in range(4)]
+        assert all(waiting.acquire(timeout=30) for _ in range(3))
+        assert grammars.get(make_spec("regex", "quick", {})).matches("quick")
         may_end.set()
-    assert all(future.result().matches("slow") for future in slow) and compiled == ["slow", "quick"]
+    assert len({future.exception() or future.result() for future in asked}) == 1 and compiled.count(slow) == 1
+    assert isinstance(asked[0].exception(), mw.GrammarError) == (slow != "slow")
+
+
+def test_a_leading_space_is_text_as_it_is_to_the_host(monkeypatch):
+    dropping = mw.Vocabulary([b" yes", b"yes", b"</s>"], stop_ids=[2], control_ids=[2], drops_leading_space=True)
+    monkeypatch.setattr(mw.Vocabulary, "from_tokenizer", lambda *arguments, **options: dropping)
+    vocabulary = read_vocabulary(None, "", None, 3, [2], mw.Limits())
+    assert allowed(mw.Matcher(mw.regex("yes"), dropping)) == {0, 1}
+    assert allowed(mw.Matcher(mw.regex("yes"), vocabulary)) == {1} and vocabulary.control_ids == {2}
 
 
 def test_a_tokenizer_of_the_host_s_own_class_is_read_from_its_files(tmp_path):

@@ -13,7 +13,7 @@ from sglang.srt.constrained.torch_ops.token_filter_torch_ops import set_token_fi
 from sglang.srt.parser.reasoning_parser import ReasoningParser
 
 from maskwright.errors import GrammarError
-from maskwright.integrations.hosting.grammars import Grammars, read_vocabulary
+from maskwright.integrations.hosting.grammars import Grammars, as_hosted, read_vocabulary
 from maskwright.integrations.hosting.options import (
     LIKE_XGRAMMAR,
     Options,
@@ -25,7 +25,6 @@ from maskwright.integrations.hosting.options import (
 from maskwright.integrations.sglang import logger
 from maskwright.integrations.sglang.grammar import RequestGrammar
 from maskwright.integrations.sglang.tags import as_format, with_schemas
-from maskwright.vocabulary import Vocabulary
 
 
 class TextWithOptions(str):
@@ -86,15 +85,7 @@ class Backend(BaseGrammarBackend):  # type: ignore[misc]
         return getattr(self, f"dispatch_{name.removeprefix('full_assistant_')}")(text)
 
     def reserve_framing_tokens(self, token_ids: Sequence[int]) -> None:
-        old = self._vocabulary
-        if not old.control_ids.issuperset(token_ids):
-            self._vocabulary = Vocabulary(
-                map(old.token_bytes, range(old.size)),
-                stop_ids=old.stop_ids,
-                control_ids=[token for token in old.control_ids.union(token_ids) if token < old.size],
-                drops_leading_space=old.drops_leading_space,
-                limits=self._limits,
-            )
+        self._vocabulary = as_hosted(self._vocabulary, self._limits, token_ids)
 
     def compile_framed_grammar(self, grammar: RequestGrammar, frame: Callable[[dict[str, Any]], Any]) -> Any:
         tag = json.dumps(frame(as_format(grammar.spec)))

@@ -1,9 +1,9 @@
 """SGLang's interface for one request's grammar. Every rank has its own, and calls it on the scheduler's thread.
 
 Whether a call passes a limit depends on a rank's cache, so a reply can fail on one rank alone, and ranks that ended it
-at different steps would hang. They need no messages to agree, because SGLang gives them all the same token. A rank that
+at different steps would hang. They need no messages to agree, where SGLang gives them all the same token. A rank that
 has failed draws a stop token. If the ranks get that one, each ends the request there. Any other was drawn under a
-healthy rank's mask, so the failed rank lets it pass."""
+healthy rank's mask, so the failed rank lets it pass. Only its greedy check of drafts lets each rank draw for itself."""
 
 from __future__ import annotations
 
