@@ -32,14 +32,21 @@ def test_a_spec_compiles_with_its_options(ask):
 
 
 @pytest.mark.parametrize(
-    ("kind", "spec"), [("json_schema", '{"items": {"type": 3}}'), ("ebnf", "root ::= a\na ::= b"), ("regex", "(" * 99)]
+    ("kind", "spec"),
+    [
+        ("json_schema", '{"items": {"type": 3}}'),
+        ("ebnf", "root ::= a\na ::= b"),
+        ("regex", "(" * 99),
+        ("regex", r"(a)\1"),
+    ],
 )
 def test_a_refusal_keeps_its_place_and_limit(ask, kind, spec):
     with pytest.raises(mw.GrammarError) as direct:
         mw.compile(kind, spec)
     with pytest.raises(mw.GrammarError) as remote:
         worker.grammar_of(ask(b"compile", kind.encode(), spec.encode(), b""))
-    assert vars(remote.value) == vars(direct.value)
+    for field in ("reason", "pointer", "line", "column", "limit"):
+        assert getattr(remote.value, field) == getattr(direct.value, field)
 
 
 @pytest.mark.parametrize(

@@ -44,8 +44,7 @@ std::optional<Interpreter> installed() {
   const fs::path package = fs::path(kFolder).parent_path(), packages = package.parent_path();
   const fs::path name = packages.parent_path().filename(), prefix = packages.parent_path().parent_path().parent_path();
   if (package.filename() != "maskwright" || name.string().rfind("python3", 0) != 0) return {};
-  if (const fs::path own = prefix / "bin" / name; access(own.c_str(), X_OK) == 0) return Interpreter{own, {}};
-  for (const fs::path folder : {"/usr/local/bin", "/usr/bin"}) {
+  for (const fs::path& folder : {prefix / "bin", fs::path("/usr/local/bin"), fs::path("/usr/bin")}) {
     if (access((folder / name).c_str(), X_OK) == 0) return Interpreter{folder / name, {packages}};
   }
   return {};

@@ -134,7 +134,8 @@ def _answer(request: list[bytes]) -> list[bytes]:
     except Exception as error:  # One request must not end the child that others wait for.
         message = str(error) if isinstance(error, MaskwrightError) else f"the compiler failed: {error!r}"
         details = [getattr(error, name, None) for name in ("reason", "pointer", "line", "column", "limit")]
-        return _fields("error", type(error).__name__, message, *details)
+        blamed = next((kind for kind in (GrammarError, VocabularyError) if isinstance(error, kind)), type(error))
+        return _fields("error", blamed.__name__, message, *details)
 
 
 def main() -> None:

@@ -12,7 +12,8 @@
  *     }
  *
  * Errors. A function that can fail returns an mw_status, and mw_last_error has the details. After a failure a new
- * handle is NULL, and a matcher is where it was. Nothing throws, aborts, prints or installs a signal handler.
+ * handle is NULL, and a matcher is where it was. After MW_INVALID_ARGUMENT no mask or row's status has been written.
+ * Nothing throws, aborts, prints or installs a signal handler.
  *
  * Ownership. Free each handle once, in any order: a matcher keeps what it needs of its grammar and its vocabulary.
  * Freeing NULL does nothing. Buffers and texts stay the caller's, and are not used after the call. A text that comes
@@ -193,7 +194,7 @@ mw_status mw_matcher_fork(mw_matcher* matcher, mw_matcher** fork);
 void mw_matcher_free(mw_matcher* matcher);
 
 /* Overwrites all `words`, which are at least the vocabulary's. After a stop token only stop tokens are allowed. A fill
- * that fails allows no token. */
+ * that has begun and then fails allows no token. */
 mw_status mw_matcher_fill(mw_matcher* matcher, uint32_t* mask, size_t words);
 /* MW_REFUSED if the mask would not allow the token. No fill is needed first. */
 mw_status mw_matcher_accept(mw_matcher* matcher, int32_t token);
