@@ -24,6 +24,7 @@ CHANNELS = (
 TURNS = {
     "wrapped": (_THOUGHT + "{% if m.tool_calls %}CALLS{% else %}<a>{{ m.content }}</a>{% endif %}", ""),
     "preamble": (_THOUGHT + "{% if m.content %}<a>\n{{ m.content }}\n</a>{% endif %}CALLS", ""),
+    "empty text": (_THOUGHT + "{% if m.content is string %}<a>{{ m.content }}</a>{% endif %}CALLS", ""),
     "calls inside": (_THOUGHT + "<a>{{ m.content }}CALLS</a>", ""),
     "opened answer": (
         "{% if thinking %}<t>{{ m.reasoning_content }}</t>{% endif %}<a>{{ m.content }}</a>CALLS<z>",
@@ -125,6 +126,11 @@ def test_a_constrained_answer_that_looks_like_a_call_is_content():
     turn = ask(chat, tools=[tool("ping")], guided_regex=".*")
     assert replies.read(turn, encode(chat, "<a><c>ping:{no}</c></a>"))["content"] == "<c>ping:{no}</c>"
     assert calls_of(replies.read(turn, encode(chat, "<a><c>ping:{}</c></a>"))) == [("ping", {})]
+
+
+def test_calls_need_no_empty_text_before_them():
+    chat = chat_with("empty text")
+    assert passes(ask(chat, tools=[tool("ping")], tool_choice="required"), encode(chat, "<c>ping:{}</c>"))
 
 
 def test_a_prompt_may_open_the_answer():

@@ -175,10 +175,12 @@ class ToolStyle:
         return tuple(dict.fromkeys(filter(None, [*ends, first_literal(self.answer.end)])))
 
 
+# For templates that name these markers, but never write reasoning.
 THINKING_STYLES = (
     ThinkingStyle("<think>", "</think>"),
     ThinkingStyle("[THINK]", "[/THINK]"),
     ThinkingStyle("<seed:think>", "</seed:think>"),
+    ThinkingStyle("<|channel>thought", "<channel|>"),
 )
 
 

@@ -75,6 +75,9 @@ def _style(probes: Probes, arguments: Arguments) -> ToolStyle:
         fields |= _preamble(probes, lead, opening, head)
     elif not _can_trigger(lead):
         fields["whole_reply"] = True
+    if probes.empty_text:
+        after_text = as_marker(probes.empty_text, leading=False) + lead[0].gap + fields["opening"]
+        fields["other_openings"] = (*fields.get("other_openings", ()), after_text)
 
     empty = probes.reply(calls=[(NAME, {})])
     empty = _indexed(empty) if is_counted else empty

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from maskwright.chat.dialect import any_of
-from maskwright.chat.inference.atoms import Atom, Atoms, as_text, cut, shared_start
+from maskwright.chat.inference.atoms import Atom, Atoms, as_text, cut, ends_with, places, shared_start, without_last
 from maskwright.chat.messages import Message
 from maskwright.chat.styles import ThinkingStyle
 from maskwright.chat.template import PROBE_NAME, QUESTION, Template
@@ -83,7 +83,13 @@ class Probes:
         return self._render([QUESTION], thinks=thinks, prompt=True)
 
     def whole(
-        self, content: str = "", calls: Sequence[Call] = (), *, thought: str = "", thinks: bool = False, ids: str = ""
+        self,
+        content: str | None = "",
+        calls: Sequence[Call] = (),
+        *,
+        thought: str = "",
+        thinks: bool = False,
+        ids: str = "",
     ) -> str:
         """What follows the prompt, up to a stop token. `ids` is a style's `history_id`."""
         made = [spell(ids or "$id", name=call[0], index=str(place), id=_IDS[place]) for place, call in enumerate(calls)]
@@ -95,21 +101,26 @@ class Probes:
         stop = self._ends.search(text, len(prompt))
         return text[len(prompt) : stop.start() if stop else None]
 
-    def text(self, content: str = "", calls: Sequence[Call] = (), *, ids: str = "") -> str:
+    def text(self, content: str | None = "", calls: Sequence[Call] = (), *, ids: str = "") -> str:
         """Likewise, from the end of any thinking block."""
         text = self.whole(content, calls, ids=ids)
         if self.thinking and self.thinking.end in text:
             before, _, after = text.partition(self.thinking.end)
-            if (
-                NAME not in before
-                and OTHER_NAME not in before
-                and (ANSWER not in before or self.thinking.begin in before)
-            ):
+            is_block = not before.strip() or before.lstrip().startswith(self.thinking.begin)
+            if is_block and NAME not in before and OTHER_NAME not in before:
                 return after
         return text
 
     def reply(self, content: str = "", calls: Sequence[Call] = ()) -> Atoms:
-        return self.atoms(self.text(content, calls))
+        """Likewise, but without `empty_text`."""
+        atoms = self.atoms(self.text(content, calls))
+        return atoms if content else atoms[len(self.empty_text) :]
+
+    @cached_property
+    def empty_text(self) -> Atoms:
+        """What the template writes before calls if the content is empty, and not if it is null."""
+        empty, null = self.atoms(self.text("", ONE_CALL)), self.atoms(self.text(None, ONE_CALL))
+        return without_last(empty, len(null)) if places(null, VALUE) and ends_with(empty, null) else []
 
     @cached_property
     def _ends(self) -> re.Pattern[str]:
@@ -127,7 +138,7 @@ class Probes:
         return self._rendered[key]
 
 
-def _message(content: str, calls: Sequence[Call], ids: Sequence[str]) -> Message:
+def _message(content: str | None, calls: Sequence[Call], ids: Sequence[str]) -> Message:
     made = [
         {"id": call_id, "type": "function", "function": {"name": name, "arguments": arguments}}
         for (name, arguments), call_id in zip(calls, ids, strict=True)

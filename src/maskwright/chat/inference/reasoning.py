@@ -46,9 +46,9 @@ def _pairs(probes: Probes) -> Iterator[tuple[str, str]]:
     # A template that drops past reasoning may still close the block in its prompt, or open it there.
     on, off = (probes.atoms(probes.prompt(thinks=thinks)) for thinks in (True, False))
     shared = shared_start(on, off)
-    tags = [atom.text for atom in (off[shared:] if len(off) - shared > 1 else off[-2:]) if atom.is_tag]
-    if len(tags) == 2 and len(off) > len(on) == shared:
-        yield tags[0], tags[1]
+    block = off[shared:]
+    if len(on) == shared and len(block) > 1 and [atom.is_tag for atom in block].count(True) == 2 and block[-1].is_tag:
+        yield as_text(block[:-1]).strip(), block[-1].text
     if on and on[-1].is_tag and (closing := f"{on[-1].text[0]}/{on[-1].text[1:]}") in source and on != off:
         yield on[-1].text, closing
 
