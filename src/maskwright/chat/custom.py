@@ -16,6 +16,7 @@ from maskwright.chat.tools import INPUT
 from maskwright.errors import GrammarError
 from maskwright.frontends.lark import lark_node
 from maskwright.frontends.regex import regex_term
+from maskwright.frontends.regex.tree import rebuilt
 from maskwright.frontends.schema.scalars import JSON_ESCAPES, with_escapes
 from maskwright.frontends.structural_tag.keywords import LiteralStyle
 from maskwright.frontends.structural_tag.literals import PYTHON_ESCAPES
@@ -169,17 +170,8 @@ class _Respelled:
             elif term.kind in (Kind.LITERAL, Kind.MARKUP):
                 self._terms[term] = terms.text("".join(map(chr, term.numbers)))
             else:
-                self._terms[term] = term if parts == term.parts else _rebuilt(term, parts)
+                self._terms[term] = rebuilt(term, parts)
         return self._terms[term]
-
-
-def _rebuilt(term: Term, parts: tuple[Term, ...]) -> Term:
-    if term.kind in (Kind.CONCAT, Kind.UNION):
-        return terms.concat(*parts) if term.kind is Kind.CONCAT else terms.union(*parts)
-    least, most = term.numbers[-2], None if term.numbers[-1] == terms.UNBOUNDED else term.numbers[-1]
-    if term.kind is Kind.REPEAT:
-        return terms.repeat(parts[0], least, most)
-    return terms.meet(parts[: term.numbers[0]], parts[term.numbers[0] :], least, most)
 
 
 class InputWriter:

@@ -14,7 +14,7 @@ from functools import partial
 from maskwright.frontends.regex.automaton import MOST_MARKERS, determinise
 from maskwright.frontends.regex.elimination import eliminate
 from maskwright.frontends.regex.literals import Marker, letters_of, markers, pieces
-from maskwright.frontends.regex.tree import UnsupportedPattern, bounds, meeting
+from maskwright.frontends.regex.tree import UnsupportedPattern, bounds, meeting, rebuilt
 from maskwright.grammar import terms
 from maskwright.grammar.terms import ANY_CHAR, ANY_CONTROL, ANY_TEXT, MAX_COUNT, NOTHING, Kind, Term
 from maskwright.work import Work
@@ -44,7 +44,7 @@ def lettered(term: Term, work: Work) -> Term:
     done: dict[Term, Term] = {}
     for top in _bottom_up(term, lambda part: part.plain or part in done):
         parts = [done.get(part, part) for part in _writing_parts(top)]
-        done[top] = judge.remade(top, parts) if top.kind is Kind.MEET else _rebuilt(top, parts)
+        done[top] = judge.remade(top, parts) if top.kind is Kind.MEET else rebuilt(top, parts)
     return done.get(term, term)
 
 
@@ -63,17 +63,6 @@ def _bottom_up(term: Term, is_done: Callable[[Term], bool]) -> Iterator[Term]:
             pending += missing
         else:
             yield top
-
-
-def _rebuilt(term: Term, parts: list[Term]) -> Term:
-    """The term with these writing parts in place of its own."""
-    if tuple(parts) == _writing_parts(term):
-        return term
-    if term.kind is Kind.MEET:
-        return terms.meet(parts, *meeting(term)[1:])
-    if term.kind is Kind.REPEAT:
-        return terms.repeat(parts[0], *bounds(term)[1:])
-    return terms.concat(*parts) if term.kind is Kind.CONCAT else terms.union(*parts)
 
 
 @dataclass(frozen=True, slots=True)
@@ -156,13 +145,13 @@ class _Judge:
     def _joined(self, term: Term, parts: list[_Reading]) -> _Reading:
         found = frozenset[Marker]().union(*[part.markers for part in parts])
         self.work.spend((len(parts) + len(found)) // 4)
-        letters = _rebuilt(term, [part.letters for part in parts])
+        letters = rebuilt(term, [part.letters for part in parts])
         if not found:
             return _Reading(letters, letters)
         hidden = (sum if term.kind is Kind.CONCAT else max)([part.hidden for part in parts])
         if term.kind is Kind.REPEAT:
             hidden = min(hidden * (bounds(term)[2] or MAX_COUNT), MAX_COUNT)
-        return _Reading(_rebuilt(term, [part.marked for part in parts]), letters, found, hidden)
+        return _Reading(rebuilt(term, [part.marked for part in parts]), letters, found, hidden)
 
 
 def _long_run(term: Term) -> Term | None:

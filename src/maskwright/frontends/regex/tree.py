@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -123,6 +123,19 @@ def meeting(term: Term) -> tuple[list[Term], list[Term], int, int | None]:
         return [term], [], 0, None
     count, least, most = term.numbers
     return list(term.parts[:count]), list(term.parts[count:]), least, None if most == UNBOUNDED else most
+
+
+def rebuilt(term: Term, first_parts: Sequence[Term]) -> Term:
+    """The term with these in place of its first parts. A meet's required parts come before its excluded ones."""
+    parts = (*first_parts, *term.parts[len(first_parts) :])
+    if parts == term.parts:
+        return term
+    if term.kind is Kind.MEET:
+        count = term.numbers[0]
+        return terms.meet(parts[:count], parts[count:], *meeting(term)[2:])
+    if term.kind is Kind.REPEAT:
+        return terms.repeat(parts[0], *bounds(term)[1:])
+    return terms.concat(*parts) if term.kind is Kind.CONCAT else terms.union(*parts)
 
 
 class Reach:
