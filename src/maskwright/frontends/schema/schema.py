@@ -5,17 +5,16 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Collection, Mapping
 from decimal import Decimal
-from types import UnionType
 from typing import Any, Literal, TypeVar
 
 from maskwright.errors import GrammarError
-from maskwright.extras import needs_extra
 from maskwright.frontends.schema import containers, guidance
 from maskwright.frontends.schema.applicators import Applicators
 from maskwright.frontends.schema.formulas import Formulas
 from maskwright.frontends.schema.places import Place, placed, refusal
 from maskwright.frontends.schema.policies import Closing, Policies
 from maskwright.frontends.schema.punctuation import Whitespace, plain_layout
+from maskwright.frontends.schema.python_types import adapter_of, is_type, readable_schema
 from maskwright.frontends.schema.rosters import Roster, string_term
 from maskwright.frontends.schema.shapes import ArrayShape, Formula, Shapes
 from maskwright.frontends.schema.sources import Sources
@@ -175,11 +174,6 @@ def _document(schema: Any, limits: Limits) -> Any:
             raise GrammarError(f"the schema is not JSON: {error.msg}", line=error.lineno, column=error.colno) from None
         except (RecursionError, ValueError, ArithmeticError):
             raise refusal("#", "the schema's text is nested too deeply, or holds too long a number") from None
-    if isinstance(schema, (type, UnionType)) or hasattr(schema, "__origin__"):
-        with needs_extra("server"):
-            from pydantic import PydanticUserError, TypeAdapter
-        try:
-            return TypeAdapter(schema).json_schema()
-        except PydanticUserError as error:
-            raise refusal("#", f"Pydantic has no JSON Schema for {schema!r}: {error.message}") from None
+    if is_type(schema):
+        return readable_schema(adapter_of(schema))
     raise refusal("#", f"a schema must be a dict, a bool, JSON text or a Pydantic type, not {type(schema).__name__}")
