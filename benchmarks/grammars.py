@@ -34,8 +34,8 @@ JAPANESE = [
 MIXED = [*GREEK_AND_CYRILLIC[:2], "Über den Dächern der Altstadt kreisen früh die Möwen.", JAPANESE[0]]
 
 
-def language(kind, grammar):
-    texts = (LANGUAGES / grammar).with_suffix(".txt").read_text(encoding="utf-8").split("\n----\n")
+def language(kind, grammar, separator="----"):
+    texts = (LANGUAGES / grammar).with_suffix(".txt").read_text(encoding="utf-8").split(f"\n{separator}\n")
     return kind, (LANGUAGES / grammar).read_text(encoding="utf-8"), [text.strip() for text in texts]
 
 
@@ -44,6 +44,8 @@ WORKLOADS = {
     "script": language("ebnf", "script.gbnf"),
     "script-lark": language("lark", "script.lark"),
     "sql": language("ebnf", "sql.gbnf"),
+    "lua": language("lark", "lua.lark"),
+    "c": language("lark", "c.lark", separator="// ----"),
     "two-scripts": ("regex", "[Α-ΩА-Я][ά-ώа-яё]*(,? [ά-ώа-яё]+){3,40}\\.", GREEK_AND_CYRILLIC),
     "japanese": ("regex", "([ぁ-ゖァ-ヺー一-龥]{1,40}[、。]){1,8}", JAPANESE),
     "negated": ("regex", "[^\\n<>😀-🙏]{10,300}", MIXED),
