@@ -44,6 +44,8 @@ class Constraint:
     key_order: KeyOrder = "schema"
     compact: bool = False
     close_objects: bool = False
+    description: str = field(default="", compare=False, repr=False)
+    """What a response format says of its schema. It concerns only the prompt."""
 
     def compile(self, limits: Limits, reserved: tuple[str, ...]) -> Part:
         if self.kind == "json":
@@ -117,7 +119,9 @@ def _response_format(request: Mapping[str, Any]) -> Iterator[Constraint]:
         fields.refuse(given, "schema", "put it in json_schema.schema", source)
     if kind == "json_schema":
         described = fields.required(given, "json_schema", dict, source)
-        yield _constraint("json", described.get("schema"), f"{source}.json_schema.schema")
+        constraint = _constraint("json", described.get("schema"), f"{source}.json_schema.schema")
+        description = described.get("description")
+        yield replace(constraint, description=description) if isinstance(description, str) else constraint
     elif given.get("schema") is not None and kind == "json_object":  # llama.cpp's spelling
         yield _constraint("json", given["schema"], f"{source}.schema")
     elif kind == "json_object":

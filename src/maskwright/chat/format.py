@@ -14,6 +14,7 @@ from maskwright.chat.encoder import PromptEncoder
 from maskwright.chat.inline_tools import inline_tools
 from maskwright.chat.messages import count_images, read_messages
 from maskwright.chat.plan import Planner
+from maskwright.chat.showing import instruction, with_instruction
 from maskwright.chat.styles import GENERIC, ThinkingStyle, ToolStyle, find_tool_style
 from maskwright.chat.template import Template, load_tokenizer, read_template
 from maskwright.chat.thinking import Block, block_after, read_template_options, read_thinking_budget
@@ -37,14 +38,17 @@ class ChatFormat:
         tool_style: str | ToolStyle | None = None,
         thinking: bool | None = None,
         thinking_style: ThinkingStyle | None = None,
+        show_schema: bool = False,
         limits: Limits = DEFAULT_LIMITS,
     ) -> None:
         """`tokenizer` is a transformers tokenizer. `chat_template` is a template's text or its file, and replaces the
         tokenizer's. `tool_style` and `thinking_style` replace what is detected from the template. `thinking` is the
-        default of `chat_template_kwargs.enable_thinking`; None leaves it to the template.
+        default of `chat_template_kwargs.enable_thinking`; None leaves it to the template. `show_schema` is the default
+        of the request field of that name.
 
         An unknown style or a template that cannot be read raises `VocabularyError`."""
         self.tokenizer, self.vocabulary, self.thinking = tokenizer, vocabulary, thinking
+        self.show_schema = show_schema
         self._template = Template(tokenizer, chat_template)
         found = find_styles(
             self._template, vocabulary, find_tool_style(tool_style) if tool_style else None, thinking_style
@@ -64,6 +68,7 @@ class ChatFormat:
         tool_style: str | ToolStyle | None = None,
         thinking: bool | None = None,
         thinking_style: ThinkingStyle | None = None,
+        show_schema: bool = False,
         vocabulary: Vocabulary | None = None,
         text_ids: Iterable[int] = (),
         limits: Limits = DEFAULT_LIMITS,
@@ -84,6 +89,7 @@ class ChatFormat:
             tool_style=tool_style,
             thinking=thinking,
             thinking_style=thinking_style,
+            show_schema=show_schema,
             limits=limits,
         )
 
@@ -91,14 +97,19 @@ class ChatFormat:
         """The turn for an OpenAI chat request. A bad one raises `RequestError`, with the field.
 
         It reads `messages`, `tools`, `tool_choice`, `parallel_tool_calls`, `chat_template_kwargs`, `reasoning_effort`,
-        `thinking_budget` (or `thinking_token_budget`), and the fields of `prepare_completion` but `prompt`. Image
-        parts (`image_url`, `input_image`, `image`) go to the template as `{"type": "image"}`; their data is not read.
+        `thinking_budget` (or `thinking_token_budget`), `show_schema`, and the fields of `prepare_completion` but
+        `prompt`. Image parts (`image_url`, `input_image`, `image`) go to the template as `{"type": "image"}`; their
+        data is not read.
         """
         with fields.reading(request):
             messages = read_messages(request, self.tool_style, self.thinking_style)
             tools, constraint = read_tools(request), read_constraint(request)
             options = read_template_options(request, self.thinking)
             budget, max_tokens = read_thinking_budget(request), _read_token_budget(request)
+            asked = fields.optional(request, "show_schema", bool)
+            is_shown = (self.show_schema if asked is None else asked) and tools.mode != "required"
+            if is_shown and constraint and constraint.kind == "json":
+                messages = with_instruction(messages, instruction(constraint.spec, constraint.description))
 
             messages, definitions, options = map(self._encoder.protect, (messages, tools.definitions, options))
             messages = list(map(self._encoder.protect_calls, messages))
@@ -136,6 +147,8 @@ class ChatFormat:
         `structured_outputs`, `guided_*`, `grammar`, `json_schema`, `structural_tag`, `key_order`, `grammar_budget`,
         `max_tokens` and `max_completion_tokens`."""
         with fields.reading(request):
+            if fields.optional(request, "show_schema", bool):
+                raise RequestError("a completion's prompt is used as it is; write the schema into it", "show_schema")
             prompt = request.get("prompt")
             if isinstance(prompt, str):
                 prompt = self._encoder.encode_completion(prompt)

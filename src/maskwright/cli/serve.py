@@ -43,6 +43,7 @@ def add_parser(subparsers: Any) -> None:
     add("--tool-style", metavar="NAME", help="the tool-call format (default: detected from the template)")
     add("--thinking", action=argparse.BooleanOptionalAction, help="the default of enable_thinking")
     add("--grammar-budget", action="store_true", help="finish constrained replies within their token limit by default")
+    add("--show-schema", action="store_true", help="write a request's JSON Schema into its prompt by default")
     add("--text-ids", type=_ids, metavar="ID,ID", help="added tokens that are text, and not control tokens")
 
     add = parser.add_argument_group("vision").add_argument

@@ -32,7 +32,7 @@ def load_chat(settings: Settings) -> ChatFormat:
 
 
 def _chat_options(settings: Settings) -> dict[str, Any]:
-    options = {name: getattr(settings, name) for name in ("chat_template", "tool_style", "thinking")}
+    options = {name: getattr(settings, name) for name in ("chat_template", "tool_style", "thinking", "show_schema")}
     return options | {"limits": Limits(cache_bytes=settings.cache_bytes)}
 
 

@@ -33,6 +33,7 @@ class Settings:
     tool_style: str | None = None
     thinking: bool | None = None
     grammar_budget: bool = False
+    show_schema: bool = False
     text_ids: tuple[int, ...] = ()
 
     vision: bool = False

@@ -34,7 +34,14 @@ CONSTRAINTS = (
 )
 """The fields that ask for a grammar, besides `tools`."""
 
-_FOR_CHAT = (*CONSTRAINTS, "key_order", "chat_template_kwargs", "thinking_budget", "thinking_token_budget")
+_FOR_CHAT = (
+    *CONSTRAINTS,
+    "key_order",
+    "show_schema",
+    "chat_template_kwargs",
+    "thinking_budget",
+    "thinking_token_budget",
+)
 """Passed on as they are: the chat layer checks them."""
 
 _HINTS = (
