@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from maskwright.errors import MaskwrightError, RequestError
 
-OVERFLOW = "context_length_exceeded"
-
 
 class Fault(MaskwrightError):
     """An HTTP status and its cause. A protocol spells it in its own error shape."""
@@ -16,13 +14,6 @@ class Fault(MaskwrightError):
 
     def __str__(self) -> str:
         return f"{self.field}: {self.reason}" if self.field else self.reason
-
-    @classmethod
-    def overflow(cls, tokens: int, context: int) -> Fault:
-        """Agents shorten their history when they find this code, Anthropic's words or OpenAI's."""
-        most = min(context, tokens - 1)  # A prompt that just fills the context leaves no room for a reply.
-        reason = f"prompt is too long: {tokens} tokens > {most} maximum"
-        return cls(400, f"{reason}. This model's maximum context length is {context} tokens", "messages", OVERFLOW)
 
     @classmethod
     def of(cls, error: MaskwrightError) -> Fault:
