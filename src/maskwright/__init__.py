@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from maskwright._core import fill_masks
 from maskwright.errors import (
     BudgetError,
+    ContextError,
     DeadEndError,
     GrammarError,
     LimitError,
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 __all__ = [
     "BudgetError",
     "ChatFormat",
+    "ContextError",
     "DeadEndError",
     "Grammar",
     "GrammarError",

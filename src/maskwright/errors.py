@@ -49,6 +49,16 @@ class RequestError(MaskwrightError, ValueError):
         return f"{self.field}: {self.reason}" if self.field else self.reason
 
 
+class ContextError(RequestError):
+    """A prompt that the model's context cannot hold."""
+
+    @classmethod
+    def of(cls, tokens: int, most: int, field: str, note: str = "") -> ContextError:
+        """Clients match these words, and shorten the conversation by the difference."""
+        length = f"prompt is too long: {tokens} tokens > {most} maximum{note and f', {note}'}"
+        return cls(f"{length}. This model's maximum context length is {most} tokens; shorten the prompt", field)
+
+
 class DeadEndError(MaskwrightError):
     """A row that allows no token."""
 

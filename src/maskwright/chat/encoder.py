@@ -9,13 +9,19 @@ from __future__ import annotations
 import json
 import re
 import secrets
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import Any
 
 from tokenizers import AddedToken, Tokenizer
 
 from maskwright.chat.dialect import Dialect, any_of
-from maskwright.errors import RequestError, VocabularyError
+from maskwright.errors import ContextError, RequestError, VocabularyError
+
+_CHARACTERS_PER_TOKEN = 6
+"""More than ordinary text has, so that a prompt that fits is seldom tokenised twice."""
+_CUT_TOKENS = 1024
+"""Far more than a text can gain by being cut short, which changes only the tokens next to the cut."""
 
 
 class PromptEncoder:
@@ -30,6 +36,7 @@ class PromptEncoder:
             piece = tokenizer.backend_tokenizer.id_to_token(token)
             if piece and piece.encode() == dialect.vocabulary.token_bytes(token):
                 self._added[token] = AddedToken(piece, normalized=False)
+        self._swallows_blanks = any(added.lstrip for added in self._added.values())
         self._control_ids = {added.content: token for token, added in self._added.items() if token in reserved}
         self._controls = any_of(self._control_ids)
         thinking = dialect.thinking_style
@@ -73,9 +80,31 @@ class PromptEncoder:
     def reveal(self, text: str) -> str:
         return self._placeholders.sub(lambda found: self._texts[int(found[1])], text)
 
-    def encode(self, prompt: str) -> list[int]:
-        """The tokens of what a template wrote from protected values."""
-        _check_text(prompt, "messages")
+    def encode(self, prompt: str, most: int | None = None) -> list[int]:
+        """The tokens of what a template wrote from protected values. More than `most` raise `ContextError`."""
+        return self._within(most, prompt, self._encode_protected, "messages")
+
+    def encode_completion(self, prompt: str, most: int | None = None) -> list[int]:
+        return self._within(most, prompt, partial(self._tokenizer.encode, verbose=False), "prompt")
+
+    def _within(self, most: int | None, text: str, encode: Callable[[str], list[int]], field: str) -> list[int]:
+        """Tries ever longer starts of a long text, so that a refusal costs about as much as a prompt that fits.
+
+        Its length alone proves nothing: a tokenizer may drop characters, or take any number of them as one token."""
+        _check_text(text, field)
+        if most is None:
+            return list(encode(text))
+        size = _CHARACTERS_PER_TOKEN * (most + _CUT_TOKENS)
+        while 2 * size < len(text):
+            start = text[:size].rstrip() if self._swallows_blanks else text[:size]
+            if (count := len(encode(start))) > most + _CUT_TOKENS:
+                raise ContextError.of(count * len(text) // size, most, field, "judging by its start")
+            size *= 2
+        if len(ids := list(encode(text))) > most:
+            raise ContextError.of(len(ids), most, field)
+        return ids
+
+    def _encode_protected(self, prompt: str) -> list[int]:
         if self._secret not in prompt:
             return list(self._tokenizer.encode(prompt, add_special_tokens=False, verbose=False))
         tokenizer, originals = self._renamed
@@ -90,10 +119,6 @@ class PromptEncoder:
             else:
                 ids.append(token)
         return ids
-
-    def encode_completion(self, prompt: str) -> list[int]:
-        _check_text(prompt, "prompt")
-        return list(self._tokenizer.encode(prompt, verbose=False))
 
     def _alias(self, control: str) -> str:
         return f"{self._secret}c{self._control_ids[control]}x"

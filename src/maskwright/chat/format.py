@@ -20,7 +20,7 @@ from maskwright.chat.template import Template, load_tokenizer, read_template
 from maskwright.chat.thinking import Block, block_after, read_template_options, read_thinking_budget
 from maskwright.chat.tools import NO_TOOLS, read_tools
 from maskwright.chat.turn import Turn
-from maskwright.errors import RequestError, VocabularyError
+from maskwright.errors import ContextError, RequestError, VocabularyError
 from maskwright.frontends.structural_tag.markers import spell
 from maskwright.limits import DEFAULT_LIMITS, Limits
 from maskwright.vocabulary import Vocabulary
@@ -93,13 +93,15 @@ class ChatFormat:
             limits=limits,
         )
 
-    def prepare(self, request: Mapping[str, Any]) -> Turn:
+    def prepare(self, request: Mapping[str, Any], *, context: int | None = None) -> Turn:
         """The turn for an OpenAI chat request. A bad one raises `RequestError`, with the field.
 
         It reads `messages`, `tools`, `tool_choice`, `parallel_tool_calls`, `chat_template_kwargs`, `reasoning_effort`,
         `thinking_budget` (or `thinking_token_budget`), `show_schema`, and the fields of `prepare_completion` but
         `prompt`. Image parts (`image_url`, `input_image`, `image`) go to the template as `{"type": "image"}`; their
         data is not read.
+
+        A prompt of more than `context` tokens raises `ContextError`, before any grammar is compiled.
         """
         with fields.reading(request):
             messages = read_messages(request, self.tool_style, self.thinking_style)
@@ -123,6 +125,7 @@ class ChatFormat:
                 prompt = self._template.render(messages, definitions, options)
             except RequestError as error:  # A template's complaint may quote the request.
                 raise RequestError(self._encoder.reveal(error.reason), error.field) from None
+            prompt_ids = self._encoder.encode(prompt, context)
 
             block = block_after(prompt, self.thinking_style)
             if block is Block.OPTIONAL and options.get("enable_thinking") is False and (tools.offered or constraint):
@@ -132,7 +135,7 @@ class ChatFormat:
             block = Block.NONE if in_answer else block
             plan = self._planner.plan(tools, constraint, block, thinking_budget=budget, in_answer=in_answer)
             return Turn(
-                self._encoder.encode(prompt),
+                prompt_ids,
                 plan,
                 self._dialect,
                 image_count=count_images(messages),
@@ -140,7 +143,7 @@ class ChatFormat:
                 thinking_budget=budget,
             )
 
-    def prepare_completion(self, request: Mapping[str, Any]) -> Turn:
+    def prepare_completion(self, request: Mapping[str, Any], *, context: int | None = None) -> Turn:
         """The turn for a text completion: no template, tools or thinking. The whole reply is content.
 
         It reads `prompt` (one text, in which control tokens count, or one list of ids), `response_format`,
@@ -151,9 +154,11 @@ class ChatFormat:
                 raise RequestError("a completion's prompt is used as it is; write the schema into it", "show_schema")
             prompt = request.get("prompt")
             if isinstance(prompt, str):
-                prompt = self._encoder.encode_completion(prompt)
+                prompt = self._encoder.encode_completion(prompt, context)
             if not (prompt and isinstance(prompt, list)):
                 raise RequestError("must be a text or a list of token ids, and not empty", "prompt")
+            if context is not None and len(prompt) > context:
+                raise ContextError.of(len(prompt), context, "prompt")
             if not all(type(token) is int and 0 <= token < self.vocabulary.size for token in prompt):
                 raise RequestError(f"must be one text, or ids from 0 to {self.vocabulary.size - 1}", "prompt")
             plan = self._planner.plan(NO_TOOLS, read_constraint(request), Block.NONE, continues_text=True)

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from maskwright.errors import MaskwrightError, RequestError
+from maskwright.errors import ContextError, MaskwrightError, RequestError
+
+_MOST_CHARACTERS = 2000
 
 
 class Fault(MaskwrightError):
     """An HTTP status and its cause. A protocol spells it in its own error shape."""
 
     def __init__(self, status: int, reason: str, field: str | None = None, code: str | None = None) -> None:
+        reason, field = _clipped(reason), field and _clipped(field)
         super().__init__(status, reason, field, code)
         self.status, self.reason, self.field, self.code = status, reason, field, code
 
@@ -21,5 +24,12 @@ class Fault(MaskwrightError):
         if isinstance(error, Fault):
             return error
         if isinstance(error, RequestError):
-            return cls(400, error.reason, error.field)
+            code = "context_length_exceeded" if isinstance(error, ContextError) else None
+            return cls(400, error.reason, error.field, code)
         return cls(400, str(error))
+
+
+def _clipped(text: str) -> str:
+    """A message may quote the request, and ends with its advice."""
+    half = _MOST_CHARACTERS // 2
+    return text if len(text) <= _MOST_CHARACTERS else f"{text[: half - 1]}…{text[-half:]}"
