@@ -13,6 +13,7 @@ LAYERS = [
     {"grammar"},
     {"frontends"},
     {"masks", "worker"},
+    {"children"},
     {"chat", "pool"},
     {"integrations", "server"},
     {"cli"},

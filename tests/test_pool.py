@@ -3,6 +3,7 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 
 import maskwright as mw
@@ -65,11 +66,11 @@ def test_threads_get_their_own_answers_from_at_most_so_many_children(pool):
     with ThreadPoolExecutor(6) as threads:
         grammars = list(threads.map(lambda count: pool.compile("regex", f"a{{{count}}}"), range(30)))
     assert all(grammar.matches("a" * count) for count, grammar in enumerate(grammars))
-    assert len(pool._idle) <= 2
+    assert len(pool._children.idle) <= 2
 
 
 def test_a_child_that_died_is_replaced(pool):
-    for child in pool._idle:
+    for child in pool._children.idle:
         child.process.kill()
         child.process.wait()
     assert pool.compile("regex", "a").matches("a")
@@ -77,9 +78,9 @@ def test_a_child_that_died_is_replaced(pool):
 
 def test_a_compile_that_takes_too_long_ends_its_child_and_no_other_compile(pool, monkeypatch):
     pool.compile("regex", "a")
-    child = pool._idle[-1]
+    child = pool._children.idle[-1]
     with monkeypatch.context() as patch, pytest.raises(CompilerError, match="took more than"):
         patch.setattr(pool, "_seconds", 0.001)
         pool.compile("json_schema", json.dumps({"properties": {f"k{n}": {"maxLength": n} for n in range(20_000)}}))
-    assert child.process.poll() is not None
+    assert not psutil.pid_exists(child.process.pid)
     assert pool.compile("regex", "b").matches("b")

@@ -21,7 +21,7 @@ import os
 import signal
 import struct
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import IO, Any
 
 from maskwright import _core
@@ -51,9 +51,12 @@ def command() -> list[str]:
     return [sys.executable, "-I", "-c", _START, *search_path()]
 
 
-def send(stream: IO[bytes], fields: Iterable[bytes]) -> None:
-    body = b"".join(part for field in fields for part in (_SIZE.pack(len(field)), field))
-    stream.write(_SIZE.pack(len(body)) + body)
+def send(stream: IO[bytes], fields: Sequence[bytes]) -> None:
+    """A large field is not copied, which would hold the GIL."""
+    stream.write(_SIZE.pack(sum(_SIZE.size + len(field) for field in fields)))
+    for field in fields:
+        stream.write(_SIZE.pack(len(field)))
+        stream.write(field)
     stream.flush()
 
 
@@ -138,13 +141,18 @@ def _answer(request: list[bytes]) -> list[bytes]:
         return _fields("error", blamed.__name__, message, *details)
 
 
+def serve(requests: IO[bytes], answers: IO[bytes], answer: Callable[[list[bytes]], list[bytes]]) -> None:
+    """A child's life."""
+    try:
+        send(answers, _fields("maskwright", PROTOCOL, _core.STORED_VERSION, _core.VERSION))
+        while True:
+            send(answers, answer(receive(requests)))
+    except (EOFError, ConnectionError):
+        os._exit(0)  # Nothing is left to save, and the parent may be waiting.
+
+
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C ends.
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # so that a stray print is no message
-    try:
-        send(answers, _fields("maskwright", PROTOCOL, _core.STORED_VERSION, _core.VERSION))
-        while True:
-            send(answers, _answer(receive(sys.stdin.buffer)))
-    except (EOFError, ConnectionError):
-        os._exit(0)  # Nothing is left to save, and the parent may be waiting.
+    serve(sys.stdin.buffer, answers, _answer)
