@@ -122,3 +122,15 @@ mw_status mw_matcher_forced_tokens(mw_matcher* matcher, uint32_t held_back, int3
     std::copy_n(forced.begin(), *count, room.begin());
   });
 }
+
+mw_status mw_matcher_guess_tokens(mw_matcher* matcher, double least_chance, int32_t* tokens, size_t capacity,
+                                  size_t* count) {
+  return guarded([&] {
+    given(count) = 0;
+    const Span<int32_t> room = array(tokens, capacity);
+    const double chance = least_chance == 0 ? Guesser::kUsualChance : least_chance;
+    const std::vector<u32> guessed = given(matcher).matcher.guess_tokens(room.size, chance);
+    std::copy(guessed.begin(), guessed.end(), room.begin());
+    *count = guessed.size();
+  });
+}

@@ -43,6 +43,7 @@ Matcher::Matcher(Matcher& other)
     home_ = other.home_;
     has_budget_ = other.has_budget_;
     allowance_ = other.allowance_;
+    if (other.guesser_) guesser_ = std::make_unique<Guesser>(*other.guesser_);
   }
   if (!home_.history->count) move_on(true);  // Forks of a template then never wait for each other.
 }
@@ -187,6 +188,18 @@ std::vector<u32> Matcher::forced_tokens(u32 held_back) {
   const CallLock lock(mutex_);
   return call(
       0, [&](Workspace& workspace, const History& history) { return workspace.forced_tokens(history, held_back); });
+}
+
+std::vector<u32> Matcher::guess_tokens(i64 most, double least_chance) {
+  require(most >= 0, "most must be at least 0");
+  require(least_chance >= 0 && least_chance <= 1, "least_chance must be from 0 to 1");
+  if (!most) return {};
+  const CallLock lock(mutex_);
+  return call(0, [&](Workspace& workspace, const History& history) {
+    if (!guesser_ || !guesser_->follows(home_.workspace, history))
+      guesser_ = std::make_unique<Guesser>(home_.workspace);
+    return guesser_->guess(workspace, history, u32(std::min<i64>(most, kHuge)), float(least_chance));
+  });
 }
 
 std::string Matcher::dump() {

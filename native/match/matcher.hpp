@@ -3,7 +3,7 @@
 // A call that throws leaves the matcher where it was.
 #pragma once
 
-#include "match/workspace.hpp"
+#include "match/guesser.hpp"
 
 namespace maskwright {
 
@@ -37,6 +37,8 @@ class Matcher {
   bool is_stopped();
   std::vector<u32> tokens();
   std::vector<u32> forced_tokens(u32 held_back = 0);
+  // Each is legal after those before it, and at least so likely to be the model's own.
+  std::vector<u32> guess_tokens(i64 most, double least_chance);
   std::string dump();
 
  private:
@@ -61,7 +63,8 @@ class Matcher {
   bool has_budget_;          // or has had one
   bool has_earned_ = false;  // for the next token, by its mask
   Home home_;
-  Home next_home_;  // while it moves: a new workspace, and how far the replay has come
+  Home next_home_;                    // while it moves: a new workspace, and how far the replay has come
+  std::unique_ptr<Guesser> guesser_;  // from the first guess on
 };
 
 }  // namespace maskwright

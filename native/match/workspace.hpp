@@ -41,6 +41,8 @@ class Workspace {
   // They spell the forced text without its last `held_back` bytes.
   std::vector<u32> forced_tokens(const History& history, u32 held_back);
 
+  Parser& parser() { return parser_; }
+
   std::size_t bytes() const { return parser_.arena.bytes() + (own_pricer_ ? own_pricer_->arena.bytes() : 0); }
   // Sets the sizes past which it is outgrown, from those that it has now.
   void allow_growth(std::size_t full_cache_bytes);

@@ -117,6 +117,8 @@ void bind_matcher(nb::module_& module) {
       .def("grammar_allows", &method<&Matcher::grammar_allows, i64>, "token"_a)
       .def("rollback", &method<&Matcher::rollback, i64>, "count"_a = 1)
       .def("forced_tokens", [](Matcher& self) { return method<&Matcher::forced_tokens>(self, 0u); })
+      .def("guess_tokens", &method<&Matcher::guess_tokens, i64, double>, "most"_a,
+           "least_chance"_a = Guesser::kUsualChance)
       .def_prop_ro("can_stop", &method<&Matcher::can_stop>)
       .def_prop_ro("is_stopped", &method<&Matcher::is_stopped>)
       .def_prop_ro("tokens", &method<&Matcher::tokens>)

@@ -223,6 +223,11 @@ mw_status mw_matcher_fill_draft_masks(mw_matcher* matcher, const int32_t* draft,
  * join them to what follows. The matcher stays put. */
 mw_status mw_matcher_forced_tokens(mw_matcher* matcher, uint32_t held_back, int32_t* tokens, size_t capacity,
                                    size_t* count);
+/* Writes up to `capacity` likely next tokens, as a draft to verify, and sets `count`. All are legal, and none is a stop
+ * token. The draft ends where its estimated chance of being right falls below `least_chance`, which is at most 1; 0
+ * gives the default. The matcher stays put. */
+mw_status mw_matcher_guess_tokens(mw_matcher* matcher, double least_chance, int32_t* tokens, size_t capacity,
+                                  size_t* count);
 
 /* ---- Logits ---- */
 
