@@ -45,6 +45,25 @@ def test_a_closing_marker_inside_an_unfinished_input_is_text():
     assert message["tool_calls"][0]["custom"]["input"] == value
 
 
+@pytest.mark.parametrize(
+    "grammar",
+    [
+        'start: any*\nany: /./s | "(" start ")"',
+        'start: (any | json)+\nany: /[^{]/ | "(" start ")"\njson: %json {"type": "object"}',
+        'start: any (/[<>]/ | /[^<>]+/ | "(" start ")")*\nany: %json {"type": "object"}',
+    ],
+)
+@pytest.mark.parametrize("name", ["xml", "glm", "deepseek-v4"])
+def test_several_terminals_cannot_close_the_input_and_go_on_unchecked(name, grammar):
+    chat = chat_for(name, controls=False)
+    count = tool("count", {"type": "object", "properties": {"n": {"enum": ["one"]}}})
+    turn = ask(chat, tools=[custom("run", "lark", grammar), count])
+    run = "run", {"input": '{"a<": "<b"} </para\n</arg <'}
+    assert not passes(turn, encode(chat, written(name, run, ("count", {"n": "two"}))))
+    first, second = read(turn, encode(chat, written(name, run, ("count", {"n": "one"}))))["tool_calls"]
+    assert (first["custom"]["input"], second["function"]["arguments"]) == (run[1]["input"], '{"n": "one"}')
+
+
 def test_the_prompt_shows_the_grammar_and_past_calls():
     chat = chat_for("hermes")
     call = {"id": "1", "type": "custom", "custom": {"name": "run", "input": "2 + 2"}}

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from maskwright.chat.calls import CompiledArguments
+from maskwright.chat.closing import check_apart_from_json, guard_against, guarded, last_characters
 from maskwright.chat.dialect import Dialect
 from maskwright.chat.readings import Reading, Readings, Shape
 from maskwright.chat.scanner import Write
@@ -51,8 +52,15 @@ def compile_input(syntax: str, definition: str, dialect: Dialect, work: Work) ->
     style = dialect.tool_style.parameters
     readings = Readings([Shape({INPUT: Reading(True, None)}, [])], None)
 
-    def raw(before: str, end: str, after: str = "") -> Node:
-        inside = _Respelled(work, banned="" if dialect.symbolic(end) != end else end).of(root)
+    def raw(before: str, end: str, after: str = "", *, last: Term = terms.ANY_CHAR) -> Node:
+        """The parser takes `end` for text unless it follows a character of `last`."""
+        if dialect.symbolic(end) != end:
+            inside = _Respelled(work).of(root)
+        elif isinstance(root, Terminal):
+            inside = _Respelled(work, banned=end).of(root)
+        else:
+            guard = guard_against(end, last, work)
+            inside = guarded(_Guarded(work, end, guard).of(root), guard, end, work)
         return Sequence([marker_node(before), inside, marker_node(escape(end) + after)])
 
     def quoted(before: str, quote: str, after: str) -> Node:
@@ -67,12 +75,14 @@ def compile_input(syntax: str, definition: str, dialect: Dialect, work: Work) ->
         node = raw(flat.before_key + INPUT + flat.after_key + flat.string_label, flat.end, name)
     elif isinstance(style, ParameterStyle):
         before, end = style.before_key + INPUT + style.after_key + style.string_label, style.at(INPUT).end
-        alone = Grammar(_Respelled(work, counts=False).of(root), work=work)
-        node, readings = raw(before, end), replace(readings, input=alone)
+        letters = _Respelled(work, counts=False).of(root)
+        alone, last = Grammar(letters, work=work), last_characters(letters, work)
+        node, readings = raw(before, end, last=last), replace(readings, input=alone)
         if style.wrapping:
             begin, finish = style.wrapping
             looks_wrapped = TextReader(alone.native).read(begin) == len(begin)
-            node = Choice([raw(before + escape(begin), finish, end), *([] if looks_wrapped else [node])])
+            wrapped = raw(before + escape(begin), finish, end, last=last)
+            node = Choice([wrapped, *([] if looks_wrapped else [node])])
     elif mark := style.string_mark:
         before, after = _round_value(style, "")
         node = raw(before + mark, mark, after)
@@ -172,6 +182,20 @@ class _Respelled:
             else:
                 self._terms[term] = rebuilt(term, parts)
         return self._terms[term]
+
+
+class _Guarded(_Respelled):
+    """A guard loses its place in the parts of a %json that it cannot see into, so this copy has it again after each."""
+
+    def __init__(self, work: Work, marker: str, guard: Node) -> None:
+        super().__init__(work, banned=marker)
+        self._guard, self._unguarded = guard, _Respelled(work, banned=marker)
+
+    def _copy(self, node: Node, copy: Callable[[Node], Node]) -> Node:
+        if not (isinstance(node, Members) or (isinstance(node, Terminal) and node.escaped)):
+            return super()._copy(node, copy)
+        check_apart_from_json(self._banned)
+        return Sequence([self._unguarded.of(Sequence([node])), self._guard])
 
 
 class InputWriter:

@@ -10,6 +10,7 @@ Some copies match nothing. The core prunes those, so no reply is led into one.
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
 
 from maskwright.frontends.lark.endings import Endings, Ends
@@ -38,11 +39,11 @@ Row = int  # an index into `_Copier.cells`
 _EMPTY_ROW: Row = 0
 
 
-def without_guards(root: Rule, work: Work) -> Rule:
+def without_guards(root: Rule, work: Work, sorter: Callable[[Duties, bool], Sorter] = Sorter) -> Rule:
     for backward in (False, True):
         guards, guarded = _find_guards(root, backward, work)
         if guards:
-            root = _Copier(Sorter(Duties(guards, work), backward), guarded).whole(root)
+            root = _Copier(sorter(Duties(guards, work), backward), guarded).whole(root)
     return root
 
 
