@@ -63,7 +63,7 @@ class CompilerPool:
 
 def _start(connection: socket.socket) -> Process:
     try:
-        process = subprocess.Popen(worker.command(), stdin=connection, stdout=connection)
+        process = subprocess.Popen(worker.command(), stdin=connection.fileno(), stdout=connection.fileno())
     except OSError as error:
         raise CompilerError(f"the compiler's process could not be started: {error}") from error
     return Process(process.pid, process.kill, process.wait)
