@@ -122,7 +122,7 @@ def test_what_is_relaxed_is_reported(check):
             "line 2, column 3: found 'x'; expected '0' to '9', '_' or the end of the text\n  12x4\n    ^",
         ),
         ("東\t(é|x)", "東\tè", "line 1, column 3: found 'è'; expected 'x' or a non-ASCII character\n  東\\tè\n      ^"),
-        ("ab", "a", "line 1, column 2: the text ends too soon; expected 'b'\n  a\n   ^"),
+        ("ab", "a", 'line 1, column 2: the text ends too soon; expected "ab"\n  a\n   ^'),
         (
             "[ !#-~]",
             '"',
@@ -138,6 +138,11 @@ def test_what_is_relaxed_is_reported(check):
 )
 def test_the_report(check, pattern, text, report):
     assert check("--regex", pattern, "--text", text) == (1, report + "\n", "")
+
+
+def test_the_report_names_the_key(check):
+    report = check("--schema", PERSON_SCHEMA, "--text", PERSON.replace('"city": "London", ', ""))[1]
+    assert report.startswith('line 1, column 38: missing key "city"\n')
 
 
 @pytest.mark.parametrize(

@@ -6,12 +6,12 @@ import argparse
 import io
 import sys
 import unicodedata
-from itertools import groupby
 from typing import Any
 
 from maskwright.cli.spec import UsageError, add_options, compile_spec, read_text
 from maskwright.errors import GrammarError, VocabularyError
 from maskwright.grammar import Grammar, Matcher, Mismatch
+from maskwright.grammar.mismatch import visible
 from maskwright.vocabulary import Vocabulary
 
 _EXCERPT = 60
@@ -72,33 +72,7 @@ def describe(text: str, mismatch: Mismatch) -> str:
     position = mismatch.position
     before, after = text[:position].rpartition("\n")[2], text[position:].partition("\n")[0]
     line, column = text.count("\n", 0, position) + 1, len(before) + 1
-    found = f"found {text[position]!r}" if position < len(text) else "the text ends too soon"
-    left = _visible(("..." if len(before) > _EXCERPT else "") + before[-_EXCERPT:])
-    right = _visible(after[:_EXCERPT] + ("..." if len(after) > _EXCERPT else ""))
+    left = visible(("..." if len(before) > _EXCERPT else "") + before[-_EXCERPT:])
+    right = visible(after[:_EXCERPT] + ("..." if len(after) > _EXCERPT else ""))
     indent = sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in left)
-    return f"line {line}, column {column}: {found}; expected {_expected(mismatch)}\n  {left}{right}\n  {' ' * indent}^"
-
-
-def _visible(text: str) -> str:
-    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
-
-
-def _expected(mismatch: Mismatch) -> str:
-    printable = set(map(chr, range(32, 127)))
-    missing = sorted(printable.difference(mismatch.expected))
-    if len(missing) < 10:
-        options = ["a printable ASCII character" + (f" other than {' '.join(map(repr, missing))}" if missing else "")]
-        options += [repr(character) for character in "\t\n\r" if character in mismatch.expected]
-    else:
-        options = _ranges(mismatch.expected)
-    options += ["a non-ASCII character"] * mismatch.non_ascii + ["the end of the text"] * mismatch.can_stop
-    return " or ".join(filter(None, [", ".join(options[:-1]), *options[-1:]]))
-
-
-def _ranges(characters: str) -> list[str]:
-    """Sorted characters, with each run of digits or letters as a range."""
-    names: list[str] = []
-    for _, group in groupby(enumerate(characters), lambda item: (ord(item[1]) - item[0], item[1].isalnum())):
-        run = [character for _, character in group]
-        names += [f"{run[0]!r} to {run[-1]!r}"] if len(run) > 2 and run[0].isalnum() else map(repr, run)
-    return names
+    return f"line {line}, column {column}: {mismatch}\n  {left}{right}\n  {' ' * indent}^"

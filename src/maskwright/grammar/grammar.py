@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from maskwright import _core
 from maskwright.errors import GrammarError, LimitError
+from maskwright.grammar.mismatch import Mismatch, Source, explained
 from maskwright.grammar.nodes import Node
 from maskwright.grammar.program import flatten
 from maskwright.grammar.reading import spelling
@@ -24,23 +25,13 @@ class Relaxed:
     reason: str
 
 
-@dataclass(frozen=True)
-class Mismatch:
-    """Where a text leaves a grammar. `position` counts characters, and is the text's length if it ends too soon."""
-
-    position: int
-    expected: str
-    """The ASCII characters that could have come there."""
-    non_ascii: bool
-    """Whether some other character could have."""
-    can_stop: bool
-    """Whether the text could have ended there."""
-
-
 class Grammar:
     """An immutable set of replies. It knows no vocabulary, is safe to share between threads, and pickles."""
 
-    __slots__ = ("_native", "_relaxed")
+    __slots__ = ("_native", "_relaxed", "_source")
+
+    _source: Source
+    """A front end may set it. It is not stored or pickled."""
 
     def __init__(
         self, root: Node, *, limits: Limits = DEFAULT_LIMITS, relaxed: Iterable[Relaxed] = (), work: Work | None = None
@@ -84,6 +75,11 @@ class Grammar:
         """What `on_unsupported="relax"` dropped."""
         return self._relaxed
 
+    @property
+    def source(self) -> Source | None:
+        """The spec, if its front end has kept it."""
+        return getattr(self, "_source", None)
+
     def matches(self, text: str, vocabulary: Vocabulary | None = None) -> bool:
         """Whether `text` is a whole reply. A token that the grammar names is read as its letters.
 
@@ -94,13 +90,14 @@ class Grammar:
         return can_stop and taken == len(encoded)
 
     def mismatch(self, text: str, vocabulary: Vocabulary | None = None) -> Mismatch | None:
-        """The first character of `text` that fails and what could have come there, or None if it matches."""
+        """The first character of `text` that fails, what could have come there and why, or None if it matches."""
         encoded = text.encode(errors="surrogatepass")
         taken, can_stop, expected = _core.judge(self._native, spelling(self._native, vocabulary), encoded, True)
         if can_stop and taken == len(encoded):
             return None
         position = len(encoded[:taken].decode(errors="surrogatepass"))
-        return Mismatch(position, expected.decode("ascii", "ignore"), not expected.isascii(), can_stop)
+        mismatch = Mismatch(position, expected.decode("ascii", "ignore"), not expected.isascii(), can_stop)
+        return explained(mismatch, text, self._native, self.source)
 
     def captures(self, text: str, vocabulary: Vocabulary | None = None) -> dict[str, str]:
         """The text of each rule that is marked `capture`, by name. A `text` that does not match raises `ValueError`.

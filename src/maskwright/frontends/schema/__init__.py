@@ -14,6 +14,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+from maskwright.frontends.schema.kept import KeptSchema
 from maskwright.frontends.schema.policies import Closing
 from maskwright.frontends.schema.punctuation import Whitespace
 from maskwright.frontends.schema.rosters import FreeKeys, Roster
@@ -60,7 +61,9 @@ def json_schema(
         most_blanks=most_blanks,
         whitespace_pattern=whitespace_pattern,
     )
-    return with_work(limits, lambda work: read(work).grammar())
+    grammar = with_work(limits, lambda work: read(work).grammar())
+    grammar._source = KeptSchema(schema, documents, key_order, close_objects, limits)
+    return grammar
 
 
 def json_object(*, whitespace: Whitespace = "flexible", limits: Limits = DEFAULT_LIMITS) -> Grammar:

@@ -66,8 +66,8 @@ class Schema:
         if most_blanks is not None and (type(most_blanks) is not int or most_blanks < 0):
             raise GrammarError(f"most_blanks must be an integer from 0, not {most_blanks!r}")
         self._formulas = formulas = Formulas(work, relax=on_unsupported == "relax")
-        others = {uri: _document(other, work.limits) for uri, other in documents.items()} if documents else {}
-        document = _document(schema, work.limits)
+        others = {uri: read_document(other, work.limits) for uri, other in documents.items()} if documents else {}
+        document = read_document(schema, work.limits)
         sources = _located("#", Sources, document, others, formulas)
         formulas.expand = Applicators(sources, formulas).expand
         self.root = sources.root
@@ -163,7 +163,7 @@ def _located(place: Place, build: Callable[..., Result], *arguments: Any) -> Res
         raise placed(error, place) from None
 
 
-def _document(schema: Any, limits: Limits) -> Any:
+def read_document(schema: Any, limits: Limits) -> Any:
     if isinstance(schema, (dict, bool)):
         return schema
     if isinstance(schema, str):
