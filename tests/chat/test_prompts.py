@@ -88,6 +88,18 @@ def test_past_calls_get_the_ids_that_the_template_wants():
     assert "call_1: sunny" in prompt(chat_for("hermes"), history())
 
 
+@pytest.mark.parametrize("name", ["hermes", "xml", "generic"])
+def test_a_past_call_that_was_cut_short_is_shown_as_far_as_it_went(name):
+    text = prompt(chat_for(name), history(arguments='{"city": "Osl'))
+    assert "invalid_json" in text and "Osl" in text
+
+
+def test_prompt_ids_compiles_nothing():
+    chat, request = chat_for("hermes"), {"messages": QUESTION, "tools": [tool("a")]}
+    assert chat.prompt_ids(request | {"guided_regex": "("}) == chat.prepare(request).prompt_ids
+    assert chat.tokenizer.decode(chat.prompt_ids(request | {"add_generation_prompt": False})).endswith("on.<|end|>")
+
+
 def test_past_reasoning_reaches_the_template():
     chat = make_chat("{# </think> #}" + chat_for("hermes").tokenizer.chat_template, "<think> </think>")
     for said in ({"content": "<think>\nHm.\n</think>\nHi."}, {"content": "Hi.", "reasoning": "Hm."}):
@@ -147,7 +159,6 @@ def nested(depth):
         ({"messages": [{"role": "user", "content": "\ud800"}]}, "messages"),
         ({"messages": [{"role": "user", "content": [{"type": "file"}]}]}, "messages[0].content[0].type"),
         ({"messages": [{"role": "user", "content": [{"type": "text"}]}]}, "messages[0].content[0].text"),
-        ({"messages": history(arguments="{")}, "messages[1].tool_calls[0].function.arguments"),
         ({"messages": history(arguments="[]")}, "messages[1].tool_calls[0].function.arguments"),
         ({"continue_final_message": True}, "continue_final_message"),
         ({"add_generation_prompt": False}, "add_generation_prompt"),

@@ -208,3 +208,21 @@ def test_a_bad_request_names_its_field(fields, field):
     with pytest.raises(mw.RequestError) as caught:
         ask(chat_for("hermes"), **fields)
     assert caught.value.field == field
+
+
+@pytest.mark.parametrize("name", STYLES)
+@pytest.mark.parametrize("choice", ["auto", "required"])
+def test_max_tool_calls(name, choice):
+    chat = chat_for(name)
+    most = 2 if chat.tool_style.is_parallel else 1
+    turn = ask(chat, tools=[tool("f")], tool_choice=choice, max_tool_calls=2)
+    assert passes(turn, encode(chat, written(name, *[("f", {})] * most)))
+    for text in (written(name, *[("f", {})] * 3), written(name, ("f", {})) * 3):
+        assert not passes(turn, encode(chat, text))
+
+
+def test_max_tool_calls_of_zero():
+    chat = chat_for("hermes")
+    assert not passes(ask(chat, tools=[tool("f")], max_tool_calls=0), encode(chat, written("hermes", ("f", {}))))
+    with pytest.raises(mw.RequestError, match=r"^max_tool_calls: "):
+        ask(chat, tools=[tool("f")], max_tool_calls=0, tool_choice="required")

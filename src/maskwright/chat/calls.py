@@ -85,9 +85,11 @@ def _clear_of_markup(style: ToolStyle) -> Term | None:
 
 
 def calls_node(
-    style: ToolStyle, arguments: Mapping[str, CompiledArguments], *, parallel: bool, opening: str | None = None
+    style: ToolStyle, arguments: Mapping[str, CompiledArguments], *, most: int | None, opening: str | None = None
 ) -> Node:
-    """From an opening marker, by default any of the style's, to the closing one. `arguments` are by tool name."""
+    """From an opening marker, by default any of the style's, to the closing one. `arguments` are by tool name.
+
+    There are at `most` that many calls."""
     # Tools share the text before their names, and the text after their arguments unless it repeats the name.
     by_start: dict[str, list[Node]] = {}
     tails_name = any("$name" in tail for tail in style.tails)
@@ -105,7 +107,7 @@ def calls_node(
     def call(leads: tuple[str, ...]) -> Node:
         return Choice([Sequence([Choice([marker_node(lead + start) for lead in leads]), rest]) for start, rest in ways])
 
-    more = [Repeat(call((style.separator,)))] if parallel and style.is_parallel else []
+    more = [Repeat(call((style.separator,)), 0, most and most - 1)] if most != 1 and style.is_parallel else []
     return Sequence([call(style.openings if opening is None else (opening,)), *more, marker_node(style.closing)])
 
 

@@ -12,6 +12,7 @@ from maskwright.errors import RequestError
 from maskwright.frontends.ebnf import is_ebnf
 from maskwright.frontends.kinds import Part, compile_part
 from maskwright.frontends.schema import KeyOrder
+from maskwright.frontends.schema.schema import OnUnsupported
 from maskwright.limits import Limits
 
 _KINDS: dict[str, tuple[type, ...]] = {
@@ -28,9 +29,14 @@ _SPELLINGS = {
     "guided_grammar": "grammar",
     "json_schema": "json",
     "grammar": "grammar",
+    "ebnf": "grammar",
+    "regex": "regex",
     "structural_tag": "structural_tag",
 }
-_OPTIONS = ("json_object", "disable_any_whitespace", "disable_additional_properties", "disable_fallback")
+CONSTRAINTS = ("response_format", "structured_outputs", *_SPELLINGS)
+"""The fields that ask for a grammar, besides `tools`."""
+
+_OUTPUTS = "structured_outputs"
 _ANY_OBJECT = {"type": "object"}
 
 
@@ -44,51 +50,64 @@ class Constraint:
     key_order: KeyOrder = "schema"
     compact: bool = False
     close_objects: bool = False
+    whitespace_pattern: str | None = None
+    on_unsupported: OnUnsupported = "refuse"
     description: str = field(default="", compare=False, repr=False)
     """What a response format says of its schema. It concerns only the prompt."""
 
     def compile(self, limits: Limits, reserved: tuple[str, ...]) -> Part:
+        options: dict[str, Any] = {
+            "key_order": self.key_order,
+            "close_objects": self.close_objects,
+            "on_unsupported": self.on_unsupported,
+        }
         if self.kind == "json":
-            return compile_part(
-                "json_schema",
-                self.spec,
-                limits=limits,
-                key_order=self.key_order,
-                whitespace="compact" if self.compact else "flexible",
-                close_objects=self.close_objects,
-            )
+            options["whitespace"] = "compact" if self.compact else "flexible"
+            options["whitespace_pattern"] = self.whitespace_pattern
+            return compile_part("json_schema", self.spec, limits=limits, **options)
+        if self.kind == "structural_tag":
+            return compile_part(self.kind, self.spec, limits=limits, reserved=reserved, **options)
         if self.kind == "grammar":
             return compile_part("ebnf" if is_ebnf(self.spec) else "lark", self.spec, limits=limits)
-        return compile_part(self.kind, self.spec, limits=limits, reserved=reserved)
+        return compile_part(self.kind, self.spec, limits=limits)
+
+
+def read_on_unsupported(request: Mapping[str, Any]) -> OnUnsupported:
+    asked = fields.optional(request, "on_unsupported", str)
+    if asked not in (None, "refuse", "relax"):
+        raise RequestError('must be "refuse" or "relax"', "on_unsupported")
+    return "relax" if asked == "relax" else "refuse"
 
 
 def read_constraint(request: Mapping[str, Any]) -> Constraint | None:
-    fields.refuse(request, "grammar_lazy", "use a structural tag with triggers")
-    fields.refuse(request, "grammar_triggers", "use a structural tag with triggers")
-    for name in request:
-        if str(name).startswith("guided_") and name not in (*_SPELLINGS, "guided_decoding_backend"):
-            fields.refuse(request, name, "use guided_json, guided_regex, guided_choice or guided_grammar")
     key_order = fields.optional(request, "key_order", str)
     if key_order not in (None, "schema", "any"):
         raise RequestError('must be "schema" or "any"', "key_order")
+    on_unsupported = read_on_unsupported(request)
 
-    outputs = fields.optional(request, "structured_outputs", dict) or {}
+    outputs = fields.optional(request, _OUTPUTS, dict) or {}
     found = [*_response_format(request), *_structured_outputs(outputs)]
-    for name, kind in _SPELLINGS.items():
-        # llama.cpp's clients send an empty grammar for none.
-        if request.get(name) is not None and (name, request[name]) != ("grammar", ""):
-            found.append(_constraint(kind, request[name], name))
+    found += [_constraint(kind, request[name], name) for name, kind in _SPELLINGS.items() if name in request]
     for other in found[1:]:
         if other != found[0]:
             raise RequestError(f"conflicts with {found[0].source}; a request may have one constraint", other.source)
-    if not found or found[0].kind != "json":
+    if not found or found[0].kind not in ("json", "structural_tag"):
         return found[0] if found else None
-    return replace(
-        found[0],
-        key_order=key_order or "schema",
-        compact=bool(outputs.get("disable_any_whitespace")),
-        close_objects=bool(outputs.get("disable_additional_properties")),
-    )
+    constraint = replace(found[0], key_order=key_order or "schema", on_unsupported=on_unsupported)
+    return _with_json_options(constraint, request, outputs)
+
+
+def _with_json_options(constraint: Constraint, request: Mapping[str, Any], outputs: dict[str, Any]) -> Constraint:
+    compact = fields.optional(outputs, "disable_any_whitespace", bool, _OUTPUTS)
+    closed = fields.optional(outputs, "disable_additional_properties", bool, _OUTPUTS)
+    pattern = fields.optional(request, "whitespace_pattern", str)
+    inner = fields.optional(outputs, "whitespace_pattern", str, _OUTPUTS)
+    if None not in (pattern, inner) and pattern != inner:
+        raise RequestError(f"conflicts with {_OUTPUTS}.whitespace_pattern; send only one", "whitespace_pattern")
+    pattern = inner if pattern is None else pattern
+    if constraint.kind != "json" and (compact or pattern is not None):
+        raise RequestError("takes no option for its blanks; set max_whitespace_cnt in its schemas", constraint.source)
+    return replace(constraint, compact=bool(compact), close_objects=bool(closed), whitespace_pattern=pattern)
 
 
 def _constraint(kind: str, spec: Any, source: str) -> Constraint:
@@ -115,27 +134,22 @@ def _response_format(request: Mapping[str, Any]) -> Iterator[Constraint]:
         raise RequestError(f"{kind!r} is not supported; use {known}", f"{source}.type")
     if kind != "json_schema":
         fields.refuse(given, "json_schema", 'set the type to "json_schema"', source)
-    if kind != "json_object":
+    if kind == "text" or given.get("json_schema"):
         fields.refuse(given, "schema", "put it in json_schema.schema", source)
-    if kind == "json_schema":
+    if kind != "text" and given.get("schema") is not None and not given.get("json_schema"):  # llama.cpp's spelling
+        yield _constraint("json", given["schema"], f"{source}.schema")
+    elif kind == "json_schema":
         described = fields.required(given, "json_schema", dict, source)
         constraint = _constraint("json", described.get("schema"), f"{source}.json_schema.schema")
         description = described.get("description")
         yield replace(constraint, description=description) if isinstance(description, str) else constraint
-    elif given.get("schema") is not None and kind == "json_object":  # llama.cpp's spelling
-        yield _constraint("json", given["schema"], f"{source}.schema")
     elif kind == "json_object":
         yield _constraint("json", _ANY_OBJECT, source)
 
 
 def _structured_outputs(outputs: dict[str, Any]) -> Iterator[Constraint]:
-    source = "structured_outputs"
     for name, value in outputs.items():
-        if name in _OPTIONS:
-            fields.optional(outputs, name, bool, source)
-        elif name in _KINDS and value is not None:
-            yield _constraint(name, value, f"{source}.{name}")
-        elif value is not None:
-            raise RequestError(f"is not supported; use one of {', '.join(_KINDS)}, json_object", f"{source}.{name}")
-    if outputs.get("json_object"):
-        yield _constraint("json", _ANY_OBJECT, f"{source}.json_object")
+        if name in _KINDS:
+            yield _constraint(name, value, f"{_OUTPUTS}.{name}")
+    if fields.optional(outputs, "json_object", bool, _OUTPUTS):
+        yield _constraint("json", _ANY_OBJECT, f"{_OUTPUTS}.json_object")

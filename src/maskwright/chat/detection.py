@@ -67,7 +67,5 @@ def _fits_a_call(probes: Probes, style: ToolStyle) -> bool:
     if NAME not in written or not (style.whole_reply or any(trigger in written for trigger in style.triggers or [""])):
         return False
     arguments = compile_arguments(_SCHEMA, style, Work(), strict=True, sealed=False)
-    calls = Grammar(
-        Sequence([Terminal(ANY_TEXT), calls_node(style, {NAME: arguments}, parallel=False), Terminal(ANY_TEXT)])
-    )
+    calls = Grammar(Sequence([Terminal(ANY_TEXT), calls_node(style, {NAME: arguments}, most=1), Terminal(ANY_TEXT)]))
     return any(calls.matches(written + stop) for stop in ("", *probes.stops))

@@ -84,8 +84,9 @@ class PromptEncoder:
         """The tokens of what a template wrote from protected values. More than `most` raise `ContextError`."""
         return self._within(most, prompt, self._encode_protected, "messages")
 
-    def encode_completion(self, prompt: str, most: int | None = None) -> list[int]:
-        return self._within(most, prompt, partial(self._tokenizer.encode, verbose=False), "prompt")
+    def encode_completion(self, prompt: str, most: int | None = None, *, add_special_tokens: bool = True) -> list[int]:
+        encode = partial(self._tokenizer.encode, add_special_tokens=add_special_tokens, verbose=False)
+        return self._within(most, prompt, encode, "prompt")
 
     def _within(self, most: int | None, text: str, encode: Callable[[str], list[int]], field: str) -> list[int]:
         """Tries ever longer starts of a long text, so that a refusal costs about as much as a prompt that fits.

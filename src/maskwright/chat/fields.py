@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+from maskwright.chat.table import Route, screen
 from maskwright.errors import GrammarError, LimitError, RequestError
 
 _KINDS = {str: "a string", bool: "true or false", int: "an integer", list: "a list", dict: "an object"}
@@ -51,14 +52,26 @@ def refuse(holder: Mapping[str, Any], name: str, advice: str, within: str = "") 
         raise RequestError(f"is not supported; {advice}", path(within, name))
 
 
+def pointer(field: str) -> str:
+    """A field's path as a JSON pointer."""
+    return "#/" + field.replace("]", "").replace("[", "/").replace(".", "/")
+
+
 @contextmanager
-def reading(request: Any) -> Iterator[None]:
+def reading(request: Any, route: Route) -> Iterator[dict[str, Any]]:
+    """Gives the fields that the table honours. An error about one of them names it as the request did."""
     if not isinstance(request, Mapping):
         raise RequestError("a request must be a JSON object")
+    names: dict[str, str] = {}
     try:
-        yield
+        honoured, names = screen(request, route, decodes=False)
+        yield honoured
     except RecursionError:
         raise RequestError("the request is nested too deeply; flatten it") from None
+    except RequestError as error:
+        if error.field in names:
+            raise RequestError(error.reason, names[error.field]) from None
+        raise
 
 
 @contextmanager

@@ -4,26 +4,41 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from maskwright.chat import fields
-from maskwright.chat.constraints import read_constraint
+from maskwright.chat.constraints import Constraint, read_constraint
 from maskwright.chat.detection import find_styles
 from maskwright.chat.dialect import Dialect
 from maskwright.chat.encoder import PromptEncoder
 from maskwright.chat.inline_tools import inline_tools
-from maskwright.chat.messages import count_images, read_messages
-from maskwright.chat.plan import Planner
+from maskwright.chat.messages import count_images, read_messages, read_prefill
+from maskwright.chat.plan import Plan, Planner
 from maskwright.chat.showing import instruction, with_instruction
 from maskwright.chat.styles import GENERIC, ThinkingStyle, ToolStyle, find_tool_style
 from maskwright.chat.template import Template, load_tokenizer, read_template
-from maskwright.chat.thinking import Block, block_after, read_template_options, read_thinking_budget
-from maskwright.chat.tools import NO_TOOLS, read_tools
+from maskwright.chat.thinking import Block, block_after, read_template_options
+from maskwright.chat.tools import NO_TOOLS, Tools, read_tools
 from maskwright.chat.turn import Turn
 from maskwright.errors import ContextError, RequestError, VocabularyError
 from maskwright.frontends.structural_tag.markers import spell
+from maskwright.grammar import Matcher, Relaxed
 from maskwright.limits import DEFAULT_LIMITS, Limits
 from maskwright.vocabulary import Vocabulary
+
+
+class _Conversation(NamedTuple):
+    """What a chat request's prompt is, and what its reply is asked for."""
+
+    prompt: str
+    prompt_ids: list[int]
+    image_count: int
+    tools: Tools
+    constraint: Constraint | None
+    may_think: bool
+    prefill: str | None
+    """The start of the assistant's message, which ends the prompt."""
 
 
 class ChatFormat:
@@ -96,73 +111,50 @@ class ChatFormat:
     def prepare(self, request: Mapping[str, Any], *, context: int | None = None) -> Turn:
         """The turn for an OpenAI chat request. A bad one raises `RequestError`, with the field.
 
-        It reads `messages`, `tools`, `tool_choice`, `parallel_tool_calls`, `chat_template_kwargs`, `reasoning_effort`,
-        `thinking_budget` (or `thinking_token_budget`), `show_schema`, and the fields of `prepare_completion` but
-        `prompt`. Image parts (`image_url`, `input_image`, `image`) go to the template as `{"type": "image"}`; their
+        It obeys the table of fields in all that concerns the prompt or the grammar, and leaves the other fields to
+        its caller. Image parts (`image_url`, `input_image`, `image`) go to the template as `{"type": "image"}`; their
         data is not read.
 
         A prompt of more than `context` tokens raises `ContextError`, before any grammar is compiled.
         """
-        with fields.reading(request):
-            messages = read_messages(request, self.tool_style, self.thinking_style)
-            tools, constraint = read_tools(request), read_constraint(request)
-            options = read_template_options(request, self.thinking)
-            budget, max_tokens = read_thinking_budget(request), _read_token_budget(request)
-            asked = fields.optional(request, "show_schema", bool)
-            is_shown = (self.show_schema if asked is None else asked) and tools.mode != "required"
-            if is_shown and constraint and constraint.kind == "json":
-                messages = with_instruction(messages, instruction(constraint.spec, constraint.description))
-
-            messages, definitions, options = map(self._encoder.protect, (messages, tools.definitions, options))
-            messages = list(map(self._encoder.protect_calls, messages))
-            if self._inlines_tools:
-                with_history = self.tool_style == GENERIC or not self._template.shows_calls
-                messages, definitions = (
-                    inline_tools(messages, definitions, self.tool_style, with_history=with_history),
-                    [],
-                )
-            try:
-                prompt = self._template.render(messages, definitions, options)
-            except RequestError as error:  # A template's complaint may quote the request.
-                raise RequestError(self._encoder.reveal(error.reason), error.field) from None
-            prompt_ids = self._encoder.encode(prompt, context)
-
-            block = block_after(prompt, self.thinking_style)
-            if block is Block.OPTIONAL and options.get("enable_thinking") is False and (tools.offered or constraint):
-                block = Block.EMPTY if self.thinking_style and self.thinking_style.empty else Block.NONE
-            begin = spell(self.tool_style.answer.begin).strip()
-            in_answer = bool(begin) and prompt.rstrip().endswith(begin)
-            block = Block.NONE if in_answer else block
-            plan = self._planner.plan(tools, constraint, block, thinking_budget=budget, in_answer=in_answer)
+        with fields.reading(request, "chat") as given:
+            budget, options = fields.count(given, "thinking_budget"), _read_reply_options(given)
+            read = self._read(given, context)
+            if read.prefill is not None:
+                plan, lead_ids = self._plan_rest(read, read.prefill)
+            elif "add_generation_prompt" in given:
+                raise RequestError("must be true, unless continue_final_message is", "add_generation_prompt")
+            else:
+                plan, lead_ids = self._plan_message(read, budget), []
             return Turn(
-                prompt_ids,
+                read.prompt_ids,
                 plan,
                 self._dialect,
-                image_count=count_images(messages),
-                max_tokens=max_tokens,
+                image_count=read.image_count,
                 thinking_budget=budget,
+                relaxed=_relaxed_in_answer(plan, read.constraint),
+                lead_ids=lead_ids,
+                continues_text=bool(read.prefill),
+                **options,
             )
+
+    def prompt_ids(self, request: Mapping[str, Any], *, context: int | None = None) -> list[int]:
+        """Those of `prepare`'s turn, or of `prepare_completion`'s if there are no `messages`. Nothing is compiled."""
+        is_completion = isinstance(request, Mapping) and "messages" not in request
+        with fields.reading(request, "completions" if is_completion else "chat") as given:
+            return self._read_prompt(given, context) if is_completion else self._read(given, context).prompt_ids
 
     def prepare_completion(self, request: Mapping[str, Any], *, context: int | None = None) -> Turn:
         """The turn for a text completion: no template, tools or thinking. The whole reply is content.
 
-        It reads `prompt` (one text, in which control tokens count, or one list of ids), `response_format`,
-        `structured_outputs`, `guided_*`, `grammar`, `json_schema`, `structural_tag`, `key_order`, `grammar_budget`,
-        `max_tokens` and `max_completion_tokens`."""
-        with fields.reading(request):
-            if fields.optional(request, "show_schema", bool):
-                raise RequestError("a completion's prompt is used as it is; write the schema into it", "show_schema")
-            prompt = request.get("prompt")
-            if isinstance(prompt, str):
-                prompt = self._encoder.encode_completion(prompt, context)
-            if not (prompt and isinstance(prompt, list)):
-                raise RequestError("must be a text or a list of token ids, and not empty", "prompt")
-            if context is not None and len(prompt) > context:
-                raise ContextError.of(len(prompt), context, "prompt")
-            if not all(type(token) is int and 0 <= token < self.vocabulary.size for token in prompt):
-                raise RequestError(f"must be one text, or ids from 0 to {self.vocabulary.size - 1}", "prompt")
-            plan = self._planner.plan(NO_TOOLS, read_constraint(request), Block.NONE, continues_text=True)
-            return Turn(list(prompt), plan, self._dialect, max_tokens=_read_token_budget(request))
+        `prompt` is one text, in which control tokens count, or one list of ids."""
+        with fields.reading(request, "completions") as given:
+            if not (prompt_ids := self._read_prompt(given, context)):
+                raise RequestError("must not be empty", "prompt")
+            constraint = read_constraint(given)
+            plan = self._planner.plan(NO_TOOLS, constraint, Block.NONE, continues_text=True)
+            relaxed = _relaxed_in_answer(plan, constraint)
+            return Turn(prompt_ids, plan, self._dialect, relaxed=relaxed, **_read_reply_options(given))
 
     def attach(self, turn: Turn) -> Turn:
         """Makes an unpickled turn usable again, and returns it. It must come from a `ChatFormat` of the same model
@@ -170,8 +162,79 @@ class ChatFormat:
         turn._plan, turn._dialect = self._planner.adopt(turn.grammar_key, turn._unpacked), self._dialect
         return turn
 
+    def _read_prompt(self, request: Mapping[str, Any], context: int | None) -> list[int]:
+        if fields.optional(request, "show_schema", bool):
+            raise RequestError("a completion's prompt is used as it is; write the schema into it", "show_schema")
+        prompt = fields.required(request, "prompt", (str, list))
+        if isinstance(prompt, str):
+            is_framed = fields.optional(request, "add_special_tokens", bool) is not False
+            prompt = self._encoder.encode_completion(prompt, context, add_special_tokens=is_framed)
+        if context is not None and len(prompt) > context:
+            raise ContextError.of(len(prompt), context, "prompt")
+        if not all(type(token) is int and 0 <= token < self.vocabulary.size for token in prompt):
+            raise RequestError(f"must be one text, or ids from 0 to {self.vocabulary.size - 1}", "prompt")
+        return list(prompt)
 
-def _read_token_budget(request: Mapping[str, Any]) -> int | None:
-    if not fields.optional(request, "grammar_budget", bool):
-        return None
-    return fields.count(request, "max_completion_tokens", least=1) or fields.count(request, "max_tokens", least=1)
+    def _read(self, request: Mapping[str, Any], context: int | None) -> _Conversation:
+        messages = read_messages(request, self.tool_style, self.thinking_style)
+        prefill = read_prefill(request, messages)
+        tools, constraint = read_tools(request), read_constraint(request)
+        options = read_template_options(request, self.thinking)
+        asked = fields.optional(request, "show_schema", bool)
+        is_shown = (self.show_schema if asked is None else asked) and tools.mode != "required"
+        if is_shown and constraint and constraint.kind == "json":
+            messages = with_instruction(messages, instruction(constraint.spec, constraint.description))
+
+        messages, definitions, options = map(self._encoder.protect, (messages, tools.definitions, options))
+        messages = list(map(self._encoder.protect_calls, messages))
+        if self._inlines_tools:
+            with_history = self.tool_style == GENERIC or not self._template.shows_calls
+            messages, definitions = inline_tools(messages, definitions, self.tool_style, with_history=with_history), []
+        opens_reply = fields.optional(request, "add_generation_prompt", bool) is not False
+        try:
+            if prefill is None:
+                prompt = self._template.render(messages, definitions, options, prompt=opens_reply)
+            else:
+                prompt = self._template.render_open(messages, definitions, options)
+        except RequestError as error:  # A template's complaint may quote the request.
+            raise RequestError(self._encoder.reveal(error.reason), error.field) from None
+        prompt_ids, may_think = self._encoder.encode(prompt, context), options.get("enable_thinking") is not False
+        return _Conversation(prompt, prompt_ids, count_images(messages), tools, constraint, may_think, prefill)
+
+    def _plan_message(self, read: _Conversation, thinking_budget: int | None) -> Plan:
+        block = block_after(read.prompt, self.thinking_style)
+        if block is Block.OPTIONAL and not read.may_think and (read.tools.offered or read.constraint):
+            block = Block.EMPTY if self.thinking_style and self.thinking_style.empty else Block.NONE
+        begin = spell(self.tool_style.answer.begin).strip()
+        in_answer = bool(begin) and read.prompt.rstrip().endswith(begin)
+        block = Block.NONE if in_answer else block
+        return self._planner.plan(
+            read.tools, read.constraint, block, thinking_budget=thinking_budget, in_answer=in_answer
+        )
+
+    def _plan_rest(self, read: _Conversation, prefill: str) -> tuple[Plan, list[int]]:
+        """The plan for the rest of a message, and the tokens of a prefill that has begun the constrained answer."""
+        constraint, in_answer = read.constraint, bool(spell(self.tool_style.answer.begin).strip())
+        if constraint and prefill and read.tools.mode != "required":
+            plan = self._planner.plan(NO_TOOLS, constraint, Block.NONE, in_answer=in_answer)
+            lead_ids = self._encoder.encode(self._encoder.protect(prefill))
+            if plan.grammar and all(map(Matcher(plan.grammar, self.vocabulary).accept, lead_ids)):
+                return plan, lead_ids
+            if constraint.kind == "json" and prefill.lstrip().startswith(("{", "[")):
+                reason = "no valid answer begins with the JSON in the last message; mend it, or leave it out"
+                raise RequestError(reason, constraint.source)
+        return self._planner.plan(read.tools, constraint, Block.NONE, in_answer=in_answer), []
+
+
+def _relaxed_in_answer(plan: Plan, constraint: Constraint | None) -> tuple[Relaxed, ...]:
+    root = fields.pointer(constraint.source) if constraint else ""
+    return tuple(replace(each, pointer=root + each.pointer.removeprefix("#")) for each in plan.relaxed_in_answer)
+
+
+def _read_reply_options(request: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments of `Turn` that chats and completions share."""
+    options: dict[str, Any] = {"hides_controls": bool(fields.optional(request, "skip_special_tokens", bool))}
+    if fields.optional(request, "grammar_budget", bool):
+        limit = fields.count(request, "max_completion_tokens", least=1)
+        options["max_tokens"] = limit or fields.count(request, "max_tokens", least=1)
+    return options

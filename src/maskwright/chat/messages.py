@@ -23,12 +23,11 @@ Parts = list[dict[str, str]]
 _ROLES = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant", "tool": "tool"}
 _TEXT_PARTS = {"text": "text", "input_text": "text", "output_text": "text", "refusal": "refusal"}
 _IMAGE_PARTS = ("image_url", "input_image", "image")
+_CUT_OFF = "invalid_json"
+"""The one key under which a past call's arguments are shown if they are not JSON. Templates take only objects."""
 
 
 def read_messages(request: Mapping[str, Any], style: ToolStyle, thinking: ThinkingStyle | None) -> list[Message]:
-    fields.refuse(request, "continue_final_message", "every reply is a new assistant message")
-    if request.get("add_generation_prompt") is False:
-        raise RequestError("must be true; every reply is a new assistant message", "add_generation_prompt")
     if not fields.required(request, "messages", list):
         raise RequestError("must hold at least one message", "messages")
     messages: list[Message] = []
@@ -53,6 +52,18 @@ def read_messages(request: Mapping[str, Any], style: ToolStyle, thinking: Thinki
                 message.setdefault("name", name)
         messages.append(message)
     return messages
+
+
+def read_prefill(request: Mapping[str, Any], messages: list[Message]) -> str | None:
+    """The text of the last message, if the reply is to go on from it."""
+    if not fields.optional(request, "continue_final_message", bool):
+        return None
+    last, field = messages[-1], f"messages[{len(messages) - 1}]"
+    if last["role"] != "assistant":
+        raise RequestError("needs a last message from the assistant", "continue_final_message")
+    if "tool_calls" in last or not isinstance(last["content"], str):
+        raise RequestError("can be continued only if it is all text; end with the results of its calls", field)
+    return last["content"]
 
 
 def parts_of(content: str | Parts) -> Parts:
@@ -121,8 +132,8 @@ def _call(
     if isinstance(arguments, str):
         try:
             arguments = json.loads(arguments)
-        except ValueError as error:
-            raise RequestError(f"is not JSON: {error}", f"{field}.arguments") from None
+        except ValueError:  # The reply was cut short, and the client will send it back on every later turn.
+            arguments = {_CUT_OFF: arguments}
         if not isinstance(arguments, dict):
             raise RequestError("must be a JSON object", f"{field}.arguments")
     call_id = _history_id(style, given_id, name, index)

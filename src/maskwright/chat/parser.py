@@ -25,7 +25,16 @@ class ReplyParser:
 
     It expects a reply that passed the masks. From markup that did not, it gives the rest as content."""
 
-    def __init__(self, plan: Plan, dialect: Dialect, call_prefix: str = "call_") -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        dialect: Dialect,
+        call_prefix: str = "call_",
+        *,
+        keeps_leading_space: bool = False,
+        hides_controls: bool = False,
+    ) -> None:
+        """With `hides_controls`, a reply that nothing constrains leaves out control tokens."""
         self.phase: Literal["start", "reasoning", "content", "calls"] = "start"
         self.reasoning_tokens = 0
         """The tokens fed while the thinking block was open, those of its closing marker too."""
@@ -34,7 +43,9 @@ class ReplyParser:
         self._plan, self._dialect, self._call_prefix = plan, dialect, call_prefix
         self._style = plan.style or dialect.tool_style
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        self._drops_space = dialect.vocabulary.drops_leading_space and not plan.keeps_leading_space
+        keeps_space = keeps_leading_space or plan.keeps_leading_space
+        self._drops_space = dialect.vocabulary.drops_leading_space and not keeps_space
+        self._hides_controls = hides_controls and plan.free
         self._as_calls = None if plan.calls_only is None else Matcher(plan.calls_only, dialect.vocabulary)
         self._symbols = frozenset(dialect.symbols.values())
         self._has_content = False
@@ -67,6 +78,8 @@ class ReplyParser:
         drops_space, self._drops_space = self._drops_space, False
         if symbol := self._dialect.symbols.get(token):
             return self._advance(self._decoder.decode(b"", final=True) + symbol)
+        if self._hides_controls and token in self._dialect.vocabulary.control_ids:
+            return []
         piece = self._dialect.vocabulary.token_bytes(token)
         return self._advance(self._decoder.decode(piece.removeprefix(b" ") if drops_space else piece))
 
@@ -238,6 +251,8 @@ class ReplyParser:
         return InputWriter(self._arguments) if is_custom else self._arguments
 
     def _content(self, text: str) -> None:
+        if self._hides_controls:
+            text = "".join(character for character in text if character not in self._symbols)
         if text:
             self._has_content = True
             self._deltas.append(Content(self._dialect.letters(text), self._plan.free))

@@ -56,6 +56,8 @@ class Plan:
     """The model's style, where the prompt has left out some of it."""
     custom: frozenset[str] = frozenset()
     """The names of the custom tools."""
+    relaxed_in_answer: tuple[Relaxed, ...] = ()
+    """Their pointers start at the constraint's spec, which another request may give in another field."""
 
     @cached_property
     def packed(self) -> bytes:
@@ -74,7 +76,7 @@ class _Demands(NamedTuple):
 
     def key(self) -> str:
         tools = self.tools  # Their descriptions are the prompt's concern alone.
-        wanted = tools.offered, tools.callable, tools.mode, tools.parallel, self[1:]
+        wanted = tools.offered, tools.callable, tools.mode, tools.most_calls, self[1:]
         return hashlib.sha256(ascii(wanted).encode()).hexdigest()
 
 
@@ -149,7 +151,7 @@ class Planner:
                 else demands.block,  # The constraint has its say on the marker.
                 offered=demands.tools.offered,
                 arguments=tools.arguments,
-                parallel=demands.tools.parallel,
+                most_calls=demands.tools.most_calls,
                 free=answer.node is None and not forced,
                 answer=answer.node,
                 pauses=not answer.like_blanks,
@@ -171,6 +173,7 @@ class Planner:
             keeps_leading_space=demands.continues_text and grammar is None,
             calls_only=calls_only,
             custom=frozenset(tool.name for tool in demands.tools.callable if tool.syntax),
+            relaxed_in_answer=answer.alone.relaxed if answer.alone else (),
             style=None if reply.style is self._dialect.tool_style else reply.style,
         )
 

@@ -34,7 +34,7 @@ class ReplyGrammar:
     """Whether the prompt has tools. Only then is the text kept from opening a call that it may not make."""
     arguments: Mapping[str, CompiledArguments]
     """Those of each tool that may be called."""
-    parallel: bool
+    most_calls: int | None
     free: bool
     """Whether the answer may be free text. If not, it is `answer` or calls."""
     answer: Node | None
@@ -78,7 +78,7 @@ class ReplyGrammar:
             exact = exactly(style.answer)
             ways.append(Sequence([pause, _any_of(exact.begins), self.answer, marker_node(exact.end)]))
         if self.arguments:
-            calls = Sequence([calls_node(style, self.arguments, parallel=self.parallel), marker_node(PAUSE)])
+            calls = Sequence([calls_node(style, self.arguments, most=self.most_calls), marker_node(PAUSE)])
             ways.append(Sequence([marker_node(PAUSE), calls]))
             if self.free and style.text_before:
                 ways.append(Sequence([self._preamble(style.text_before, not_starting), calls]))
@@ -103,11 +103,13 @@ class ReplyGrammar:
         alone = not style.closing and not style.separator.strip("~" + BLANKS)
         branches: dict[str, list[Node]] = {}
         for opening in style.openings:
-            calls = calls_node(style, self.arguments, parallel=self.parallel and not alone, opening=opening)
+            calls = calls_node(style, self.arguments, most=1 if alone else self.most_calls, opening=opening)
             for trigger in dict.fromkeys(map(first_literal, style.starts([opening]))):
                 branches.setdefault(trigger, []).append(calls)
         choices: dict[str, Node] = {trigger: Choice(ways) for trigger, ways in branches.items()}
-        most = None if self.parallel and style.is_parallel else 1
+        # Calls are counted in one place: in the text if each stands alone, and otherwise within a single block.
+        is_repeated = style.is_parallel and (alone or self.most_calls is None)
+        most = self.most_calls if is_repeated else 1
         return triggered(choices, FreeText(tuple(choices)), Work(), most=most, bad_start=bad_start)
 
 

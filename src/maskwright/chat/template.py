@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import json
 import os
+import secrets
 from contextlib import suppress
 from itertools import product
 from pathlib import Path
@@ -121,7 +122,10 @@ class Template:
         except Exception:  # A template is a program, and can raise anything.
             return ""
 
-    def render(self, messages: list[Message], tools: list[dict[str, Any]], options: dict[str, Any]) -> str:
+    def render(
+        self, messages: list[Message], tools: list[dict[str, Any]], options: dict[str, Any], *, prompt: bool = True
+    ) -> str:
+        """With `prompt`, the text ends by opening a new message from the assistant."""
         if not self.source:
             raise RequestError("this model has no chat template; pass one as chat_template", "messages")
         for name in self._reserved.intersection(options):
@@ -130,11 +134,20 @@ class Template:
             raise RequestError("this model's chat template takes no images; remove them", "messages")
         messages = self._shaped(self._with_one_system(messages), tools)
         with suppress(Exception):  # Many templates fail on a tool that leaves out what is optional.
-            return self._apply(messages, tools, options, prompt=True)
+            return self._apply(messages, tools, options, prompt=prompt)
         try:
-            return self._apply(messages, list(map(_filled_in, tools)), options, prompt=True)
+            return self._apply(messages, list(map(_filled_in, tools)), options, prompt=prompt)
         except Exception as error:  # A template is a program, and can raise anything.
             raise RequestError(f"the chat template refuses this request: {error}", "messages") from error
+
+    def render_open(self, messages: list[Message], tools: list[dict[str, Any]], options: dict[str, Any]) -> str:
+        """Up to the end of the last message's text, without what the template closes that message with."""
+        *earlier, last = messages
+        cut = f"x{secrets.token_hex(12)}"  # Letters and digits come through any filter, and shield blanks from `trim`.
+        whole = self.render([*earlier, last | {"content": last["content"] + cut}], tools, options, prompt=False)
+        if cut not in whole:
+            raise RequestError("the chat template leaves out the last message, so it cannot be continued", "messages")
+        return whole.partition(cut)[0]
 
     def _apply(
         self, messages: list[Message], tools: list[dict[str, Any]], options: dict[str, Any], *, prompt: bool

@@ -47,10 +47,3 @@ def read_template_options(request: Mapping[str, Any], default: bool | None) -> d
     enabled = next((switch for switch in (*switches, default) if switch is not None), None)
     options = {name: value for name, value in options.items() if name not in _SWITCHES}
     return options if enabled is None else options | dict.fromkeys(_SWITCHES, enabled)
-
-
-def read_thinking_budget(request: Mapping[str, Any]) -> int | None:
-    ours, theirs = fields.count(request, "thinking_budget"), fields.count(request, "thinking_token_budget")
-    if ours is not None and theirs not in (None, ours):
-        raise RequestError("conflicts with thinking_budget; give one", "thinking_token_budget")
-    return theirs if ours is None else ours

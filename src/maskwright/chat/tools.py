@@ -1,4 +1,4 @@
-"""Reads `tools`, `tool_choice` and `parallel_tool_calls`."""
+"""Reads `tools`, `tool_choice`, `parallel_tool_calls` and `max_tool_calls`."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from maskwright.chat import fields
+from maskwright.chat.constraints import read_on_unsupported
 from maskwright.errors import RequestError
 from maskwright.frontends.structural_tag.markers import RUNS
 
@@ -40,7 +41,7 @@ class Tools:
     """All the tools, for the prompt. `tool_choice` does not change them, so it does not change the prompt."""
     callable: tuple[Tool, ...] = ()
     mode: Mode = "none"
-    parallel: bool = True
+    most_calls: int | None = None
 
     @property
     def offered(self) -> bool:
@@ -51,16 +52,17 @@ NO_TOOLS = Tools([])
 
 
 def read_tools(request: Mapping[str, Any]) -> Tools:
-    fields.refuse(request, "functions", "use tools")
-    fields.refuse(request, "function_call", "use tool_choice")
+    may_relax = read_on_unsupported(request) == "relax"
     definitions: list[dict[str, Any]] = []
     tools: dict[str, Tool] = {}
     for definition, field in fields.objects(request, "tools"):
         tool, shown = _read_tool(definition, field, len(tools))
+        tool = tool._replace(strict=False) if may_relax and not tool.syntax else tool
         if tools.setdefault(tool.name, tool) is not tool:
             raise RequestError(f"two tools are named {tool.name!r}; rename one", f"{field}.{tool.kind}.name")
         definitions.append(shown)
 
+    most = fields.count(request, "max_tool_calls")
     parallel = fields.optional(request, "parallel_tool_calls", bool) is not False
     choice = fields.optional(request, "tool_choice", (str, dict))
     if isinstance(choice, dict) and choice.get("type") == "allowed_tools":
@@ -73,9 +75,11 @@ def read_tools(request: Mapping[str, Any]) -> Tools:
         raise RequestError('must be "none", "auto", "required", a function or allowed_tools', "tool_choice")
     if mode == "required" and not chosen:
         raise RequestError("requires a call, but there is no tool to call; add one to tools", "tool_choice")
-    if mode == "none" or not chosen:
+    if mode == "required" and most == 0:
+        raise RequestError("allows no call, but tool_choice requires one; raise it", "max_tool_calls")
+    if mode == "none" or not chosen or most == 0:
         return Tools(definitions)
-    return Tools(definitions, tuple(chosen), mode, parallel)
+    return Tools(definitions, tuple(chosen), mode, most if parallel else 1)
 
 
 def _check_name(name: str, field: str) -> str:

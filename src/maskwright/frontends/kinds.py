@@ -14,7 +14,7 @@ from maskwright.frontends.ebnf import ebnf, ebnf_node
 from maskwright.frontends.lark import lark, lark_node
 from maskwright.frontends.regex import regex, regex_term
 from maskwright.frontends.schema import Schema, json_object, json_schema
-from maskwright.frontends.structural_tag import structural_tag, structural_tag_node
+from maskwright.frontends.structural_tag import structural_tag, structural_tag_part
 from maskwright.grammar import Grammar
 from maskwright.grammar.nodes import Node, Terminal
 from maskwright.limits import DEFAULT_LIMITS, Limits
@@ -50,6 +50,10 @@ def _object_part(spec: None, work: Work, **options: Any) -> Part:
     return _schema_part({"type": "object"}, work, **options)
 
 
+def _tag_part(spec: Any, work: Work, **options: Any) -> Part:
+    return Part(*structural_tag_part(spec, work, **options))
+
+
 def _regex_node(spec: str, work: Work, **options: Any) -> Node:
     return Terminal(regex_term(spec, work, **options))
 
@@ -61,7 +65,7 @@ _KINDS = {
     "choice": _Kind(choice, partial(_part, choice_node)),
     "ebnf": _Kind(ebnf, partial(_part, ebnf_node)),
     "lark": _Kind(lark, partial(_part, lark_node)),
-    "structural_tag": _Kind(structural_tag, partial(_part, structural_tag_node)),
+    "structural_tag": _Kind(structural_tag, _tag_part),
 }
 
 

@@ -14,7 +14,7 @@ from maskwright.grammar.nodes import Node
 from maskwright.limits import DEFAULT_LIMITS, Limits
 from maskwright.work import Work, with_work
 
-__all__ = ["structural_tag", "structural_tag_node"]
+__all__ = ["structural_tag", "structural_tag_part"]
 
 
 def structural_tag(
@@ -33,19 +33,19 @@ def structural_tag(
     `key_order`: with `"any"`, every schema is read as if it had `any_order`.
     """
     return with_work(
-        limits, lambda work: _grammar(spec, Compile(work, close_objects, on_unsupported, key_order=key_order))
+        limits, lambda work: _read(spec, Compile(work, close_objects, on_unsupported, key_order=key_order))[1]
     )
 
 
-def _grammar(spec: Any, compile: Compile) -> Grammar:
+def _read(spec: Any, compile: Compile) -> tuple[Node, Grammar]:
     node = TagReader(compile).read(spec)
     try:
-        return Grammar(node, work=compile.work, relaxed=compile.relaxed)
+        return node, Grammar(node, work=compile.work, relaxed=compile.relaxed)
     except GrammarError as error:
         raise error.at(error.pointer or "#") from None
 
 
-def structural_tag_node(
+def structural_tag_part(
     spec: Any,
     work: Work,
     *,
@@ -53,5 +53,6 @@ def structural_tag_node(
     on_unsupported: OnUnsupported = "refuse",
     key_order: KeyOrder = "schema",
     reserved: tuple[str, ...] = (),
-) -> Node:
-    return TagReader(Compile(work, close_objects, on_unsupported, reserved, key_order)).read(spec)
+) -> tuple[Node, Grammar]:
+    """The tag's node, and its own grammar, which lists what was relaxed."""
+    return _read(spec, Compile(work, close_objects, on_unsupported, reserved, key_order))

@@ -1,0 +1,221 @@
+"""The one table of request fields. On each route a field is honoured, or is a harmless hint, or is refused.
+
+`ChatFormat` and the server both read a request through `screen`, and a test holds docs/fields.md to the table.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple
+
+from maskwright.errors import RequestError
+
+Route = Literal["chat", "completions", "responses", "messages"]
+
+EVERY_ROUTE: tuple[Route, ...] = ("chat", "completions", "responses", "messages")
+_CONVERSATIONS: tuple[Route, ...] = ("chat", "responses", "messages")
+_CHOICES: tuple[Route, ...] = ("chat", "completions")
+
+
+@dataclass(frozen=True)
+class Row:
+    routes: tuple[Route, ...] = ()
+    """Where the field is honoured."""
+    is_hint: bool = False
+    """Whether it is accepted on the other routes, to no effect. If not, it is refused there."""
+    idle: tuple[Any, ...] = ()
+    """The values at which it asks for nothing, and counts as absent on every route. Null is always one."""
+    same_as: str = ""
+    """The field of which it is another spelling."""
+    binds: bool = False
+    """Whether it changes the prompt or which replies are valid, so that `ChatFormat` may not leave it to its caller."""
+    by_chat: bool = False
+    """Whether `ChatFormat` reads it, so that the server passes it on as it is."""
+    advice: str = "leave it out"
+
+
+TABLE: dict[str, Row] = {}
+"""A name with a dot is a field of the object that is named before the dot."""
+
+HOSTED = ("web_search_options", "mcp_servers")
+"""The hints that offer hosted tools. A reply says that they were left out."""
+
+
+def _add(names: str, row: Row) -> None:
+    TABLE.update(dict.fromkeys(names.split(), row))
+
+
+def _honour(names: str, routes: tuple[Route, ...] = EVERY_ROUTE, **facts: Any) -> None:
+    _add(names, Row(routes, **facts))
+
+
+def _pass_on(names: str, routes: tuple[Route, ...] = EVERY_ROUTE, **facts: Any) -> None:
+    _add(names, Row(routes, binds=True, by_chat=True, **facts))
+
+
+def _spell(names: str, same_as: str, **facts: Any) -> None:
+    _add(names, replace(TABLE[same_as], same_as=same_as, **facts))
+
+
+def _hint(names: str) -> None:
+    _add(names, Row(is_hint=True))
+
+
+def _refuse(names: str, *idle: Any, **facts: Any) -> None:
+    _add(names, Row(idle=idle, **facts))
+
+
+# The prompt.
+_honour("model stream stream_options")
+_honour("stream_options.include_usage stream_options.continuous_usage_stats", _CHOICES, is_hint=True)
+_honour("messages", ("chat", "messages"))
+_honour("prompt", ("completions",))
+_honour("input instructions previous_response_id", ("responses",))
+_honour("store include", ("responses",), is_hint=True)
+_honour("system", ("messages",))
+_pass_on("continue_final_message", ("chat",), idle=(False,))
+_pass_on("add_generation_prompt", ("chat",), idle=(True,))
+_pass_on("add_special_tokens", ("completions",), is_hint=True)
+_pass_on("chat_template_kwargs", _CONVERSATIONS, is_hint=True)
+_pass_on("show_schema")
+
+# Tools.
+_honour("tools", _CONVERSATIONS, binds=True, idle=([],))
+_honour("tool_choice", _CONVERSATIONS, binds=True, idle=("auto",))
+_honour("parallel_tool_calls", ("chat", "responses"), idle=(True,))
+_pass_on("max_tool_calls", _CONVERSATIONS)
+
+# The constraint.
+_pass_on("response_format json_schema regex structural_tag guided_json guided_regex guided_choice guided_grammar")
+_pass_on("grammar ebnf", idle=("",))
+_pass_on("key_order on_unsupported whitespace_pattern structured_outputs")
+_spell("guided_whitespace_pattern", "whitespace_pattern")
+_honour("structured_outputs.json structured_outputs.json_object structured_outputs.regex structured_outputs.choice")
+_honour("structured_outputs.grammar structured_outputs.structural_tag structured_outputs.whitespace_pattern")
+_honour("structured_outputs.disable_any_whitespace structured_outputs.disable_additional_properties")
+_honour("text text.format", ("responses",), binds=True)
+_honour("output_config output_config.format output_format", ("messages",), binds=True)
+
+# Thinking.
+_honour("reasoning_effort", ("chat",))
+_honour("reasoning reasoning.effort reasoning.enabled thinking thinking.type thinking.budget_tokens", _CONVERSATIONS)
+_honour("output_config.effort", ("messages",))
+_pass_on("thinking_budget", _CONVERSATIONS)
+_spell("thinking_token_budget", "thinking_budget")
+_spell("thinking_budget_tokens reasoning_budget_tokens", "thinking_budget", idle=(-1,))
+
+# Where a reply ends.
+_honour("max_tokens max_completion_tokens grammar_budget stop")
+_spell("max_output_tokens max_new_tokens", "max_tokens")
+_spell("n_predict", "max_tokens", idle=(-1, -2))
+_honour("stop_sequences", ("messages",))
+_honour("stop_token_ids", idle=([],))
+_honour("ignore_eos include_stop_str_in_output", idle=(False,))
+_spell("no_stop_trim", "include_stop_str_in_output")
+
+# Sampling.
+_honour("temperature top_p top_k min_p presence_penalty frequency_penalty repetition_penalty")
+_spell("repeat_penalty", "repetition_penalty")
+_honour("seed", idle=(-1,))
+_honour("n", _CHOICES, idle=(1,))
+_spell("n_cmpl", "n")
+_honour("logit_bias", idle=({}, []))
+_honour("drafts cache_salt")
+_spell("extra_key", "cache_salt")
+
+# What a reply reports.
+_honour("logprobs", _CHOICES)
+_honour("echo", ("completions",), idle=(False,))
+_honour("top_logprobs", ("chat", "responses"))
+_pass_on("skip_special_tokens")
+
+# Hints: accounts and routing; caches; the history's length; a hosted model's manner; another server's machinery.
+_hint("user metadata client_metadata safety_identifier service_tier speed inference_geo access_programs")
+_hint("billing_policy user_profile_id workspace_id betas anthropic_beta anthropic_version storage_routing")
+_hint("fallbacks fallback_credit_token server_timeout_minutes background_options resumption diagnostics")
+_hint("priority request_id rid session_id custom_labels id_slot usage")
+_hint("cache_control prompt_cache_key prompt_cache_options prompt_cache_retention cache_prompt n_cache_reuse")
+_hint("truncation context_management truncation_side n_keep image")
+_hint("prediction verbosity personality text.verbosity output_config.task_budget thinking.display")
+_hint("thinking.block_binding reasoning.summary reasoning.generate_summary reasoning.context reasoning.mode")
+_hint("reasoning.experimental include_reasoning separate_reasoning stream_reasoning reasoning_format")
+_hint("guided_decoding_backend structured_outputs.disable_fallback structured_outputs._backend")
+_hint("structured_outputs._backend_was_auto spaces_between_special_tokens stream_interval sse_ping_interval")
+_hint("stream_options.include_obfuscation timings_per_token return_progress")
+_hint("return_cached_tokens_details return_spec_tokens_details")
+_hint("repeat_last_n samplers min_keep mirostat_tau mirostat_eta dynatemp_exponent xtc_threshold")
+_hint("dry_base dry_allowed_length dry_penalty_last_n dry_sequence_breakers")
+_hint(" ".join(HOSTED))
+
+# Refused, since the prompt or the valid replies would differ.
+_refuse("functions", [], binds=True, advice="use tools")
+_refuse("function_call", binds=True, advice="use tool_choice")
+_refuse("grammar_lazy grammar_triggers", False, [], binds=True, advice="use a structural tag with triggers")
+_refuse("allowed_token_ids bad_words stop_regex preserved_tokens", [], binds=True, advice="use a regex or a grammar")
+_refuse("chat_template", binds=True, advice="give the template when the model is loaded")
+_refuse("documents", [], binds=True, advice="put them in chat_template_kwargs.documents")
+_refuse("truncate_prompt_tokens", binds=True, advice="shorten the prompt")
+_refuse("input_ids prompt_embeds", binds=True, advice="send token ids as the prompt of a completion")
+_refuse("suffix", "", binds=True, advice="write the model's own fill-in markers into the prompt")
+_refuse("modalities", ["text"], binds=True, advice="replies are text")
+_refuse("audio", binds=True, advice="replies are text")
+
+# Refused by the server, which has no such state, sampler or report.
+_refuse("conversation", advice="use previous_response_id, or send the whole conversation in input")
+_refuse("thread", advice="send the whole conversation (pass thread=False to the tool runner)")
+_refuse("compaction container moderation")
+_refuse("background use_beam_search watermarking", False)
+_refuse("best_of length_penalty typical_p", 1)
+_refuse("min_tokens", 0, advice="use ignore_eos, or a constraint with a least length")
+_refuse("mirostat dynatemp_range dry_multiplier xtc_probability n_indent t_max_predict_ms", 0)
+_refuse("top_n_sigma", -1)
+_refuse("lora lora_path custom_logit_processor custom_params vllm_xargs mm_processor_kwargs", [], {})
+_refuse("n_probs prompt_logprobs", 0, advice="use logprobs, with echo for those of a completion's prompt")
+_refuse("return_tokens return_token_ids return_tokens_as_token_ids return_hidden_states post_sampling_probs", False)
+
+_OBJECTS = frozenset(name.partition(".")[0] for name in TABLE if "." in name)
+
+
+class Screened(NamedTuple):
+    fields: dict[str, Any]
+    """Those that are honoured and ask for something, each in its main spelling."""
+    names: dict[str, str]
+    """The request's own spelling, where that is another."""
+
+
+def screen(request: Mapping[str, Any], route: Route, *, decodes: bool = True) -> Screened:
+    """Refuses what the table refuses, and what it does not list, since that may have been meant to change the reply.
+
+    Unless the reader `decodes`, a field that does not bind is its caller's to decide, and is passed over."""
+    screened = Screened({}, {})
+    for name, value in request.items():
+        is_ours = decodes or (TABLE[name].binds if name in TABLE else str(name).startswith("guided_"))
+        if not _is_honoured(name, value, route, may_refuse=is_ours):
+            continue
+        if name in _OBJECTS and isinstance(value, dict):
+            value = {
+                key: part
+                for key, part in value.items()
+                if _is_honoured(f"{name}.{key}", part, route, may_refuse=is_ours)
+            }
+        main = TABLE[name].same_as or name
+        if main in screened.fields and screened.fields[main] != value:
+            raise RequestError(f"conflicts with {screened.names.get(main, main)}; send only one", name)
+        screened.fields[main] = value
+        if main != name:
+            screened.names[main] = name
+    return screened
+
+
+def _is_honoured(name: str, value: Any, route: Route, *, may_refuse: bool) -> bool:
+    row = TABLE.get(name, Row())
+    if value is None or value in row.idle:
+        return False
+    if route in row.routes:
+        return True
+    if row.is_hint or not may_refuse:
+        return False
+    if row.routes:
+        raise RequestError(f"is not supported here; it is a field of {' and '.join(row.routes)} requests", name)
+    raise RequestError(f"is not supported; {row.advice}", name)

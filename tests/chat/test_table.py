@@ -1,0 +1,98 @@
+"""`ChatFormat` obeys the table of fields."""
+
+import pytest
+
+import maskwright as mw
+from maskwright.chat.table import TABLE
+from tests.chat.families import ask, chat_for, encode, passes, shaped, tool
+
+ODD = {"type": "object", "properties": {"word": {"type": "string", "pattern": r"^(a+)\1$"}}, "required": ["word"]}
+
+
+def complete(chat, **fields):
+    return chat.prepare_completion({"prompt": "Go on."} | fields)
+
+
+@pytest.mark.parametrize(("route", "prepare"), [("chat", ask), ("completions", complete)])
+def test_what_binds_is_refused_unless_honoured_and_the_rest_is_the_caller_s(route, prepare):
+    chat = chat_for("hermes")
+    plain = prepare(chat)
+    for name, row in TABLE.items():
+        if "." in name or route in row.routes:
+            continue
+        if row.binds and not row.is_hint:
+            with pytest.raises(mw.RequestError, match="not supported") as caught:
+                prepare(chat, **{name: "something"})
+            assert caught.value.field == name
+        for value in row.idle + ("something",) * (row.is_hint or not row.binds):
+            turn = prepare(chat, **{name: value})
+            assert (turn.prompt_ids, turn.grammar_key) == (plain.prompt_ids, plain.grammar_key)
+    assert prepare(chat, of_my_own_engine=1).grammar_key == plain.grammar_key
+
+
+@pytest.mark.parametrize(
+    "name", ["allowed_token_ids", "bad_words", "stop_regex", "text", "output_format", "output_config"]
+)
+def test_other_ways_to_restrict_a_reply_are_never_ignored(name):
+    with pytest.raises(mw.RequestError, match=f"^{name}: "):
+        ask(chat_for("hermes"), **{name: [1]})
+
+
+@pytest.mark.parametrize("prepare", [ask, complete])
+@pytest.mark.parametrize("fields", [{"regex": "a[0-9]"}, {"ebnf": 'root ::= "a" [0-9]'}])
+def test_sglang_s_constraints(prepare, fields):
+    chat = chat_for("hermes")
+    turn = prepare(chat, **fields)
+    assert passes(turn, encode(chat, "a1")) and not passes(turn, encode(chat, "aa"))
+
+
+def test_spellings():
+    chat = chat_for("hermes")
+    assert ask(chat, grammar_budget=True, n_predict=7).max_tokens == 7
+    assert ask(chat, grammar_budget=True, n_predict=-1).max_tokens is None
+    assert ask(chat, thinking_budget_tokens=3, thinking_budget=3).thinking_budget == 3
+    with pytest.raises(mw.RequestError, match=r"^max_new_tokens: must be from 1"):
+        ask(chat, grammar_budget=True, max_new_tokens=0)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"whitespace_pattern": "[ ]?"},
+        {"guided_whitespace_pattern": "[ ]?"},
+        {"structured_outputs": {"whitespace_pattern": "[ ]?", "_backend": None, "_backend_was_auto": False}},
+    ],
+)
+def test_whitespace_pattern(fields):
+    chat = chat_for("hermes")
+    turn, wide = ask(chat, guided_json=True, **fields), encode(chat, '{"a":\n  1}')
+    assert passes(turn, encode(chat, '{"a": 1}')) and not passes(turn, wide)
+    assert passes(ask(chat, guided_json=True), wide)
+
+
+@pytest.mark.parametrize(
+    ("fields", "root"),
+    [
+        ({"response_format": shaped(ODD)}, "#/response_format/json_schema/schema"),
+        ({"guided_json": ODD}, "#/guided_json"),
+        ({"structural_tag": {"type": "json_schema", "json_schema": ODD}}, "#/structural_tag/json_schema"),
+        ({"tools": [tool("f", ODD, strict=True)]}, "#/tools/0/function/parameters"),
+    ],
+)
+def test_a_request_can_ask_to_relax_a_schema(fields, root):
+    chat = chat_for("hermes")
+    with pytest.raises(mw.RequestError, match="relax"):
+        ask(chat, **fields)
+    turn = ask(chat, on_unsupported="relax", **fields)
+    assert [(each.keyword, each.pointer) for each in turn.relaxed] == [("pattern", f"{root}/properties/word/pattern")]
+    if turn.constrained:
+        assert passes(turn, encode(chat, '{"word": "b"}')) and not passes(turn, encode(chat, '{"word": 1}'))
+
+
+def test_skip_special_tokens():
+    chat = chat_for("hermes")
+    reply = encode(chat, "a<|image|>b<tool_call>c«<|image|>»")
+    assert ask(chat, skip_special_tokens=False).parse(reply)["content"] == "a<|image|>b<tool_call>c<|image|>"
+    assert ask(chat, skip_special_tokens=True).parse(reply)["content"] == "abc<|image|>"
+    asked = ask(chat, skip_special_tokens=True, guided_grammar='root ::= "a<|image|>"')
+    assert asked.parse(encode(chat, "a<|image|>"))["content"] == "a<|image|>"
