@@ -17,6 +17,7 @@ from maskwright.grammar.nodes import (
     Tokens,
     parts_of,
 )
+from maskwright.grammar.walks import Parts, holders
 from maskwright.work import Work
 
 _DEEPEST_LOOK = 16
@@ -33,16 +34,9 @@ def any_of(nodes: abc.Iterable[Node]) -> Node:
     return items[0] if len(items) == 1 else Choice(items) if items else NO_MATCH
 
 
-def reached(roots: list[Node], work: Work, parts: abc.Callable[[Node], abc.Sequence[Node]] = parts_of) -> list[Node]:
-    """The roots and all that their parts lead to, each once."""
-    nodes = list(dict.fromkeys(roots))
-    seen = set(nodes)
-    for node in nodes:
-        work.spend()
-        fresh = [] if isinstance(node, Foreign) else [part for part in dict.fromkeys(parts(node)) if part not in seen]
-        nodes += fresh
-        seen.update(fresh)
-    return nodes
+def reached(roots: abc.Iterable[Node], work: Work, parts: Parts = parts_of) -> dict[Node, list[Node]]:
+    """As `holders`, but for what is inside a `%json`."""
+    return holders(roots, work, lambda node: () if isinstance(node, Foreign) else parts(node))
 
 
 def may_go_on(root: Node, work: Work) -> bool:

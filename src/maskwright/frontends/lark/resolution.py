@@ -30,7 +30,6 @@ from maskwright.grammar.nodes import (
     Terminal,
     Tokens,
     Words,
-    parts_of,
 )
 from maskwright.grammar.terms import union
 from maskwright.work import Work
@@ -49,13 +48,9 @@ def without_guards(root: Rule, work: Work, sorter: Callable[[Duties, bool], Sort
 
 def _find_guards(root: Rule, backward: bool, work: Work) -> tuple[list[Guard], set[Node]]:
     """The guards of one direction, and the nodes that hold any."""
-    nodes = reached([root], work)
-    guards = [node for node in nodes if isinstance(node, Guard) and node.behind == backward]
-    holders: dict[Node, list[Node]] = defaultdict(list)
-    for node in nodes if guards else ():
-        for part in parts_of(node):
-            holders[part].append(node)
-    return guards, set(reached([*guards], work, holders.__getitem__))
+    holders = reached([root], work)
+    guards = [node for node in holders if isinstance(node, Guard) and node.behind == backward]
+    return guards, set(reached(guards, work, holders.__getitem__))
 
 
 class _Copier:

@@ -54,7 +54,7 @@ class Heads:
 
 def with_lazy_rules_winning(root: Rule, work: Work) -> Rule:
     """Changes the graph, which must hold no guards."""
-    nodes = reached([root], work)
+    nodes = list(reached([root], work))
     nullable = _nullable(nodes, work)
     losers = _Losers(nodes, nullable, work)
     guard = cache(lambda winners: Guard(swap=partial(losers.narrowed, _any_of(winners))))

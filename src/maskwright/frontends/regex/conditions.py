@@ -7,14 +7,14 @@ stand. Every other part becomes an automaton in which each of the spine's marker
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
 from maskwright.frontends.regex.automaton import MOST_MARKERS, determinise
 from maskwright.frontends.regex.elimination import eliminate
 from maskwright.frontends.regex.literals import Marker, letters_of, markers, pieces
-from maskwright.frontends.regex.tree import UnsupportedPattern, bounds, meeting, rebuilt
+from maskwright.frontends.regex.tree import UnsupportedPattern, bounds, meeting, rebuilt, writing_parts
 from maskwright.grammar import terms
 from maskwright.grammar.terms import ANY_CHAR, ANY_CONTROL, ANY_TEXT, MAX_COUNT, NOTHING, Kind, Term
 from maskwright.work import Work
@@ -43,14 +43,9 @@ def lettered(term: Term, work: Work) -> Term:
     judge = _Judge(work)
     done: dict[Term, Term] = {}
     for top in _bottom_up(term, lambda part: part.plain or part in done):
-        parts = [done.get(part, part) for part in _writing_parts(top)]
+        parts = [done.get(part, part) for part in writing_parts(top)]
         done[top] = judge.remade(top, parts) if top.kind is Kind.MEET else rebuilt(top, parts)
     return done.get(term, term)
-
-
-def _writing_parts(term: Term) -> Sequence[Term]:
-    """The parts whose texts can be in a reply."""
-    return term.parts[: term.numbers[0]] if term.kind is Kind.MEET else term.parts
 
 
 def _bottom_up(term: Term, is_done: Callable[[Term], bool]) -> Iterator[Term]:
@@ -59,7 +54,7 @@ def _bottom_up(term: Term, is_done: Callable[[Term], bool]) -> Iterator[Term]:
     while pending:
         if is_done(top := pending[-1]):
             pending.pop()
-        elif missing := [part for part in _writing_parts(top) if not is_done(part)]:
+        elif missing := [part for part in writing_parts(top) if not is_done(part)]:
             pending += missing
         else:
             yield top
@@ -138,7 +133,7 @@ class _Judge:
 
     def reading(self, term: Term) -> _Reading:
         for top in _bottom_up(term, self.readings.__contains__):
-            parts = [self.readings[part] for part in _writing_parts(top)]
+            parts = [self.readings[part] for part in writing_parts(top)]
             self.readings[top] = self._joined(top, parts) if parts else _leaf(top, self.work)
         return self.readings[term]
 

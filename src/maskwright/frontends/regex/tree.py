@@ -125,6 +125,11 @@ def meeting(term: Term) -> tuple[list[Term], list[Term], int, int | None]:
     return list(term.parts[:count]), list(term.parts[count:]), least, None if most == UNBOUNDED else most
 
 
+def writing_parts(term: Term) -> tuple[Term, ...]:
+    """The parts whose texts can be in a reply."""
+    return term.parts[: term.numbers[0]] if term.kind is Kind.MEET else term.parts
+
+
 def rebuilt(term: Term, first_parts: Sequence[Term]) -> Term:
     """The term with these in place of its first parts. A meet's required parts come before its excluded ones."""
     parts = (*first_parts, *term.parts[len(first_parts) :])

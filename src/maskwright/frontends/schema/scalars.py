@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from functools import cache, lru_cache
 from json.encoder import encode_basestring
 
+from maskwright.frontends.regex.literals import letters_of
+from maskwright.frontends.regex.tree import ranges
 from maskwright.frontends.schema.numerals import canonical_term, numeral_term, spellings
 from maskwright.frontends.schema.punctuation import QUOTE
 from maskwright.frontends.schema.shapes import FALSE, NULL, TRUE, Shapes
@@ -41,18 +43,17 @@ def quoted(whole: Term) -> Term:
 
 def with_escapes(whole: Term, escapes: Mapping[int, str]) -> Term:
     """The term's texts, with these code points respelled. No spelling may be the start of another."""
-    unescaped = terms.chars([(code, code) for code in escapes], negated=True).numbers
-    plain = list(zip(unescaped[::2], unescaped[1::2], strict=True))
+    plain = ranges(terms.chars([(code, code) for code in escapes], negated=True))
 
     @cache
     def escaped(term: Term) -> Term:
         parts, numbers = list(map(escaped, term.parts)), term.numbers
         if term.kind is Kind.TEXT:
-            return text("".join(map(chr, numbers)).translate(escapes))
+            return text(letters_of(term).translate(escapes))
         if term.kind is Kind.CHARS:
-            ranges = list(zip(numbers[::2], numbers[1::2], strict=True))
-            codes = [code for code in escapes if any(first <= code <= last for first, last in ranges)]
-            kept = [(max(a, c), min(b, d)) for a, b in ranges for c, d in plain]
+            spans = ranges(term)
+            codes = [code for code in escapes if any(first <= code <= last for first, last in spans)]
+            kept = [(max(a, c), min(b, d)) for a, b in spans for c, d in plain]
             return union(terms.chars(kept), *(text(escapes[code]) for code in codes))
         if term.kind is Kind.DECIMAL:
             return term
@@ -89,16 +90,16 @@ def scalar_nodes(shapes: Shapes, work: Work, *, canonical: bool = False) -> list
             nodes.append(_string_node(string))
         else:
             words += listed_strings(string, work)
-    ranges = []
+    numerals = []
     for number in shapes.numbers:
         if number.values is None:
-            ranges.append(canonical_term(number, work) if canonical else numeral_term(number, work))
+            numerals.append(canonical_term(number, work) if canonical else numeral_term(number, work))
         elif canonical:
             words += [spellings(value, integer=True)[0] for value in number.values]
         else:
             words += [word for value in number.values for word in spellings(value, integer=number.integer)]
-    if ranges:
-        nodes.append(_terminal(union(*ranges)))
+    if numerals:
+        nodes.append(_terminal(union(*numerals)))
     return [*nodes, Words(words)] if words else nodes
 
 

@@ -10,8 +10,10 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from maskwright.frontends.dispatch import containing, ending_in, overlaps
+from maskwright.frontends.regex.literals import letters_of
+from maskwright.frontends.regex.tree import bounds, meeting, ranges, writing_parts
 from maskwright.grammar import terms
-from maskwright.grammar.terms import ANY_CHAR, ANY_TEXT, UNBOUNDED, Kind, Term
+from maskwright.grammar.terms import ANY_CHAR, ANY_TEXT, Kind, Term
 from maskwright.work import Work
 
 _LONGEST_SPELLED_OUT = 100
@@ -33,17 +35,16 @@ INSIDE_JSON_STRING = terms.concat(
 def may_hold(term: Term, characters: str) -> bool:
     """False only if no text of the term has any of the characters."""
     if term.kind is Kind.MEET:
-        return all(may_hold(part, characters) for part in term.parts[: term.numbers[0]])
+        return all(may_hold(part, characters) for part in writing_parts(term))
     codes, pending, seen = set(map(ord, characters)), [term], {term}
     while pending:
         top = pending.pop()
         if top.kind is Kind.CHARS:
-            ranges = zip(top.numbers[::2], top.numbers[1::2], strict=True)
-            if any(first <= code <= last for first, last in ranges for code in codes):
+            if any(first <= code <= last for first, last in ranges(top) for code in codes):
                 return True
         elif top.kind is Kind.DECIMAL or (not top.parts and not codes.isdisjoint(top.numbers)):
             return True
-        parts = top.parts[: top.numbers[0]] if top.kind is Kind.MEET else top.parts
+        parts = writing_parts(top)
         pending += [part for part in parts if part not in seen]
         seen.update(parts)
     return False
@@ -54,19 +55,16 @@ def listed_texts(term: Term) -> list[str] | None:
     parts = term.parts if term.kind is Kind.UNION else (term,)
     if any(part.kind is not Kind.TEXT for part in parts):
         return None
-    return ["".join(map(chr, part.numbers)) for part in parts]
+    return [letters_of(part) for part in parts]
 
 
 def narrowed(term: Term, required: Iterable[Term] = (), excluded: Iterable[Term] = ()) -> Term:
     """One meet, not one inside another, with the term's lengths as its own."""
-    inside, outside, least, most = [term], [], 0, UNBOUNDED
-    if term.kind is Kind.MEET:
-        count, least, most = term.numbers
-        inside, outside = list(term.parts[:count]), list(term.parts[count:])
-    elif term.kind is Kind.REPEAT and term.parts[0] is ANY_CHAR:
-        inside, (least, most) = [], term.numbers
+    inside, outside, least, most = meeting(term)
+    if term.kind is Kind.REPEAT and term.parts[0] is ANY_CHAR:
+        inside, (_, least, most) = [], bounds(term)
     inside = [part for part in (*inside, *required) if part is not ANY_TEXT]
-    return terms.meet(inside, [*outside, *excluded], least, None if most == UNBOUNDED else most)
+    return terms.meet(inside, [*outside, *excluded], least, most)
 
 
 def ending_at(term: Term, end: str) -> Term:
