@@ -8,7 +8,7 @@
 
 namespace maskwright {
 
-// A grammar as grammar/program.py writes it. No lock: it is immutable.
+// A grammar as python/nodes.cpp writes it. No lock: it is immutable.
 struct Source {
   std::vector<i64> code;
   std::vector<std::shared_ptr<const Pattern>> patterns;

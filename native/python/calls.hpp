@@ -48,6 +48,8 @@ Limits read_limits(nb::handle limits);
 // Returns null for an error that is not one of the core's own.
 nb::object python_error(const std::exception_ptr& thrown);
 
+void bind_terms(nb::module_& module);
+void bind_words(nb::module_& module);
 void bind_grammars(nb::module_& module);
 void bind_vocabulary(nb::module_& module);
 void bind_texts(nb::module_& module);

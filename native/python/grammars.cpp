@@ -1,6 +1,6 @@
-// Patterns, programs and vocabularies, and the questions that front ends ask about patterns.
+// Programs and vocabularies, and the questions that front ends ask about patterns.
 #include "parse/stored.hpp"
-#include "python/calls.hpp"
+#include "python/nodes.hpp"
 #include "text/census.hpp"
 
 namespace maskwright::python {
@@ -11,9 +11,12 @@ constexpr std::pair<const char*, u64 Limits::*> kLimitFields[] = {
     {"call_steps", &Limits::call_steps},   {"call_bytes", &Limits::call_bytes},
     {"reply_steps", &Limits::reply_steps}, {"token_steps", &Limits::token_steps},
 };
-constexpr std::size_t kLongCode = 10'000;
 
 nb::object limits_class() { return nb::module_::import_("maskwright.limits").attr("Limits"); }
+
+GrammarHandle load_source(const std::shared_ptr<const Source>& source) {
+  return {call([&] { return std::make_shared<const Grammar>(source); })};
+}
 
 void make_program(GrammarHandle* self, std::vector<i64> code, const nb::list& patterns, const nb::list& texts,
                   nb::handle limits) {
@@ -21,14 +24,22 @@ void make_program(GrammarHandle* self, std::vector<i64> code, const nb::list& pa
   source->code = std::move(code);
   source->limits = read_limits(limits);
   for (nb::handle pattern : patterns) source->patterns.push_back(nb::cast<const PatternHandle&>(pattern).shared);
-  for (nb::handle string : texts) {
-    Py_ssize_t size = 0;
-    const char* text = PyUnicode_AsUTF8AndSize(string.ptr(), &size);
-    if (!text) throw nb::python_error();
-    require(size < kHuge, "a grammar's text is too long");
-    source->texts.push_back(source->arena.copy_text({text, std::size_t(size)}));
-  }
-  new (self) GrammarHandle{call([&] { return std::make_shared<const Grammar>(source); })};
+  for (nb::handle text : texts) add_text(*source, text);
+  new (self) GrammarHandle{load_source(source)};
+}
+
+GrammarHandle flatten_nodes(nb::handle root, nb::handle is_possible, nb::handle limits) {
+  const std::shared_ptr<Source> source = flatten(root, is_possible);
+  source->limits = read_limits(limits);
+  return load_source(source);
+}
+
+nb::tuple source_of(const GrammarHandle& self) {
+  const Source& source = *self.shared->program->source;
+  nb::list patterns, texts;
+  for (const auto& pattern : source.patterns) patterns.append(PatternHandle{pattern});
+  for (const std::string_view text : source.texts) texts.append(nb::str(text.data(), text.size()));
+  return nb::make_tuple(source.code, patterns, texts);
 }
 
 // From a pickle of release 0.1, which has the code, the patterns, the texts and two limits.
@@ -113,19 +124,10 @@ Limits read_limits(nb::handle given) {
 }
 
 void bind_grammars(nb::module_& module) {
-  auto make_pattern = [](PatternHandle* self, std::vector<i64> code) {
-    new (self) PatternHandle{call([&] {
-      if (code.size() > kLongCode) Host::turn_slow();
-      return std::make_shared<const Pattern>(std::move(code));
-    })};
-  };
-  nb::class_<PatternHandle>(module, "Pattern")
-      .def("__init__", make_pattern, "code"_a)
-      .def("__getstate__", [](const PatternHandle& self) { return self.shared->code; })
-      .def("__setstate__", make_pattern);
-
   nb::class_<GrammarHandle>(module, "Program")
       .def("__init__", make_program, "code"_a, "patterns"_a, "texts"_a, "limits"_a)
+      .def_static("from_nodes", flatten_nodes)
+      .def("_source", source_of)
       .def_prop_ro("is_empty", [](const GrammarHandle& self) { return !self.shared->program->root->possible; })
       .def_prop_ro("size", [](const GrammarHandle& self) { return self.shared->program->nodes.size(); })
       .def("to_bytes", store_program, "notes"_a)

@@ -6,7 +6,7 @@
 namespace maskwright {
 namespace {
 
-constexpr u32 kDeepest = 1000, kMostAvoided = 1000;
+constexpr u32 kMostAvoided = 1000;
 std::atomic<u64> pattern_count{0};
 
 u32 code_point(Reader& reader) {

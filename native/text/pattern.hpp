@@ -1,4 +1,4 @@
-// A term as a front end wrote it (grammar/terms.py), checked. It belongs to no vocabulary.
+// A term as a front end wrote it (`Term` in _core.pyi), checked. It belongs to no vocabulary.
 #pragma once
 
 #include <vector>
@@ -11,6 +11,8 @@ namespace maskwright {
 class Pattern {
  public:
   enum Kind : u32 { kChars, kText, kMarkup, kConcat, kUnion, kRepeat, kMeet, kDecimal, kLiteral, kControl, kCovering };
+
+  static constexpr u32 kDeepest = 1000;
 
   struct Record {
     Kind kind;

@@ -1,23 +1,94 @@
-from collections.abc import Sequence
-from typing import overload
+from collections.abc import Callable, Iterable, Sequence
+from enum import IntEnum
+from typing import final, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
+from maskwright.grammar.nodes import Node, Terminal
 from maskwright.limits import Limits
 
 VERSION: str
 STORED_VERSION: int
+
+class Kind(IntEnum):
+    """What a term's `parts` and `numbers` mean."""
+
+    CHARS = 0  # numbers: first, last, first, last, ... of sorted, separate ranges
+    TEXT = 1  # numbers: code points
+    MARKUP = 2  # numbers: code points
+    CONCAT = 3
+    UNION = 4
+    REPEAT = 5  # one part; numbers: least, most
+    MEET = 6  # parts: required, then excluded; numbers: how many are required, least length, most length
+    # parts: decimals whose moduli are avoided
+    DECIMAL = 7  # numbers: modulus, scale, least places, most places, digits in low, low's digits, high's digits
+    LITERAL = 8  # numbers: code points
+    CONTROL = 9
+    COVERING = 10  # numbers: code points
+
+@final
+class Term:
+    """Immutable. Build one with the functions of `grammar/terms.py`."""
+
+    kind: Kind
+    parts: tuple[Term, ...]
+    numbers: tuple[int, ...]
+    nullable: bool
+    """It matches the empty text."""
+    plain: bool
+    """It holds no meet, so only `NOTHING` is empty."""
+    depth: int
+    weight: int
+    """Once its pattern is made: the steps of a compile that making it is worth."""
+
+NOTHING: Term
+EMPTY: Term
+MAX_DEPTH: int
+"""No deeper term has a pattern."""
+
+def make_term(kind: Kind, parts: tuple[Term, ...], numbers: tuple[int, ...], nullable: bool, /) -> Term: ...
+def concat(*parts: Term) -> Term: ...
+def union(*parts: Term) -> Term: ...
+def chars(ranges: Iterable[tuple[int, int]], *, negated: bool = False) -> Term:
+    """One code point from the inclusive ranges, which may overlap; with `negated`, one outside them."""
+
+def merged(classes: Iterable[Term], /) -> Term:
+    """One code point from any of the classes."""
 
 class Pattern:
     """A checked term."""
 
     def __init__(self, code: list[int]) -> None: ...
 
+def pattern(term: Term, /) -> Pattern:
+    """It is made once for each term. Raises `GrammarError` past `MAX_DEPTH`."""
+
+@final
+class Word:
+    """Of a Lark grammar. `kind` is the symbol or the directive itself, or one of rule, terminal, string, regex,
+    newline, hexadecimal, real, number, modifier, token and stray. The text of a `%json` is its JSON."""
+
+    kind: str
+    text: str
+    source: str
+    offset: int
+
+def lark_words(source: str, most: int, json_end: Callable[[Word, int], int], /) -> list[Word]:
+    """The words up to a last newline, or the first stray one, or `most` of them. `json_end` takes a directive and the
+    offset of its JSON."""
+
 class Program:
     """A checked graph of nodes."""
 
     def __init__(self, code: list[int], patterns: list[Pattern], texts: list[str], limits: Limits) -> None: ...
+    @staticmethod
+    def from_nodes(root: Node, is_possible: Callable[[Terminal], bool], limits: Limits, /) -> Program:
+        """`is_possible` is asked about each terminal whose term is not plain, is too deep, or has a weight."""
+
+    def _source(self) -> tuple[list[int], list[Pattern], list[str]]:
+        """For debugging: its code, patterns and texts."""
+
     @property
     def is_empty(self) -> bool: ...
     @property

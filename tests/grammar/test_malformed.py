@@ -10,12 +10,13 @@ from maskwright import _core
 from maskwright.grammar import terms
 from maskwright.grammar.language import BYTES, pattern
 from maskwright.grammar.nodes import Captured, Counted, Distinct, Sequence, Terminal, Tokens, Words
-from maskwright.grammar.program import CHOICE, MEMBERS, REPEAT, TERMINAL, TOKENS, WORDS, flatten
+from maskwright.grammar.program import flatten
 from maskwright.grammar.terms import Kind
 from maskwright.work import Work
 from tests.grammar.generators import FAMILIES, random_root, random_term
 from tests.grammar.masks import after, members, vocabulary_with
 
+TERMINAL, WORDS, SEQUENCE, CHOICE, REPEAT, MEMBERS, TOKENS = range(7)  # as in native/parse/nodes.hpp
 LIMITS = mw.Limits(call_steps=300_000, call_bytes=4 << 20)
 VOCABULARY = vocabulary_with("ab", '":', "<a>", control_ids=[258])
 LETTER = [Kind.CHARS, 0, 2, 97, 97]
@@ -83,9 +84,7 @@ def parts_of(rng):
     node = random_root(rng, rng.choice(FAMILIES))
     wrapped = [node, Counted(node, 4), Captured(node, "all"), Distinct([], node, Words([","]), 2, None, [["a", "b"]])]
     root = Sequence([rng.choice(wrapped), Tokens([(256, 259)], ["<a>"]), Terminal(random_term(rng, 2, markup=True))])
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_core, "Program", lambda *arguments: arguments)
-        return flatten(root, Work())[:3]
+    return flatten(root, Work())._source()
 
 
 def walk(program, rng):

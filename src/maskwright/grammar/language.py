@@ -6,19 +6,13 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from maskwright import _core
+from maskwright._core import MAX_DEPTH as MAX_DEPTH
+from maskwright._core import pattern as pattern
 from maskwright.errors import GrammarError, LimitError
 from maskwright.grammar.terms import NOTHING, Term
 from maskwright.work import Work
 
 Answer = TypeVar("Answer")
-
-MAX_DEPTH = 1000
-"""The core takes no deeper term."""
-
-# What it costs to hand a term over. A small one is paid for by the step that made it.
-_FREE_RECORDS = 32
-_RECORDS_PER_STEP = 4
-_NUMBERS_PER_RECORD = 64
 
 
 def byte_vocabulary(words: Iterable[bytes] = (), cache_bytes: int = 64 << 20) -> _core.Vocabulary:
@@ -30,31 +24,6 @@ def byte_vocabulary(words: Iterable[bytes] = (), cache_bytes: int = 64 << 20) ->
 
 
 BYTES = byte_vocabulary()
-
-
-def pattern(term: Term) -> _core.Pattern:
-    """The core's copy of a term: records of kind, counts, parts and numbers, each after its parts."""
-    if term.native is None:
-        if term.depth > MAX_DEPTH:
-            raise GrammarError(f"a regular expression is nested more than {MAX_DEPTH} deep; flatten it")
-        code: list[int] = []
-        places: dict[Term, int] = {}
-        place = places.__getitem__
-        pending = [(term, reversed(term.parts))]
-        while pending:
-            top, parts = pending[-1]
-            for part in parts:
-                if part not in places:
-                    pending.append((part, reversed(part.parts)))
-                    break
-            else:
-                code += top.kind, len(top.parts), len(top.numbers), *map(place, top.parts), *top.numbers
-                places[top] = len(places)
-                pending.pop()
-        term.weight = max(len(places) + len(code) // _NUMBERS_PER_RECORD - _FREE_RECORDS, 0) // _RECORDS_PER_STEP
-        term.native = _core.Pattern(code)
-    native: _core.Pattern = term.native
-    return native
 
 
 def _ask(question: Callable[..., Answer], term: Term, *arguments: Any) -> Answer:

@@ -1,14 +1,23 @@
 """Terms: the regular half of the intermediate form.
 
 A term is an immutable set of texts over code points (no surrogates). Build terms with the functions here, which
-simplify as they go. A term that is kept and reused is handed to the core only once, so cache the common ones.
+simplify as they go. The type, and the functions that compiles call most, are the core's (see `_core.pyi`). A term
+that is kept and reused is handed to the core only once, so cache the common ones.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from enum import IntEnum
-from typing import Any
+
+from maskwright._core import EMPTY as EMPTY
+from maskwright._core import NOTHING as NOTHING
+from maskwright._core import Kind as Kind
+from maskwright._core import Term as Term
+from maskwright._core import chars as chars
+from maskwright._core import concat as concat
+from maskwright._core import make_term
+from maskwright._core import merged as merged
+from maskwright._core import union as union
 
 LAST_CODE_POINT = 0x10FFFF
 UNBOUNDED = -1
@@ -16,64 +25,6 @@ MAX_COUNT = 2**31 - 2
 """No reply is this long: a greater maximum is no maximum, and a greater minimum is lowered to it."""
 
 MAX_MODULUS = 10**18
-
-
-class Kind(IntEnum):
-    """What a term's `parts` and `numbers` mean. native/text/pattern.hpp has the same values."""
-
-    CHARS = 0  # numbers: first, last, first, last, ... of sorted, separate ranges
-    TEXT = 1  # numbers: code points
-    MARKUP = 2  # numbers: code points
-    CONCAT = 3
-    UNION = 4
-    REPEAT = 5  # one part; numbers: least, most
-    MEET = 6  # parts: required, then excluded; numbers: how many are required, least length, most length
-    # parts: decimals whose moduli are avoided
-    DECIMAL = 7  # numbers: modulus, scale, least places, most places, digits in low, low's digits, high's digits
-    LITERAL = 8  # numbers: code points
-    CONTROL = 9
-    COVERING = 10  # numbers: code points
-
-
-class Term:
-    """`nullable`: it matches the empty text. `plain`: it holds no meet, so only `NOTHING` is empty."""
-
-    __slots__ = ("depth", "kind", "native", "nullable", "numbers", "parts", "plain", "weight")
-
-    def __init__(self, kind: Kind, parts: tuple[Term, ...], numbers: tuple[int, ...], nullable: bool) -> None:
-        self.kind, self.parts, self.numbers, self.nullable = kind, parts, numbers, nullable
-        self.native: Any = None  # the core's copy, made on first use
-        self.weight = 0  # the steps of a compile that making it is worth
-        plain, depth = kind is not Kind.MEET, 0
-        for part in parts:
-            plain = plain and part.plain
-            if part.depth > depth:
-                depth = part.depth
-        self.plain: bool = plain
-        self.depth: int = depth + 1
-
-
-NOTHING = Term(Kind.UNION, (), (), False)
-EMPTY = Term(Kind.CONCAT, (), (), True)
-
-
-def chars(ranges: Iterable[tuple[int, int]], *, negated: bool = False) -> Term:
-    """One code point from the inclusive ranges, which may overlap; with `negated`, one outside them."""
-    bounds: list[int] = []  # half-open
-    for first, last in sorted(ranges):
-        if bounds and first <= bounds[-1]:
-            bounds[-1] = max(bounds[-1], last + 1)
-        elif first <= last:
-            bounds += first, last + 1
-    if negated:
-        bounds = [0, *bounds, LAST_CODE_POINT + 1]
-    numbers: list[int] = []
-    for begin, end in zip(bounds[::2], bounds[1::2], strict=True):
-        if begin < min(end, 0xD800):
-            numbers += begin, min(end, 0xD800) - 1
-        if max(begin, 0xE000) < min(end, LAST_CODE_POINT + 1):
-            numbers += max(begin, 0xE000), min(end - 1, LAST_CODE_POINT)
-    return Term(Kind.CHARS, (), tuple(numbers), False) if numbers else NOTHING
 
 
 def one_of(characters: str, *, negated: bool = False) -> Term:
@@ -106,23 +57,7 @@ def _literal(kind: Kind, value: str) -> Term:
     numbers = tuple(map(ord, value))
     if not value.isascii() and any(0xD800 <= number < 0xE000 for number in numbers):
         return NOTHING
-    return Term(kind, (), numbers, False) if value else EMPTY
-
-
-def concat(*parts: Term) -> Term:
-    if NOTHING in parts:
-        return NOTHING
-    kept = tuple([part for part in parts if part is not EMPTY])
-    if len(kept) < 2:
-        return kept[0] if kept else EMPTY
-    return Term(Kind.CONCAT, kept, (), all(part.nullable for part in kept))
-
-
-def union(*parts: Term) -> Term:
-    kept = tuple([part for part in dict.fromkeys(parts) if part is not NOTHING])
-    if len(kept) < 2:
-        return kept[0] if kept else NOTHING
-    return Term(Kind.UNION, kept, (), any(part.nullable for part in kept))
+    return make_term(kind, (), numbers, False) if value else EMPTY
 
 
 def counts(least: int, most: int | None) -> tuple[int, int]:
@@ -139,7 +74,7 @@ def repeat(part: Term, least: int = 0, most: int | None = None) -> Term:
         return EMPTY
     if least == most == 1:
         return part
-    return Term(Kind.REPEAT, (part,), counts(least, most), least == 0 or part.nullable)
+    return make_term(Kind.REPEAT, (part,), counts(least, most), least == 0 or part.nullable)
 
 
 def optional(part: Term) -> Term:
@@ -150,7 +85,7 @@ ANY_CHAR = chars([(0, LAST_CODE_POINT)])
 ANY_TEXT = repeat(ANY_CHAR)
 """Any text of ordinary tokens. It matches no control token."""
 
-ANY_CONTROL = Term(Kind.CONTROL, (), (), False)
+ANY_CONTROL = make_term(Kind.CONTROL, (), (), False)
 """One control token of the matcher's vocabulary that is not a stop token. There may be none, so never require it."""
 
 
@@ -167,7 +102,7 @@ def meet(required: Iterable[Term] = (), excluded: Iterable[Term] = (), least: in
         if inside[0] is ANY_TEXT:
             return repeat(ANY_CHAR, least, most)
     nullable = not least and all(part.nullable for part in inside) and not any(part.nullable for part in outside)
-    return Term(Kind.MEET, inside + outside, (len(inside), *counts(least, most)), nullable)
+    return make_term(Kind.MEET, inside + outside, (len(inside), *counts(least, most)), nullable)
 
 
 def complement(part: Term) -> Term:
@@ -202,4 +137,4 @@ def decimal(
         return NOTHING
     parts = tuple([decimal(0, 0, modulus=other) for other in avoided])
     lowest, highest = str(low).zfill(scale + 1), str(high).zfill(scale + 1)
-    return Term(Kind.DECIMAL, parts, (modulus, scale, *places, len(lowest), *map(int, lowest + highest)), False)
+    return make_term(Kind.DECIMAL, parts, (modulus, scale, *places, len(lowest), *map(int, lowest + highest)), False)

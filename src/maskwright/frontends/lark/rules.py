@@ -151,7 +151,7 @@ class _Builder:
                 return self.leaf((tree.kind, tree.text), tree)
             meant = scope.arguments.get(tree.text, tree)
             return self.call(meant, []) if isinstance(meant, Word) else meant
-        kind, word, parts = tree
+        kind, word, parts = tree.kind, tree.word, tree.parts
         if kind in ("sequence", "choice"):
             items = [self.node(part, scope) for part in parts]
             if kind == "sequence" and self.module.is_extended:

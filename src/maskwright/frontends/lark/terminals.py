@@ -66,7 +66,7 @@ class Terminals:
         return pattern
 
     def _composite(self, tree: Syntax, module: Module, depth: int) -> Pattern:
-        kind, _, parts = tree
+        kind, parts = tree.kind, tree.parts
         if kind == "range":
             return range_pattern(tree, module.is_extended)
         if kind in ("&", "~"):

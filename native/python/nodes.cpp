@@ -1,0 +1,214 @@
+#include "python/nodes.hpp"
+
+#include "python/terms.hpp"
+
+namespace maskwright::python {
+namespace {
+
+constexpr i64 kMostCount = kHuge - 1;
+constexpr std::size_t kNodesPerTurn = 50'000;  // Then other threads get the GIL.
+
+// The classes of nodes and the names of their fields.
+struct Names {
+  const nb::handle module = kept(nb::module_::import_("maskwright.grammar.nodes"));
+  nb::handle type(const char* name) const { return kept(module.attr(name)); }
+
+  const nb::handle Terminal = type("Terminal"), Words = type("Words"), Tokens = type("Tokens"),
+                   Sequence = type("Sequence"), Choice = type("Choice"), Repeat = type("Repeat"),
+                   Counted = type("Counted"), Captured = type("Captured"), Rule = type("Rule"),
+                   Members = type("Members"), Distinct = type("Distinct");
+  const nb::handle ascending = interned("ascending"), body = interned("body"), capacity = interned("capacity"),
+                   cases = interned("cases"), clauses = interned("clauses"), escaped = interned("escaped"),
+                   extras = interned("extras"), first = interned("first"), ids = interned("ids"),
+                   infix = interned("infix"), item = interned("item"), items = interned("items"), key = interned("key"),
+                   keys = interned("keys"), least = interned("least"), most = interned("most"), name = interned("name"),
+                   names = interned("names"), negated = interned("negated"), ordered = interned("ordered"),
+                   prefix = interned("prefix"), required = interned("required"), rest = interned("rest"),
+                   separator = interned("separator"), spares = interned("spares"),
+                   spares_stops = interned("spares_stops"), term = interned("term"), texts = interned("texts"),
+                   value = interned("value"), values = interned("values");
+};
+
+const Names& names() {
+  static const Names* known = nullptr;  // Lock: the GIL. An import may let go of it, so no C++ guard may be held.
+  if (!known) known = new Names;
+  return *known;
+}
+
+nb::object field(nb::handle object, nb::handle name) { return nb::getattr(object, name); }
+bool is_set(nb::handle object, nb::handle name) { return bool(nb::bool_(field(object, name))); }
+i64 size_of(nb::handle object, nb::handle name) { return i64(nb::len(field(object, name))); }
+
+// No reply is longer than kMostCount, so all greater numbers come out as one more than it.
+i64 capped(nb::handle number) {
+  int overflow = 0;
+  const i64 value = PyLong_AsLongLongAndOverflow(number.ptr(), &overflow);
+  if (value == -1 && PyErr_Occurred()) throw nb::python_error();
+  return overflow > 0 ? kMostCount + 1 : std::min(value, kMostCount + 1);
+}
+
+// The code is a count and a record per node, the root's first. Records take their patterns and texts in turn.
+class Flattener {
+ public:
+  explicit Flattener(nb::handle is_possible) : is_possible_(is_possible) {}
+
+  std::shared_ptr<Source> flatten(nb::handle root) {
+    code_.reserve(256);
+    code_.push_back(0);
+    place(root);
+    for (std::size_t next = 0; next < nodes_.size(); ++next) {
+      write(nodes_[next]);
+      if ((next + 1) % kNodesPerTurn == 0) take_turns();
+    }
+    code_[0] = i64(nodes_.size());
+    return source_;
+  }
+
+ private:
+  static void take_turns() {
+    PyEval_RestoreThread(PyEval_SaveThread());
+    if (PyErr_CheckSignals()) throw nb::python_error();
+  }
+
+  // Numbers nodes as they are first met. A rule takes its body's number.
+  u32 place(nb::handle given) {
+    nb::object node = nb::borrow(given);
+    if (node.type().is(names_.Rule)) {
+      nb::object body = field(node, names_.body);
+      if (!body.is_none() && !body.type().is(names_.Rule)) node = std::move(body);
+    }
+    const auto [entry, is_new] = places_.try_emplace(node.ptr(), u32(nodes_.size()));
+    if (is_new) nodes_.push_back(std::move(node));
+    return entry->second;
+  }
+
+  void add(std::initializer_list<i64> numbers) { code_.insert(code_.end(), numbers); }
+  void add_node(nb::handle object, nb::handle name) { code_.push_back(place(field(object, name))); }
+  void add_nodes(nb::handle object, nb::handle name) {
+    for (const nb::handle node : field(object, name)) code_.push_back(place(node));
+  }
+  void add_count(nb::handle number) { code_.push_back(std::min(capped(number), kMostCount)); }
+  void add_indexes(nb::handle object, nb::handle name) {
+    for (const nb::handle index : field(object, name)) add_count(index);
+  }
+  void add_counts(nb::handle node) {
+    add_count(field(node, names_.least));
+    const nb::object most = field(node, names_.most);
+    code_.push_back(most.is_none() || capped(most) > kMostCount ? -1 : capped(most));
+  }
+  void add_texts(nb::handle object, nb::handle name) {
+    for (const nb::handle text : field(object, name)) add_text(*source_, text);
+  }
+
+  void write(nb::handle node) {
+    const nb::handle type = node.type();
+    if (type.is(names_.Terminal)) {
+      write_terminal(node);
+    } else if (type.is(names_.Sequence) || type.is(names_.Choice)) {
+      add({type.is(names_.Choice) ? Node::kChoice : Node::kSequence, size_of(node, names_.items)});
+      add_nodes(node, names_.items);
+    } else if (type.is(names_.Members)) {
+      write_members(node);
+    } else if (type.is(names_.Repeat)) {
+      add({Node::kRepeat, place(field(node, names_.item))});
+      add_counts(node);
+    } else if (type.is(names_.Words)) {
+      add({Node::kWords, size_of(node, names_.texts)});
+      add_texts(node, names_.texts);
+    } else if (type.is(names_.Tokens)) {
+      write_tokens(node);
+    } else if (type.is(names_.Counted)) {
+      add({Node::kCounted, place(field(node, names_.item))});
+      add_count(field(node, names_.most));
+    } else if (type.is(names_.Distinct)) {
+      write_distinct(node);
+    } else if (type.is(names_.Captured)) {
+      add({Node::kCaptured, place(field(node, names_.item))});
+      add_text(*source_, field(node, names_.name));
+    } else if (type.is(names_.Rule)) {
+      const bool has_body = !field(node, names_.body).is_none();
+      add({Node::kChoice, has_body});
+      if (has_body) add_node(node, names_.body);
+    } else {
+      throw nb::type_error(nb::str("{!r} is not a grammar node").format(node).c_str());
+    }
+  }
+
+  void write_terminal(nb::handle node) {
+    const nb::object given = field(node, names_.term);
+    TermFields& term = TermType::of(given);
+    const bool is_ordinary = term.plain && term.depth <= Pattern::kDeepest && pattern_of(term) && !term.weight;
+    const bool is_possible = is_ordinary ? !term.is_nothing() : nb::cast<bool>(is_possible_(node));
+    if (!is_possible) return add({Node::kChoice, 0});
+    add({Node::kTerminal, is_set(node, names_.escaped), term.nullable});
+    source_->patterns.push_back(pattern_of(term));
+  }
+
+  void write_members(nb::handle node) {
+    add({Node::kMembers});
+    for (const nb::handle name : {names_.keys, names_.required, names_.extras, names_.clauses})
+      add({size_of(node, name)});
+    add({is_set(node, names_.ascending) ? 2 : is_set(node, names_.ordered)});
+    add_counts(node);
+    for (const nb::handle name : {names_.first, names_.separator, names_.infix}) add_node(node, name);
+    add_nodes(node, names_.values);
+    add_indexes(node, names_.required);
+    add_texts(node, names_.keys);
+    for (const nb::handle extra : field(node, names_.extras)) {
+      add_node(extra, names_.key);
+      add_node(extra, names_.value);
+      add_count(field(extra, names_.capacity));
+      add({is_set(extra, names_.required)});
+    }
+    for (const nb::handle clause : field(node, names_.clauses)) write_clause(clause);
+  }
+
+  void write_clause(nb::handle clause) {
+    add({size_of(clause, names_.cases), size_of(clause, names_.keys)});
+    add_indexes(clause, names_.keys);
+    for (const nb::handle demands : field(clause, names_.cases)) {
+      for (const nb::handle demand : demands) add({place(nb::object(demand[0])), nb::cast<bool>(demand[1])});
+    }
+  }
+
+  void write_tokens(nb::handle node) {
+    const i64 negation = is_set(node, names_.negated) ? 1 + is_set(node, names_.spares_stops) : 0;
+    add({Node::kTokens, negation, size_of(node, names_.names), size_of(node, names_.ids)});
+    for (const nb::handle range : field(node, names_.ids)) {
+      for (const nb::handle end : range) add_count(end);
+    }
+    add_texts(node, names_.names);
+  }
+
+  void write_distinct(nb::handle node) {
+    add({Node::kDistinct, size_of(node, names_.prefix) + 1, size_of(node, names_.spares)});
+    add_counts(node);
+    add_node(node, names_.separator);
+    add_nodes(node, names_.prefix);
+    add_node(node, names_.rest);
+    for (const nb::handle texts : field(node, names_.spares)) add({place(names_.Words(texts))});
+  }
+
+  const Names& names_ = names();
+  const nb::handle is_possible_;
+  const std::shared_ptr<Source> source_ = std::make_shared<Source>();
+  std::vector<i64>& code_ = source_->code;
+  std::vector<nb::object> nodes_;
+  std::unordered_map<PyObject*, u32> places_;
+};
+
+}  // namespace
+
+std::shared_ptr<Source> flatten(nb::handle root, nb::handle is_possible) {
+  return Flattener(is_possible).flatten(root);
+}
+
+void add_text(Source& source, nb::handle text) {
+  Py_ssize_t size = 0;
+  const char* bytes = PyUnicode_AsUTF8AndSize(text.ptr(), &size);
+  if (!bytes) throw nb::python_error();
+  require(size < kHuge, "a grammar's text is too long");
+  source.texts.push_back(source.arena.copy_text({bytes, std::size_t(size)}));
+}
+
+}  // namespace maskwright::python
