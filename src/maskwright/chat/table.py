@@ -110,8 +110,8 @@ _honour("max_tokens max_completion_tokens grammar_budget stop")
 _spell("max_output_tokens max_new_tokens", "max_tokens")
 _spell("n_predict", "max_tokens", idle=(-1, -2))
 _honour("stop_sequences", ("messages",))
-_honour("stop_token_ids", idle=([],))
-_honour("ignore_eos include_stop_str_in_output", idle=(False,))
+_refuse("stop_token_ids", [])
+_refuse("ignore_eos include_stop_str_in_output", False)
 _spell("no_stop_trim", "include_stop_str_in_output")
 
 # Sampling.
@@ -120,13 +120,13 @@ _spell("repeat_penalty", "repetition_penalty")
 _honour("seed", idle=(-1,))
 _honour("n", _CHOICES, idle=(1,))
 _spell("n_cmpl", "n")
-_honour("logit_bias", idle=({}, []))
-_honour("drafts cache_salt")
+_refuse("logit_bias", {}, [])
+_refuse("drafts cache_salt")
 _spell("extra_key", "cache_salt")
 
 # What a reply reports.
 _honour("logprobs", _CHOICES)
-_honour("echo", ("completions",), idle=(False,))
+_refuse("echo", False)
 _honour("top_logprobs", ("chat", "responses"))
 _pass_on("skip_special_tokens")
 

@@ -64,6 +64,8 @@ def add_parser(subparsers: Any) -> None:
     add("--queue", type=_whole(0), metavar="N", help="replies that may wait for a lane" + shown)
     add("--max-body-bytes", **count, help="the largest request" + shown)
     add("--cache-bytes", **count, help="bounds the caches of token sets and grammars" + shown)
+    add("--store-bytes", type=_whole(0), metavar="N", help="bounds the stored responses; 0 stores none" + shown)
+    add("--store-seconds", **count, help="how long a stored response outlives its last use" + shown)
     add("--compile-workers", **count, help="processes that compile grammars" + shown)
     add("--compile-seconds", **count, help="how long one request may take to compile" + shown)
     add("--drain-seconds", **count, help="how long open requests may run after SIGTERM" + shown)

@@ -102,7 +102,7 @@ class _Exchange(Response):
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         protocol = ROUTES[self._route]
         try:
-            exchange = protocol(await self._body(fastapi.Request(scope, receive)))
+            exchange = protocol(await self._body(fastapi.Request(scope, receive)), self._service.store.get)
             work = asyncio.ensure_future(self._answer(exchange, scope, receive, send))
             departure = asyncio.ensure_future(receive())  # After the body, the only message is a disconnect.
             try:
@@ -144,7 +144,8 @@ class _Exchange(Response):
                 async for _ in events:
                     pass
                 self._status = 200
-                await _json(exchange.whole(generation))(scope, receive, send)
+                self._service.store.put(exchange.kept(generation))
+                await Response(exchange.whole(generation), media_type="application/json")(scope, receive, send)
                 return
 
             await send({"type": "http.response.start", "status": 200, "headers": _STREAM_HEADERS})
@@ -152,6 +153,7 @@ class _Exchange(Response):
                 await write(exchange.opening(generation))
                 async for event in events:
                     await write(exchange.spell(generation, event))
+                self._service.store.put(exchange.kept(generation))
                 ending, self._status = list(exchange.closing(generation)), 200
             except Exception as error:
                 ending = list(exchange.failure(generation, self._fault(error)))

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import hashlib
+import secrets
 import time
-import uuid
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -53,12 +53,22 @@ class Reply:
     end: Literal["stop", "tool_calls", "length"] | None = None
     stop_string: str | None = None
     steered: bool = False
+    prompt: list[bytes] = field(default_factory=list)
+    """Its prompt's tokens, if they are to be echoed."""
 
     def of_kind(self, kind: Kind) -> list[Part]:
         return [part for part in self.parts if part.kind == kind]
 
     def text(self, kind: Kind = "text") -> str:
         return "".join(part.text for part in self.of_kind(kind))
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """A hosted tool, or a past use of one, which the model was not shown."""
+
+    pointer: str
+    type: str
 
 
 @dataclass
@@ -69,7 +79,9 @@ class Generation:
     prompt_tokens: int
     replies: list[Reply]
     relaxed: tuple[Relaxed, ...] = ()
-    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    left_out: tuple[LeftOut, ...] = ()
+    id: str = field(default_factory=lambda: secrets.token_hex(16))
+    """Whoever has it can read a stored reply, so it cannot be guessed."""
     created: int = field(default_factory=lambda: int(time.time()))
 
     @property
@@ -88,6 +100,8 @@ class Generation:
             report["steered"] = True
         if self.relaxed:
             report["relaxed"] = [asdict(keyword) for keyword in self.relaxed]
+        if self.left_out:
+            report["left_out"] = [asdict(each) for each in self.left_out]
         return {"maskwright": report}
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from maskwright.errors import ContextError, MaskwrightError, RequestError
 
+OVERFLOW = "context_length_exceeded"
 _MOST_CHARACTERS = 2000
 
 
@@ -24,7 +25,7 @@ class Fault(MaskwrightError):
         if isinstance(error, Fault):
             return error
         if isinstance(error, RequestError):
-            code = "context_length_exceeded" if isinstance(error, ContextError) else None
+            code = OVERFLOW if isinstance(error, ContextError) else None
             return cls(400, error.reason, error.field, code)
         return cls(400, str(error))
 

@@ -17,10 +17,10 @@ from functools import partial
 from typing import Any
 
 from maskwright.chat import ChatFormat, Turn
+from maskwright.chat.constraints import CONSTRAINTS
 from maskwright.errors import MaskwrightError
 from maskwright.limits import Limits
 from maskwright.server.faults import Fault
-from maskwright.server.protocols.fields import CONSTRAINTS
 from maskwright.server.settings import Settings
 
 _SMALL_BYTES = 1 << 16

@@ -23,6 +23,7 @@ from maskwright.server.preparing import Preparer
 from maskwright.server.replies import ReplyReader
 from maskwright.server.request import Request
 from maskwright.server.settings import Settings
+from maskwright.server.store import Store
 from maskwright.server.vision import Vision, take_images
 from maskwright.vocabulary import Vocabulary
 
@@ -45,6 +46,7 @@ class Service:
         self.settings, self.context, self.engine, self.metrics = settings, context, engine, Metrics(engine, vocabulary)
         self._vocabulary, self._sampling, self._preparer, self._vision = vocabulary, sampling, preparer, vision
         self._admitted = 0
+        self.store = Store(settings.store_bytes, settings.store_seconds)
 
     def check_model(self, name: str | None) -> None:
         served = self.settings.served_name
@@ -68,7 +70,9 @@ class Service:
 
             replies = [Reply(index) for index in range(request.reply_count)]
             relaxed = tuple(replace(each, pointer=request.pointer_of(each.pointer)) for each in turn.relaxed)
-            generation = Generation(self.settings.served_name, len(jobs[0].prompt.ids), replies, relaxed)
+            generation = Generation(
+                self.settings.served_name, len(jobs[0].prompt.ids), replies, relaxed, request.left_out
+            )
             self.metrics.prompt_tokens.inc(generation.prompt_tokens)
             readers = [
                 ReplyReader(reply, turn.parser(), self._vocabulary, request.stop, job.max_tokens)
@@ -92,13 +96,13 @@ class Service:
 
     async def _prepare(self, request: Request) -> tuple[Turn, list[Job]]:
         urls: dict[str, Any] = {}
-        if request.prompt is None:
+        if not request.prompts:
             messages, urls = take_images(request.chat["messages"])
             if urls and self._vision is None:
                 raise Fault(400, "this server takes no images; it was started without --vision", next(iter(urls)))
             turn = await self._preparer.prepare(request.chat | {"messages": messages})
         else:
-            turn = await self._preparer.prepare(request.chat | {"prompt": request.prompt})
+            turn = await self._preparer.prepare(request.chat | {"prompt": request.prompts[0]})
         prompt = await self._vision.prompt(turn.prompt_ids, urls) if self._vision and urls else Prompt(turn.prompt_ids)
         return turn, await asyncio.to_thread(self._jobs, request, turn, prompt)
 

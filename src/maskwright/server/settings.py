@@ -43,6 +43,8 @@ class Settings:
     queue: int = 64
     max_body_bytes: int = 32 << 20
     cache_bytes: int = DEFAULT_LIMITS.cache_bytes
+    store_bytes: int = 256 << 20
+    store_seconds: int = 3600
     compile_workers: int = 2
     compile_seconds: int = 30
     drain_seconds: int = 60

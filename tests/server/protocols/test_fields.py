@@ -8,6 +8,8 @@ from tests.server.running import CHAT, COMPLETIONS, MESSAGES, RESPONSES
 DANGLING = {"$ref": "#/$defs/Gone"}
 ODD = {"type": "object", "properties": {"word": {"type": "string", "pattern": r"^(a+)\1$"}}}
 HELLO = [{"role": "user", "content": "Hello"}]
+USE = {"type": "tool_use", "id": "toolu_1", "name": "f", "input": {}}
+PDF = {"type": "document", "source": {"type": "base64", "media_type": "application/pdf", "data": ""}}
 BASES = {CHAT: ask(), COMPLETIONS: {"prompt": "Hello"}, RESPONSES: {"input": "Hello"}, MESSAGES: {"messages": HELLO}}
 
 REFUSED = [
@@ -43,7 +45,8 @@ REFUSED = [
         {"input": [{"role": "user", "content": [{"type": "input_text", "text": 1}]}]},
         "input[0].content[0].text",
     ),
-    (RESPONSES, {"tools": [{"type": "web_search"}]}, "tools[0].type"),
+    (RESPONSES, {"tools": [{"type": "funtion", "name": "f", "parameters": OK}]}, "tools[0]"),
+    (RESPONSES, {"tools": [{"type": "web_search"}], "tool_choice": {"type": "web_search"}}, "tool_choice"),
     (
         RESPONSES,
         {"tools": [{"type": "function", "name": "f", "parameters": ODD, "strict": True}]},
@@ -52,8 +55,8 @@ REFUSED = [
     (RESPONSES, {"text": {"format": {"type": "json_schema", "name": "n", "schema": DANGLING}}}, "text.format.schema"),
     (RESPONSES, {"text": {"format": {"type": "json_object"}}, "response_format": shaped(OK)}, "response_format"),
     (RESPONSES, {"guided_regex": "a{99}", "grammar_budget": True, "max_output_tokens": 2}, "max_output_tokens"),
-    (MESSAGES, {"messages": [*HELLO, {"role": "assistant", "content": "{"}]}, "messages[1]"),
-    (MESSAGES, {"messages": [{"role": "user", "content": [{"type": "document"}]}]}, "messages[0].content[0]"),
+    (MESSAGES, {"messages": [*HELLO, {"role": "assistant", "content": [USE]}]}, "messages[1]"),
+    (MESSAGES, {"messages": [{"role": "user", "content": [PDF]}]}, "messages[0].content[0].source"),
     (
         MESSAGES,
         {"output_config": {"format": {"type": "json_schema", "schema": DANGLING}}},

@@ -3,22 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import Any
 
 from maskwright.errors import RequestError
 from maskwright.server.events import Delta, Event, Finished, Generation, Opened, Part, Reply, Score, Scored
 from maskwright.server.protocols.choices import Choices, ChoicesBody
-from maskwright.server.protocols.fields import Alternatives, Effort, checked
-from maskwright.server.protocols.protocol import Json
+from maskwright.server.protocols.fields import Alternatives, Effort, read_body
+from maskwright.server.protocols.protocol import Json, Recall
+from maskwright.server.protocols.translation import Translation, hosted_type, refuse_forced
 
 
 class ChatBody(ChoicesBody):
-    neutral: ClassVar[dict[str, Any]] = ChoicesBody.neutral | {
-        "modalities": ["text"],
-        "add_generation_prompt": True,
-        "continue_final_message": False,
-    }
-
     messages: list[Any]
     tools: Any = None
     tool_choice: Any = None
@@ -31,14 +26,24 @@ class ChatBody(ChoicesBody):
 class ChatCompletions(Choices):
     id_prefix, whole_object, chunk_object = "chatcmpl-", "chat.completion", "chat.completion.chunk"
 
-    def __init__(self, body: Json) -> None:
-        self.fields = fields = checked(ChatBody, body)
+    def __init__(self, body: Json, recall: Recall) -> None:
+        fields, translation = read_body(ChatBody, body, "chat")
         if fields.top_logprobs and not fields.logprobs:
             raise RequestError("needs logprobs to be true", "top_logprobs")
-        passed = ("messages", "tools", "tool_choice", "parallel_tool_calls", "reasoning_effort")
-        chat = {name: getattr(fields, name) for name in passed}
+        choice = fields.tool_choice
+        if isinstance(choice, dict) and choice.get("type") != "allowed_tools":
+            refuse_forced(hosted_type(choice))
+        translation.set(
+            messages=fields.messages,
+            tools=_own_tools(fields.tools, translation),
+            tool_choice=choice,
+            parallel_tool_calls=fields.parallel_tool_calls,
+        )
+        self.stream_options = fields.stream_options
         logprobs = fields.top_logprobs if fields.logprobs else None
-        self.request = fields.request(body, chat, logprobs=logprobs, reply_count=fields.n)
+        self.request = fields.request(
+            translation, effort=fields.reasoning_effort, logprobs=logprobs, reply_count=fields.n
+        )
 
     def content(self, reply: Reply) -> Json:
         calls = [_call(part, part.text) for part in reply.of_kind("call")]
@@ -68,6 +73,21 @@ class ChatCompletions(Choices):
                 is_empty = not reply.text() and not reply.of_kind("call")
                 return {"delta": {"content": ""} if is_empty else {}}
         return None
+
+
+def _own_tools(tools: Any, translation: Translation) -> Any:
+    """The tools but the hosted ones. The chat layer checks them."""
+    if not isinstance(tools, list):
+        return tools
+    own: list[Any] = []
+    for index, tool in enumerate(tools):
+        if kind := hosted_type(tool):
+            translation.leave_out(f"tools[{index}]", kind)
+            continue
+        if len(own) != index:
+            translation.names[f"tools[{len(own)}]"] = f"tools[{index}]"
+        own.append(tool)
+    return own
 
 
 def _call(part: Part, arguments: str) -> Json:

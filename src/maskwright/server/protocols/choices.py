@@ -4,18 +4,16 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar
 
 from pydantic import Field
 
 from maskwright.server.events import Event, Finished, Generation, Reply
-from maskwright.server.protocols.fields import Body
-from maskwright.server.protocols.protocol import Json, Protocol, server_sent
+from maskwright.server.protocols.fields import Body, StreamOptions
+from maskwright.server.protocols.protocol import Json, Protocol, encoded, server_sent
 
 
 class ChoicesBody(Body):
-    neutral: ClassVar[dict[str, Any]] = {"logit_bias": {}, "echo": False, "best_of": 1}
-
     n: Annotated[int, Field(ge=1, le=128)] = 1
 
 
@@ -24,7 +22,7 @@ class Choices(Protocol):
     whole_object: ClassVar[str]
     chunk_object: ClassVar[str]
 
-    fields: ChoicesBody
+    stream_options: StreamOptions
 
     @abstractmethod
     def content(self, reply: Reply) -> Json:
@@ -34,20 +32,22 @@ class Choices(Protocol):
     def change(self, event: Event) -> Json | None:
         """The same for a chunk, or None if the event needs none."""
 
-    def whole(self, generation: Generation) -> Json:
+    def whole(self, generation: Generation) -> str:
         choices = [
             _numbered(reply, self.content(reply), reply.end)
             | (generation.report(reply.index) if len(generation.replies) > 1 else {})
             for reply in generation.replies
         ]
-        return self._envelope(generation, self.whole_object, choices) | _usage(generation) | generation.report()
+        return encoded(
+            self._envelope(generation, self.whole_object, choices) | _usage(generation) | generation.report()
+        )
 
     def spell(self, generation: Generation, event: Event) -> Iterator[str]:
         if (change := self.change(event)) is not None:
             yield self.chunk(generation, event.reply, change, is_last=isinstance(event, Finished))
 
     def closing(self, generation: Generation) -> Iterator[str]:
-        if self.fields.stream_options.include_usage:
+        if self.stream_options.include_usage:
             yield server_sent(
                 self._envelope(generation, self.chunk_object, []) | _usage(generation) | generation.report()
             )
@@ -57,6 +57,8 @@ class Choices(Protocol):
         chunk = self._envelope(
             generation, self.chunk_object, [_numbered(reply, change, reply.end if is_last else None)]
         )
+        if self.stream_options.continuous_usage_stats:
+            chunk |= _usage(generation)
         return server_sent(chunk | generation.report(reply.index) if is_last else chunk)
 
     def _envelope(self, generation: Generation, kind: str, choices: list[Json]) -> Json:
@@ -79,6 +81,7 @@ def _usage(generation: Generation) -> Json:
             "prompt_tokens": generation.prompt_tokens,
             "completion_tokens": generation.completion_tokens,
             "total_tokens": generation.prompt_tokens + generation.completion_tokens,
+            "prompt_tokens_details": {"cached_tokens": 0},
             "completion_tokens_details": {"reasoning_tokens": generation.reasoning_tokens},
         }
     }

@@ -1,14 +1,14 @@
-"""The fields that every protocol takes, and the checking of a body against its fields.
-
-A field that is not declared is refused, since it might have been meant to change the reply."""
+"""The types of the fields that every protocol takes, and the checking of a body against the table and those types."""
 
 from __future__ import annotations
 
-from typing import Annotated, Any, ClassVar, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from maskwright.chat.table import HOSTED, TABLE, Route, screen
 from maskwright.errors import RequestError
+from maskwright.server.protocols.translation import Translation
 from maskwright.server.request import Request
 
 Element = TypeVar("Element")
@@ -21,47 +21,12 @@ StopString = Annotated[str, Field(min_length=1, max_length=1024)]
 StopStrings = Annotated[list[StopString], Field(max_length=64, fail_fast=True)]
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 
-CONSTRAINTS = (
-    "response_format",
-    "structured_outputs",
-    "guided_json",
-    "guided_regex",
-    "guided_choice",
-    "guided_grammar",
-    "structural_tag",
-    "grammar",
-    "json_schema",
-)
-"""The fields that ask for a grammar, besides `tools`."""
+TokenId = Annotated[int, Field(ge=0, lt=1 << 31)]
 
-_FOR_CHAT = (
-    *CONSTRAINTS,
-    "key_order",
-    "show_schema",
-    "chat_template_kwargs",
-    "thinking_budget",
-    "thinking_token_budget",
-)
-"""Passed on as they are: the chat layer checks them."""
-
-_HINTS = (
-    "cache_control",
-    "include",
-    "inference_geo",
-    "metadata",
-    "prediction",
-    "prompt_cache_key",
-    "prompt_cache_options",
-    "prompt_cache_retention",
-    "safety_identifier",
-    "service_tier",
-    "speed",
-    "store",
-    "user",
-    "verbosity",
-)
-_UNSUPPORTED = "this server does not support the field; leave it out"
-_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "max_new_tokens", "n_predict")
+_MOST_BIAS = 100
+_MOST_BIASED = 1 << 16
+_BAN = -1e30
+"""It outweighs any logit, yet leaves the token to a grammar that allows no other."""
 _SAMPLING = {
     "temperature",
     "top_p",
@@ -72,6 +37,7 @@ _SAMPLING = {
     "repetition_penalty",
     "seed",
 }
+_JOB = {"ignore_eos", "drafts", "cache_salt"}
 
 
 class Item(BaseModel):
@@ -80,24 +46,61 @@ class Item(BaseModel):
     model_config = ConfigDict(strict=True, extra="ignore")
 
 
+class Hosted(Item):
+    """Stands for a hosted tool, or for a past use of one."""
+
+    type: Literal["hosted"]
+    kind: Annotated[str, Field(max_length=128)]
+    name: Any = None
+
+
+def as_hosted(given: Any, kind: str | None) -> Any:
+    """With a `kind`, what a union reads as `Hosted`."""
+    return {"type": "hosted", "kind": kind, "name": given.get("name")} if kind else given
+
+
 class Options(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
 
 
 class StreamOptions(Options):
-    include_usage: bool | None = None
-    include_obfuscation: bool | None = None
+    include_usage: bool = False
+    continuous_usage_stats: bool = False
+
+
+class ReasoningOptions(Options):
+    effort: Effort | None = None
+    enabled: bool | None = None
+
+
+class ThinkingOptions(Options):
+    type: Literal["enabled", "adaptive", "between_tools", "disabled"]
+    budget_tokens: Count | None = None
+
+
+def _bias_by_token(given: Any) -> Any:
+    """OpenAI's keys are ids as text. llama.cpp's clients send pairs, in which false bans a token."""
+    if not isinstance(given, dict | list) or len(given) > _MOST_BIASED:
+        raise ValueError(f"must map at most {_MOST_BIASED} token ids to numbers")
+    biases = {}
+    for pair in given.items() if isinstance(given, dict) else given:
+        token, bias = pair if isinstance(pair, tuple | list) and len(pair) == 2 else ("", 0)
+        if not (str(token).isascii() and str(token).isdecimal() and len(str(token)) < 10):
+            raise ValueError("each key must be a token id; /tokenize gives those of a text")
+        if bias is not False and not (type(bias) in (int, float) and abs(bias) <= _MOST_BIAS):
+            raise ValueError(f"the bias of {token} must be from -{_MOST_BIAS} to {_MOST_BIAS}, or false")
+        biases[int(token)] = _BAN if bias is False else float(bias)
+    return biases
 
 
 class Body(Options):
     """A protocol's body adds its own fields to these."""
 
-    neutral: ClassVar[dict[str, Any]] = {}
-    """Fields that are not supported, each with the one value at which it changes nothing."""
-
     model: str | None = None
     stream: bool = False
     stream_options: StreamOptions = StreamOptions()
+    reasoning: ReasoningOptions = ReasoningOptions()
+    thinking: ThinkingOptions | None = None
 
     temperature: Annotated[float, Field(ge=0, le=100)] | None = None
     top_p: Annotated[float, Field(ge=0, le=1)] | None = None
@@ -106,60 +109,73 @@ class Body(Options):
     presence_penalty: Annotated[float, Field(ge=-2, le=2)] | None = None
     frequency_penalty: Annotated[float, Field(ge=-2, le=2)] | None = None
     repetition_penalty: Annotated[float, Field(ge=0.01, le=100)] | None = None
+    logit_bias: Annotated[dict[int, float], BeforeValidator(_bias_by_token)] = {}
     seed: int | None = None
-    stop: StopStrings | StopString | None = None
+    drafts: bool | None = None
+    cache_salt: Annotated[str, Field(max_length=1024)] | None = None
 
+    stop: StopStrings | StopString | None = None
+    include_stop_str_in_output: bool = False
+    stop_token_ids: Annotated[Many[TokenId], Field(max_length=64)] = []
+    ignore_eos: bool | None = None
     max_tokens: Count | None = None
     max_completion_tokens: Count | None = None
-    max_output_tokens: Count | None = None
-    max_new_tokens: Count | None = None
-    n_predict: Count | None = None
     grammar_budget: bool | None = None
 
     def request(
-        self,
-        body: dict[str, Any],
-        chat: dict[str, Any],
-        *,
-        logprobs: int | None = None,
-        names: dict[str, str] | None = None,
-        **others: Any,
+        self, translation: Translation, *, effort: Effort | None = None, logprobs: int | None = None, **others: Any
     ) -> Request:
-        """`chat` is the protocol's translation of its own fields, in which None means absent."""
-        limits = {name: getattr(self, name) for name in _LIMITS if getattr(self, name) is not None}
-        if len(set(limits.values())) > 1:
-            raise RequestError(f"{' and '.join(limits)} disagree; send only one", next(iter(limits)))
-        names = {"max_tokens": next(iter(limits), "max_tokens")} | (names or {})
+        """`effort` is what the protocol's own field asks for."""
+        names, max_tokens = translation.names, self.max_tokens
+        if max_tokens is None and self.max_completion_tokens is not None:
+            names["max_tokens"], max_tokens = "max_completion_tokens", self.max_completion_tokens
+        if self.max_completion_tokens not in (None, max_tokens):
+            raise RequestError(
+                "conflicts with max_completion_tokens; send only one", names.get("max_tokens", "max_tokens")
+            )
+        budget = self.thinking and self.thinking.budget_tokens
+        translation.set({"thinking_budget": "thinking.budget_tokens"}, thinking_budget=budget)
+        translation.set(reasoning_effort=self._effort(effort))
 
-        passed = {name: body[name] for name in _FOR_CHAT if body.get(name) is not None}
-        translated = {name: value for name, value in chat.items() if value is not None}
-        for name in passed.keys() & translated.keys():
-            raise RequestError(f"conflicts with {names.get(name, name)}; send only one", name)
+        sampling = self.model_dump(include=_SAMPLING, exclude_none=True)
         return Request(
             self.model,
-            passed | translated,
-            sampling=self.model_dump(include=_SAMPLING, exclude_none=True) | {"logprobs": logprobs},
-            max_tokens=next(iter(limits.values()), None),
+            translation.chat,
+            sampling=sampling | {"logprobs": logprobs},
+            job=self.model_dump(include=_JOB, exclude_none=True) | {"stop_ids": tuple(self.stop_token_ids)},
+            max_tokens=max_tokens,
             grammar_budget=self.grammar_budget,
             stop=(self.stop,) if isinstance(self.stop, str) else tuple(self.stop or ()),
+            keeps_stop=self.include_stop_str_in_output,
             stream=self.stream,
-            names={name: own for name, own in names.items() if name not in passed},
+            names=names,
+            left_out=tuple(translation.left_out),
             **others,
         )
 
+    def _effort(self, own: Effort | None) -> Effort | None:
+        effort = own or self.reasoning.effort
+        is_enabled = self.thinking.type != "disabled" if self.thinking else self.reasoning.enabled
+        if is_enabled is None:
+            return effort
+        return (effort or "medium") if is_enabled else "none"
+
 
 AnyBody = TypeVar("AnyBody", bound=Body)
+AnyOptions = TypeVar("AnyOptions", bound=Options)
 
 
-def checked(fields: type[AnyBody], body: dict[str, Any]) -> AnyBody:
-    """A null field counts as absent."""
-    given = {name: value for name, value in body.items() if value is not None and name not in _HINTS + _FOR_CHAT}
-    for name, harmless in fields.neutral.items():
-        if given.pop(name, harmless) != harmless:
-            raise RequestError(_UNSUPPORTED, name)
-    for name in given:
-        if name not in fields.model_fields:
-            raise RequestError(_UNSUPPORTED, name)
+def read_body(fields: type[AnyBody], body: dict[str, Any], route: Route) -> tuple[AnyBody, Translation]:
+    """The body's own fields, and a translation that holds those which go to the chat layer as they are."""
+    honoured, names = screen(body, route)
+    translation = Translation({name: value for name, value in honoured.items() if TABLE[name].by_chat}, names)
+    for name in filter(body.get, HOSTED):
+        translation.leave_out(name, name)
+    own = {name: value for name, value in honoured.items() if name not in translation.chat}
+    return checked(fields, own, names), translation
+
+
+def checked(fields: type[AnyOptions], given: dict[str, Any], names: dict[str, str] | None = None) -> AnyOptions:
     try:
         return fields.model_validate(given)
     except ValidationError as error:
@@ -167,9 +183,10 @@ def checked(fields: type[AnyBody], body: dict[str, Any]) -> AnyBody:
         path, problem = max(
             ((_path(given, problem), problem) for problem in error.errors()), key=lambda each: len(each[0])
         )
-        reason = _UNSUPPORTED if problem["type"] == "extra_forbidden" else problem["msg"]
-        field = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
-        raise RequestError(reason, field[1:]) from None
+        is_unknown = problem["type"] == "extra_forbidden"
+        reason = "is not supported; leave it out" if is_unknown else problem["msg"].removeprefix("Value error, ")
+        field = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)[1:]
+        raise RequestError(reason, (names or {}).get(field, field)) from None
 
 
 def _path(value: Any, problem: Any) -> list[str | int]:

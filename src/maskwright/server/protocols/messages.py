@@ -6,12 +6,11 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from maskwright.errors import RequestError
 from maskwright.server.events import Closed, Delta, Event, Generation, Opened, Part
 from maskwright.server.faults import Fault
-from maskwright.server.protocols.fields import checked
+from maskwright.server.protocols.fields import read_body
 from maskwright.server.protocols.messages_request import MessagesBody
-from maskwright.server.protocols.protocol import Json, Protocol, server_sent
+from maskwright.server.protocols.protocol import Json, Protocol, Recall, encoded, server_sent
 
 _DELTAS = {
     "reasoning": ("thinking_delta", "thinking"),
@@ -23,14 +22,12 @@ _ERROR_TYPES = {401: "authentication_error", 404: "not_found_error", 413: "reque
 
 
 class Messages(Protocol):
-    def __init__(self, body: Json) -> None:
-        if body.get("thread") is not None:
-            reason = "this server stores nothing; send the whole conversation (pass thread=False to the tool runner)"
-            raise RequestError(reason, "thread")
-        self.request = checked(MessagesBody, body).translate(body)
+    def __init__(self, body: Json, recall: Recall) -> None:
+        fields, translation = read_body(MessagesBody, body, "messages")
+        self.request = fields.translate(translation)
 
-    def whole(self, generation: Generation) -> Json:
-        return _message(generation) | generation.report()
+    def whole(self, generation: Generation) -> str:
+        return encoded(_message(generation) | generation.report())
 
     def opening(self, generation: Generation) -> Iterator[str]:
         yield _event("message_start", message=_message(generation))
@@ -87,4 +84,10 @@ def _end(generation: Generation) -> Json:
 
 
 def _usage(generation: Generation) -> Json:
-    return {"input_tokens": generation.prompt_tokens, "output_tokens": generation.completion_tokens}
+    """Here the prompt's tokens are the sum of the three counts."""
+    return {
+        "input_tokens": generation.prompt_tokens,
+        "cache_read_input_tokens": 0,
+        "cache_creation_input_tokens": 0,
+        "output_tokens": generation.completion_tokens,
+    }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from maskwright.server.events import Event, Generation
@@ -12,19 +12,24 @@ from maskwright.server.faults import Fault
 from maskwright.server.request import Request
 
 Json = dict[str, Any]
+Recall = Callable[[str], bytes | None]
+"""Gives what is stored under a key, if it is still there."""
 
 
 class Protocol(ABC):
-    """One exchange with a client. The stream's methods yield server-sent events."""
+    """One exchange with a client. The stream's methods yield server-sent events.
+
+    It pickles once it is made, and what it keeps of the body is small or is JSON text."""
 
     request: Request
 
     @abstractmethod
-    def __init__(self, body: Json) -> None:
+    def __init__(self, body: Json, recall: Recall) -> None:
         """Raises `RequestError` for a body that cannot be served."""
 
     @abstractmethod
-    def whole(self, generation: Generation) -> Json: ...
+    def whole(self, generation: Generation) -> str:
+        """The reply, as JSON text."""
 
     @abstractmethod
     def opening(self, generation: Generation) -> Iterator[str]: ...
@@ -39,6 +44,14 @@ class Protocol(ABC):
         """Ends a stream in place of `closing`."""
         yield server_sent(self.error(fault))
 
+    def kept(self, generation: Generation) -> dict[str, bytes]:
+        """What is to be stored of a finished exchange, by key."""
+        return {}
+
+    def refusal_stream(self, fault: Fault) -> Iterator[str] | None:
+        """A whole stream in place of an error's status, if that is where clients look for this fault."""
+        return None
+
     @staticmethod
     def error(fault: Fault) -> Json:
         """OpenAI's shape."""
@@ -47,7 +60,12 @@ class Protocol(ABC):
         return {"error": {"message": str(fault), "type": kind, "param": fault.field, "code": fault.code}}
 
 
-def server_sent(data: Json, name: str | None = None) -> str:
+def encoded(data: Json) -> str:
     # ASCII only: some clients also break lines at U+2028 and U+0085.
-    line = f"data: {json.dumps(data, separators=(',', ':'))}\n\n"
+    return json.dumps(data, separators=(",", ":"))
+
+
+def server_sent(data: Json | str, name: str | None = None) -> str:
+    """`data` may be JSON text already."""
+    line = f"data: {data if isinstance(data, str) else encoded(data)}\n\n"
     return f"event: {name}\n{line}" if name else line

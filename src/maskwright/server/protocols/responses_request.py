@@ -1,180 +1,107 @@
-"""Reads a body of OpenAI's Responses protocol as a chat request."""
+"""Reads a body of OpenAI's Responses protocol as a chat request, with the stored items that it refers to."""
 
 from __future__ import annotations
 
-from typing import Annotated, Any, ClassVar, Literal
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from pydantic import BeforeValidator, Field
+from pydantic import TypeAdapter
 
 from maskwright.errors import RequestError
-from maskwright.server.protocols.fields import Alternatives, Body, Effort, Item, Many, Options
-from maskwright.server.protocols.protocol import Json
+from maskwright.server.faults import Fault
+from maskwright.server.protocols.fields import Alternatives, Body, Hosted, Many, Options
+from maskwright.server.protocols.protocol import Json, Recall
+from maskwright.server.protocols.responses_items import InputItem, Message, MoreTools, Reference, add_to_messages
+from maskwright.server.protocols.responses_tools import Tool, Toolbox, ToolChoice
+from maskwright.server.protocols.translation import Translation
 from maskwright.server.request import Request
 
+RESPONSE_KEY, HISTORY_KEY, ITEM_KEY = "response:", "history:", "item:"
+"""What an id follows in the store: for a reply, for its conversation with an item a line, and for one of its items."""
 
-class Text(Item):
-    type: Literal["input_text", "output_text", "reasoning_text", "summary_text"]
-    text: str
+GONE = "It expired, was deleted, made room for others, or was never stored"
 
-
-class Image(Item):
-    type: Literal["input_image"]
-    image_url: str
-
-
-Content = str | Many[Annotated[Text | Image, Field(discriminator="type")]]
-
-
-class Message(Item):
-    type: Literal["message"]
-    role: Literal["user", "assistant", "system", "developer"]
-    content: Content
-
-
-class Call(Item):
-    type: Literal["function_call"]
-    call_id: str
-    name: str
-    arguments: str
-
-
-class CallOutput(Item):
-    type: Literal["function_call_output"]
-    call_id: str
-    output: Content
-
-
-class Reasoning(Item):
-    type: Literal["reasoning"]
-    content: Many[Text] | None = None
-    summary: Many[Text] | None = None
-
-
-InputItem = Annotated[
-    Message | Call | CallOutput | Reasoning,
-    Field(discriminator="type"),
-    BeforeValidator(lambda item: {"type": "message"} | item if isinstance(item, dict) else item),
-]
-
-
-class Tool(Item):
-    type: Literal["function"]
-    name: str
-    description: str | None = None
-    parameters: Any = None
-    strict: bool | None = None
-
-
-class NamedTool(Item):
-    type: Literal["function"]
-    name: str
-
-    def for_chat(self) -> Json:
-        return {"type": "function", "function": {"name": self.name}}
-
-
-class AllowedTools(Options):
-    type: Literal["allowed_tools"]
-    mode: Literal["auto", "required"]
-    tools: Many[NamedTool]
-
-    def for_chat(self) -> Json:
-        allowed = {"mode": self.mode, "tools": [tool.for_chat() for tool in self.tools]}
-        return {"type": "allowed_tools", "allowed_tools": allowed}
+_ITEM: TypeAdapter[InputItem] = TypeAdapter(InputItem)
 
 
 class TextOptions(Options):
     format: Json | None = None
-    verbosity: Any = None
 
 
-class ReasoningOptions(Options):
-    effort: Effort | None = None
-    summary: Any = None
-    generate_summary: Any = None
+class Translated(NamedTuple):
+    request: Request
+    namespaces: dict[str, str]
+    history: bytes | None
+    """The conversation so far, if the exchange is to be stored."""
 
 
 class ResponsesBody(Body):
-    neutral: ClassVar[dict[str, Any]] = {"background": False, "truncation": "disabled"}
-
-    input: str | Many[InputItem]
+    input: str | Many[InputItem] | None = None
     instructions: str | None = None
+    previous_response_id: str | None = None
+    store: bool = True
     tools: Many[Tool] | None = None
-    tool_choice: Annotated[NamedTool | AllowedTools, Field(discriminator="type")] | str | None = None
+    tool_choice: ToolChoice | str | None = None
     parallel_tool_calls: bool | None = None
     text: TextOptions = TextOptions()
-    reasoning: ReasoningOptions = ReasoningOptions()
     top_logprobs: Alternatives | None = None
+    include: Many[str] | None = None
 
-    def translate(self, body: Json) -> Request:
-        names = {
-            "messages": "input",
-            "response_format": "text.format",
-            "response_format.json_schema": "text.format",
-            "tool_choice.function": "tool_choice",
-            "tool_choice.allowed_tools": "tool_choice",
-        }
-        tools = []
-        for index, tool in enumerate(self.tools or ()):
-            tools.append({"type": "function", "function": tool.model_dump(exclude={"type"}, exclude_none=True)})
-            names[f"tools[{index}].function"] = f"tools[{index}]"
-        shape, choice = self.text.format, self.tool_choice
+    def translate(self, translation: Translation, recall: Recall) -> Translated:
+        toolbox, history = Toolbox(translation), []
+        toolbox.add(self.tools or [], "tools")
+        if self.instructions:
+            translation.append("messages", {"role": "system", "content": self.instructions}, "instructions")
+        for item, place in self._items(recall):
+            if isinstance(item, Hosted):
+                translation.leave_out(place, item.kind)
+                continue
+            history.append(item)
+            if isinstance(item, MoreTools):
+                toolbox.add(item.tools, f"{place}.tools")
+            else:
+                add_to_messages(item, place, translation)
+        if not translation.chat.get("messages"):
+            raise RequestError("must hold at least one message", "input")
+
+        shape = self.text.format
         if shape and shape.get("type") == "json_schema":
             shape = {"type": "json_schema", "json_schema": {key: shape[key] for key in shape if key != "type"}}
-        chat = {
-            "messages": self._messages(names),
-            "tools": tools or None,
-            "tool_choice": choice if choice is None or isinstance(choice, str) else choice.for_chat(),
-            "parallel_tool_calls": self.parallel_tool_calls,
-            "response_format": shape,
-            "reasoning_effort": self.reasoning.effort,
-        }
-        include = body.get("include")
-        wants_logprobs = isinstance(include, list) and "message.output_text.logprobs" in include
-        logprobs = self.top_logprobs or (0 if wants_logprobs else None)
-        return self.request(body, chat, logprobs=logprobs, names=names)
+        shape_names = dict.fromkeys(["response_format", "response_format.json_schema"], "text.format")
+        translation.set(shape_names, response_format=shape)
+        choice_names = dict.fromkeys(["tool_choice.function", "tool_choice.allowed_tools"], "tool_choice")
+        translation.set(choice_names, tool_choice=toolbox.choice(self.tool_choice))
+        translation.set(parallel_tool_calls=self.parallel_tool_calls)
+        translation.names["messages"] = "input"
 
-    def _messages(self, names: dict[str, str]) -> list[Json]:
-        messages: list[Json] = [{"role": "system", "content": self.instructions}] if self.instructions else []
-        if isinstance(self.input, str):
-            return [*messages, {"role": "user", "content": self.input}]
-        if not self.input:
-            raise RequestError("must hold at least one item", "input")
+        logprobs = self.top_logprobs or (0 if "message.output_text.logprobs" in (self.include or ()) else None)
+        lines = (item.model_dump_json(exclude_none=True).encode() for item in history)
+        kept = b"\n".join(lines) if self.store else None
+        return Translated(self.request(translation, logprobs=logprobs), toolbox.namespaces, kept)
 
-        def assistant_turn() -> Json:
-            """One turn's reasoning, text and calls are separate items here, and one message in a chat."""
-            if not messages or messages[-1]["role"] != "assistant":
-                messages.append({"role": "assistant", "content": None})
-            return messages[-1]
-
-        for index, item in enumerate(self.input):
-            within = ""
-            if isinstance(item, Reasoning):
-                assistant_turn()["reasoning_content"] = "".join(
-                    part.text for part in item.content or item.summary or ()
+    def _items(self, recall: Recall) -> Iterator[tuple[InputItem, str]]:
+        """The whole conversation, with the place in the body that gave each item."""
+        if self.previous_response_id is not None:
+            field = "previous_response_id"
+            if (history := recall(HISTORY_KEY + self.previous_response_id)) is None:
+                reason = f"Previous response with id {self.previous_response_id!r} not found. {GONE}"
+                raise Fault(
+                    400, f"{reason}; send the whole conversation in input", field, "previous_response_not_found"
                 )
-            elif isinstance(item, Call):
-                calls = assistant_turn().setdefault("tool_calls", [])
-                within = f".tool_calls[{len(calls)}].function"
-                function = {"name": item.name, "arguments": item.arguments}
-                calls.append({"id": item.call_id, "type": "function", "function": function})
-            elif isinstance(item, CallOutput):
-                messages.append({"role": "tool", "tool_call_id": item.call_id, "content": _content(item.output)})
-                names[f"messages[{len(messages) - 1}].content"] = f"input[{index}].output"
-            elif item.role == "assistant" and assistant_turn()["content"] is None:
-                messages[-1]["content"] = _content(item.content)
-            else:
-                messages.append({"role": item.role, "content": _content(item.content)})
-            names[f"messages[{len(messages) - 1}]{within}"] = f"input[{index}]"
-        return messages
-
-
-def _content(content: Content) -> str | list[Json]:
-    if isinstance(content, str):
-        return content
-    return [
-        {"type": "text", "text": part.text}
-        if isinstance(part, Text)
-        else {"type": "image_url", "image_url": {"url": part.image_url}}
-        for part in content
-    ]
+            yield from ((_ITEM.validate_json(line), field) for line in history.splitlines() if line)
+        if isinstance(self.input, str):
+            yield Message(type="message", role="user", content=self.input), "input"
+            return
+        recalled: set[str] = set()
+        for index, item in enumerate(self.input or ()):
+            place = f"input[{index}]"
+            if not isinstance(item, Reference):
+                yield item, place
+                continue
+            if item.id in recalled:  # Otherwise a small body could stand for a conversation of any size.
+                raise RequestError(f"the item {item.id!r} is in the input twice; remove one", place)
+            recalled.add(item.id)
+            if (stored := recall(ITEM_KEY + item.id)) is None:
+                reason = f"Item with id {item.id!r} not found. {GONE}; send the item itself, as store: false does"
+                raise Fault(400, reason, place, "item_not_found")
+            yield _ITEM.validate_json(stored), place
