@@ -79,6 +79,22 @@ def test_spec_and_text_files(check, name, content, options, windows):
     assert check(*options, name, "--text-file", "reply.txt", **files) == (0, "The text matches.\n", "")
 
 
+def test_a_python_type_unless_a_file_has_its_name(check, tmp_path):
+    module = "import pydantic\nprint('loaded')\nclass Car(pydantic.BaseModel):\n    seats: int\nSEATS = 4"
+    for name in ("garage:Car", "./garage.py:Car"):
+        assert check("--schema", name, "--text", '{"seats": 4}', garage_py=module)[:2] == (0, "The text matches.\n")
+    assert 'missing key "seats"' in check("--schema", "garage:Car", "--text", "{}")[1]
+    for name, cause in [
+        ("garage:Bus", "no attribute 'Bus'"),
+        ("depot:Car", "No module"),
+        ("garage:SEATS", "name a type"),
+    ]:
+        status, _, errors = check("--schema", name)
+        assert status == 2 and cause in errors
+    (tmp_path / "garage:Car").write_text('{"const": 1}')
+    assert check("--schema", "garage:Car", "--text", "1")[0] == 0
+
+
 def test_documents(check):
     options = "--schema", '{"$ref": "urn:example:one"}', "--documents", "urn:example:one=one.json"
     assert check(*options, "--text", "1", one_json='{"const": 1}')[0] == 0

@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import argparse
+import importlib
 import json
+import os
+import re
 import sys
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
+from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from maskwright.errors import GrammarError, MaskwrightError
 from maskwright.frontends import kinds
 from maskwright.frontends.ebnf import is_ebnf
+from maskwright.frontends.typed import is_type
 from maskwright.grammar import Grammar
 
 
@@ -21,6 +26,7 @@ class UsageError(MaskwrightError):
 
 _SPECS = ("schema", "json_object", "regex", "choice", "grammar", "structural_tag")
 _JSON_SPECS = ("schema", "structural_tag")
+_TYPE_NAME = re.compile(r"(.+\.py|\w+(\.\w+)*):\w+(\.\w+)*")
 _DIALECTS = {"regex": ("python", "ecma", "rust"), "grammar": ("ebnf", "lark")}
 _SPECS_OF_OPTION = {
     "key_order": ("schema",),
@@ -37,7 +43,7 @@ def add_options(parser: argparse.ArgumentParser, positional: bool = False) -> No
     add = parser.add_argument_group("the spec (give one)").add_mutually_exclusive_group(required=True).add_argument
     if positional:
         add("spec", metavar="SPEC", nargs="?", help="a file with a JSON Schema, a structural tag or a grammar")
-    add("--schema", metavar="FILE", help="a JSON Schema: a file, or the JSON itself")
+    add("--schema", metavar="FILE", help="a JSON Schema's file, the JSON itself, or a Python module:Type")
     add("--json-object", action="store_true", default=None, help="any JSON object")
     add("--regex", metavar="PATTERN", help="a regular expression for the whole reply")
     add("--choice", metavar="TEXT", nargs="+", action="extend", help="the possible replies")
@@ -70,11 +76,11 @@ def _whitespace(value: str) -> str | int:
     return int(value)
 
 
-def read_text(name: str, *, newline: str | None = None) -> str:
-    """A UTF-8 file, or standard input for `-`, without any byte-order mark. `newline` is as for `open`."""
+def read_text(name: str, *, newline: str | None = None, errors: str = "strict") -> str:
+    """A UTF-8 file, or standard input for `-`, without any byte-order mark. The options are as for `open`."""
     try:
         source = sys.stdin.fileno() if name == "-" else name
-        with open(source, encoding="utf-8-sig", newline=newline, closefd=name != "-") as file:
+        with open(source, encoding="utf-8-sig", newline=newline, errors=errors, closefd=name != "-") as file:
             return file.read()
     except OSError as error:
         raise UsageError(f"{name}: {error.strerror}") from error
@@ -82,8 +88,30 @@ def read_text(name: str, *, newline: str | None = None) -> str:
         raise UsageError(f"{name}: byte {error.start + 1} is not UTF-8; save the file as UTF-8") from error
 
 
+class Spec(NamedTuple):
+    """The arguments of `mw.compile`, and what an error calls them."""
+
+    kind: str
+    spec: Any
+    options: dict[str, Any]
+    name: str
+
+    def compile(self) -> Grammar:
+        """What it leaves unenforced is reported on standard error."""
+        try:
+            grammar = kinds.compile(self.kind, self.spec, **self.options)
+        except GrammarError as error:
+            raise UsageError(f"{self.name}: {error}") from error
+        for relaxed in grammar.relaxed:
+            print(f"maskwright: not enforced: {relaxed.pointer}: {relaxed.reason}", file=sys.stderr)
+        return grammar
+
+
 def compile_spec(arguments: argparse.Namespace) -> Grammar:
-    """The grammar that the options name. What it leaves unenforced is reported on standard error."""
+    return read_spec(arguments).compile()
+
+
+def read_spec(arguments: argparse.Namespace) -> Spec:
     given = {name: value for name, value in vars(arguments).items() if value is not None}
     if "spec" in given:
         given[_flag_for(given["spec"])] = given["spec"]
@@ -91,15 +119,8 @@ def compile_spec(arguments: argparse.Namespace) -> Grammar:
         if option in given and not any(spec in given for spec in specs):
             raise UsageError(f"{_flag(option)} has an effect only with {' or '.join(map(_flag, specs))}")
     flag = next(name for name in _SPECS if name in given)
-    kind, spec, options = _read_spec(flag, given)
-    try:
-        grammar = kinds.compile(kind, spec, **options)
-    except GrammarError as error:
-        is_file = flag == "grammar" or (flag in _JSON_SPECS and not _is_inline(given[flag]))
-        raise UsageError(f"{given[flag] if is_file else _flag(flag)}: {error}") from error
-    for relaxed in grammar.relaxed:
-        print(f"maskwright: not enforced: {relaxed.pointer}: {relaxed.reason}", file=sys.stderr)
-    return grammar
+    is_file = flag == "grammar" or (flag in _JSON_SPECS and not _is_inline(given[flag]))
+    return Spec(*_read_spec(flag, given), given[flag] if is_file else _flag(flag))
 
 
 def _flag(name: str) -> str:
@@ -108,6 +129,8 @@ def _flag(name: str) -> str:
 
 def _flag_for(spec: str) -> str:
     """The option that a spec without one stands for."""
+    if _is_type_name(spec):
+        return "schema"
     if not _is_inline(spec) and (spec == "-" or (Path(spec).exists() and not Path(spec).is_file())):
         raise UsageError(f"{spec} is not a plain file; name its kind with --schema, --structural-tag or --grammar")
     text = spec if _is_inline(spec) else read_text(spec)
@@ -122,6 +145,29 @@ def _flag_for(spec: str) -> str:
 
 def _is_inline(value: str) -> bool:
     return value.lstrip().startswith("{") or value in ("true", "false")
+
+
+def _is_type_name(value: str) -> bool:
+    """A file of that name comes first."""
+    return not _is_inline(value) and bool(_TYPE_NAME.fullmatch(value)) and not os.path.lexists(value)
+
+
+def _import_type(name: str) -> Any:
+    """`module:Type`, found as `python -m` finds a module, or `path/file.py:Type`."""
+    module, _, attribute = name.rpartition(":")
+    folder, module = os.path.split(module.removesuffix(".py")) if module.endswith(".py") else ("", module)
+    sys.path.insert(0, folder := os.path.abspath(folder))
+    try:
+        with redirect_stdout(sys.stderr):  # Standard output is for replies alone.
+            found = attrgetter(attribute)(importlib.import_module(module))
+    except Exception as error:  # A module is a program, and can raise anything.
+        cause = f"{type(error).__name__}: {error}"
+        raise UsageError(f"{name} is no file, and cannot be imported as module:Type: {cause}") from error
+    finally:
+        sys.path.remove(folder)  # Its files must not stand in for the libraries that load later.
+    if not (is_type(found) or isinstance(found, dict)):
+        raise UsageError(f"{name} is a {type(found).__name__}; name a type, or a dict that is a JSON Schema")
+    return found
 
 
 def _document(pair: str) -> tuple[str, Any]:
@@ -144,7 +190,9 @@ def _read_spec(flag: str, given: dict[str, Any]) -> tuple[str, Any, dict[str, An
         return _read_grammar(spec, **options)
     if "documents" in options:
         options["documents"] = dict(map(_document, options["documents"]))
-    if flag in _JSON_SPECS and not _is_inline(spec):
+    if flag == "schema" and _is_type_name(spec):
+        spec = _import_type(spec)
+    elif flag in _JSON_SPECS and not _is_inline(spec):
         spec = read_text(spec)
     return "json_schema" if flag == "schema" else flag, spec, options
 
