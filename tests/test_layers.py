@@ -15,6 +15,7 @@ LAYERS = [
     {"masks", "worker"},
     {"children"},
     {"chat", "pool"},
+    {"decoding"},
     {"integrations", "server"},
     {"cli"},
     {"__init__", "__main__"},

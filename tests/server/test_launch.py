@@ -8,9 +8,10 @@ import pytest
 import torch
 
 from maskwright.cli import serve
-from maskwright.server.decoding.checkpoint import Checkpoint
+from maskwright.decoding.checkpoint import Checkpoint
+from maskwright.decoding.errors import StartError
 from maskwright.server.launch import Server
-from maskwright.server.settings import Settings, StartError
+from maskwright.server.settings import Settings
 from tests.server import checkpoints
 from tests.server.bodies import ask, data_url, image_part, lookup, picture
 from tests.server.running import as_command, in_thread, wait_until
@@ -91,4 +92,4 @@ def test_a_port_that_is_taken(tiny_model_folder):
 )
 def test_precision(tmp_path, precision, dtype):
     checkpoints.random_model(checkpoints.omni_config()).to(torch.bfloat16).save_pretrained(tmp_path)
-    assert Checkpoint(Settings(str(tmp_path), backend="cpu", precision=precision)).load().dtype == getattr(torch, dtype)
+    assert Checkpoint(str(tmp_path), "cpu", precision).load().dtype == getattr(torch, dtype)

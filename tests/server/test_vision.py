@@ -7,9 +7,10 @@ import pytest
 import transformers
 from PIL import Image
 
+from maskwright.decoding.errors import StartError
 from maskwright.server import vision
 from maskwright.server.events import token_sha
-from maskwright.server.settings import Settings, StartError
+from maskwright.server.settings import Settings
 from tests.server import checkpoints
 from tests.server.bodies import NAMED, OK, SYMBOL, TOOLS, ask, data_url, image_part, picture, shaped
 from tests.server.running import MESSAGES, RESPONSES, in_thread

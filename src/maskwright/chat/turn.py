@@ -72,16 +72,17 @@ class Turn:
         None if the request constrains nothing."""
         return self._unpacked().grammar
 
-    def matcher(self, max_tokens: int | None = None) -> Matcher | None:
+    def matcher(self, max_tokens: int | None = None, stop_ids: Iterable[int] | None = None) -> Matcher | None:
         """A new matcher for one reply, or None if the request constrains nothing. It applies the thinking budget.
 
-        `max_tokens` takes the place of `self.max_tokens`. One too small for any reply raises `BudgetError`."""
+        `max_tokens` takes the place of `self.max_tokens`. One too small for any reply raises `BudgetError`.
+        `stop_ids` take the place of the vocabulary's."""
         plan, dialect = self._unpacked(), self._attached()
         limit = self.max_tokens if max_tokens is None else max_tokens
         grammar = plan.counted or plan.grammar
         if grammar is None:
             return None
-        return _after(self._lead_ids, partial(Matcher, grammar, dialect.vocabulary), limit)
+        return _after(self._lead_ids, partial(Matcher, grammar, dialect.vocabulary, stop_ids=stop_ids), limit)
 
     def parser(self) -> ReplyParser:
         """A new streaming parser for one reply."""

@@ -66,17 +66,16 @@ def run(arguments: argparse.Namespace) -> int:
         import torch
         import transformers
 
+        from maskwright.decoding.checkpoint import Checkpoint, context_of
         from maskwright.integrations.transformers import GrammarProcessor
-        from maskwright.server.decoding.checkpoint import Checkpoint
-        from maskwright.server.settings import Settings
 
     if not sys.stderr.isatty():
         transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-    checkpoint = Checkpoint(Settings(arguments.model, backend=arguments.backend, precision=arguments.precision))
+    checkpoint = Checkpoint(arguments.model, arguments.backend, arguments.precision)
     with _blaming(f"{arguments.model}: its tokenizer cannot be loaded"):
         tokenizer = load_pretrained(arguments.model)
     prompt = _prompt_ids(tokenizer, arguments)
-    room = checkpoint.context() - len(prompt)
+    room = context_of(checkpoint.config) - len(prompt)
     max_tokens = arguments.max_tokens or min(DEFAULT_MAX_TOKENS, room)
     if not 0 < max_tokens <= room:
         raise UsageError(f"the prompt leaves room for {max(room, 0)} tokens; shorten it, or lower --max-tokens")

@@ -9,8 +9,9 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+from maskwright.decoding.errors import StartError
 from maskwright.extras import needs_extra
-from maskwright.server.settings import Settings, StartError
+from maskwright.server.settings import Settings
 
 
 def add_parser(subparsers: Any) -> None:

@@ -58,8 +58,8 @@ def create_app(service: Service) -> fastapi.FastAPI:
 
     @app.get("/health")
     async def health() -> Response:
-        if service.engine.failure:
-            raise service.engine.failure
+        if service.decoder.failure:
+            raise Fault.of(service.decoder.failure)
         return _json({"status": "ok"})
 
     @app.get("/metrics", dependencies=guarded)

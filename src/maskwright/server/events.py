@@ -55,6 +55,10 @@ class Reply:
     steered: bool = False
     prompt: list[bytes] = field(default_factory=list)
     """Its prompt's tokens, if they are to be echoed."""
+    cached_tokens: int = 0
+    """Those of its prompt that the prompt cache held."""
+    prompt_scores: list[Score] = field(default_factory=list)
+    """From the prompt's second token on, if they were asked for."""
 
     def of_kind(self, kind: Kind) -> list[Part]:
         return [part for part in self.parts if part.kind == kind]
@@ -87,6 +91,10 @@ class Generation:
     @property
     def completion_tokens(self) -> int:
         return sum(len(reply.tokens) for reply in self.replies)
+
+    @property
+    def cached_tokens(self) -> int:
+        return self.replies[0].cached_tokens
 
     @property
     def reasoning_tokens(self) -> int:

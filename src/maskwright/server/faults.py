@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from maskwright.decoding.errors import DecodeError, HaltedError
 from maskwright.errors import ContextError, MaskwrightError, RequestError
 
 OVERFLOW = "context_length_exceeded"
@@ -21,9 +22,13 @@ class Fault(MaskwrightError):
 
     @classmethod
     def of(cls, error: MaskwrightError) -> Fault:
-        """The library's errors all come from what was asked. They are 400s, since clients retry a 500."""
+        """But for the loop's own, errors come from what was asked. They are 400s, since clients retry a 500."""
         if isinstance(error, Fault):
             return error
+        if isinstance(error, HaltedError):
+            return cls(503, f"{error}; the server is exiting")
+        if isinstance(error, DecodeError):
+            return cls(500, str(error))
         if isinstance(error, RequestError):
             code = OVERFLOW if isinstance(error, ContextError) else None
             return cls(400, error.reason, error.field, code)

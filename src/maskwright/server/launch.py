@@ -9,26 +9,25 @@ import signal
 import socket
 import sys
 import tempfile
-from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import uvicorn
 
+from maskwright.decoding.checkpoint import Checkpoint, context_of
+from maskwright.decoding.decoder import Decoder
+from maskwright.decoding.engine import Engine
+from maskwright.decoding.errors import StartError
+from maskwright.decoding.ranks import Ranks, check_ranks, is_launched
+from maskwright.decoding.sampling import Sampling
 from maskwright.errors import MaskwrightError
 from maskwright.server.app import create_app
-from maskwright.server.decoding.checkpoint import Checkpoint
-from maskwright.server.decoding.columns import Columns
-from maskwright.server.decoding.engine import Engine
-from maskwright.server.decoding.lanes import Lanes, Outcome, Turnover, local_masker
-from maskwright.server.decoding.ranks import Ranks, check_ranks, is_launched
-from maskwright.server.decoding.runner import Runner
-from maskwright.server.decoding.sampling import Sampling
 from maskwright.server.preparing import Preparer, ignore_stop_signals, load_chat
 from maskwright.server.service import Service
-from maskwright.server.settings import Settings, StartError
+from maskwright.server.settings import Settings
 from maskwright.server.vision import Vision
+from maskwright.vocabulary import Vocabulary
 
 logger = logging.getLogger(__name__)
 
@@ -44,7 +43,7 @@ def serve(settings: Settings) -> int:
             signal.signal(number, lambda *_: server.stop())
         print(f"Serving {settings.served_name} at {server.url}", file=sys.stderr, flush=True)
         server.run()
-    if server.service.engine.failure:
+    if server.service.decoder.failure:
         os._exit(1)  # An ordinary exit would wait for a collective that never ends.
     return 0
 
@@ -54,33 +53,25 @@ class Server:
 
     def __init__(self, settings: Settings) -> None:
         with ExitStack() as stack:
-            checkpoint = Checkpoint(settings)
-            check_ranks(settings, checkpoint.device)
+            checkpoint = _check_checkpoint(settings)
             self._socket = stack.enter_context(_bind(settings.host, settings.port))
             chat = load_chat(settings)
             vision = Vision(settings) if settings.vision else None
             preparer = Preparer(chat, settings)
             stack.callback(preparer.close)
-            ranks = _gather_ranks(checkpoint, stack) if settings.tensor_parallel > 1 else None
+            ranks = _gather_ranks(settings, checkpoint, stack) if settings.tensor_parallel > 1 else None
 
-            runner = _start_model(checkpoint)
-            self.model = runner.model
-            step: Callable[[Turnover], dict[int, Outcome]]
-            if ranks:
-                ranks.attach(runner, chat)
-                step = ranks.lead
-            else:
-                masker = local_masker(settings.parallel, chat.vocabulary.size, runner.device)
-                step = Lanes(runner, Columns([runner.width]), masker).step
-            engine = Engine(step, settings.parallel, chat.vocabulary.stop_ids, on_failure=self.stop)
+            self.model = checkpoint.load()
+            decoder = _start_decoder(self.model, chat.vocabulary, settings, ranks)
+            engine = Engine(decoder, on_halt=self.stop)
             self.service = Service(
                 settings,
                 vocabulary=chat.vocabulary,
-                context=checkpoint.context(),
+                context=context_of(checkpoint.config, settings.context),
                 sampling=Sampling.suggested_by(self.model.generation_config),
                 preparer=preparer,
                 vision=vision,
-                engine=engine,
+                decoder=decoder,
             )
             config = uvicorn.Config(
                 create_app(self.service),
@@ -90,8 +81,8 @@ class Server:
             )
             self._http = uvicorn.Server(config)
             if ranks:
-                ranks.on_loss = lambda: engine.fail("a tensor-parallel rank died")
-                stack.callback(lambda: None if engine.failure else ranks.dismiss())
+                ranks.on_loss = lambda: engine.halt("a tensor-parallel rank died")
+                stack.callback(lambda: None if decoder.failure else ranks.dismiss())
             stack.callback(engine.close)
             preparer.wait_until_ready()
             self._socket.listen()
@@ -129,18 +120,29 @@ def _bind(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _start_model(checkpoint: Checkpoint) -> Runner:
-    model, settings = checkpoint.load(), checkpoint.settings
+def _check_checkpoint(settings: Settings) -> Checkpoint:
+    checkpoint = Checkpoint(settings.model, settings.backend, settings.precision, settings.tensor_parallel)
+    if settings.vision and not checkpoint.sees:
+        raise StartError(f"--vision: {settings.model} is a text-only model; leave the option out")
+    check_ranks(settings.tensor_parallel, checkpoint.device)
+    return checkpoint
+
+
+def _start_decoder(model: Any, vocabulary: Vocabulary, settings: Settings, ranks: Ranks | None) -> Decoder:
     try:
-        return Runner(model)
-    except Exception as error:
-        advice = "; --tensor-parallel must divide its numbers of attention heads" * (settings.tensor_parallel > 1)
-        raise StartError(f"{settings.model}: the model fails its first forward pass ({error}){advice}") from error
+        return Decoder(model, vocabulary, settings.parallel, group=ranks)
+    except StartError as error:
+        raise StartError(f"{settings.model}: {error}") from error
 
 
-def _gather_ranks(checkpoint: Checkpoint, stack: ExitStack) -> Ranks:
+def _join_ranks(settings: Settings, checkpoint: Checkpoint, rank: int, meeting_place: str) -> Ranks:
+    replicates = settings.rank_masks == "replicate"
+    return Ranks(settings.tensor_parallel, checkpoint.device, rank, meeting_place, replicates=replicates)
+
+
+def _gather_ranks(settings: Settings, checkpoint: Checkpoint, stack: ExitStack) -> Ranks:
     """Rank 0's place in the group. Without a launcher, it starts the other ranks itself."""
-    settings, meeting_place = checkpoint.settings, "env://"
+    meeting_place = "env://"
     if not is_launched():
         meeting_place = Path(stack.enter_context(tempfile.TemporaryDirectory()), "ranks").as_uri()
         for rank in range(1, settings.tensor_parallel):
@@ -150,7 +152,7 @@ def _gather_ranks(checkpoint: Checkpoint, stack: ExitStack) -> Ranks:
             process.start()
             logger.info("Rank %d is process %d", rank, process.pid)
             stack.callback(_end, process)
-    return Ranks(settings, checkpoint.device, 0, meeting_place)
+    return _join_ranks(settings, checkpoint, 0, meeting_place)
 
 
 def _end(process: Any) -> None:
@@ -167,10 +169,9 @@ def _follow_here(settings: Settings, rank: int, meeting_place: str) -> None:
 
 
 def _follow(settings: Settings, rank: int, meeting_place: str) -> None:
-    checkpoint = Checkpoint(settings)
-    check_ranks(settings, checkpoint.device)
+    checkpoint = _check_checkpoint(settings)
     chat = load_chat(settings)
-    ranks = Ranks(settings, checkpoint.device, rank, meeting_place)
+    ranks = _join_ranks(settings, checkpoint, rank, meeting_place)
     ignore_stop_signals()
-    ranks.attach(_start_model(checkpoint), chat)
-    ranks.follow()
+    decoder = _start_decoder(checkpoint.load(), chat.vocabulary, settings, ranks)
+    ranks.follow(decoder.lanes.step, chat)

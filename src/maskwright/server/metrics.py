@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
-from maskwright.server.decoding.engine import Engine
+from maskwright.decoding.decoder import Decoder
 from maskwright.vocabulary import Vocabulary
 
 _SECONDS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100)
 
 
 class Metrics:
-    def __init__(self, engine: Engine, vocabulary: Vocabulary) -> None:
+    def __init__(self, decoder: Decoder, vocabulary: Vocabulary) -> None:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
         self.requests = Counter("maskwright_requests", "Requests that ended", ["route", "status"], registry=registry)
@@ -23,7 +23,9 @@ class Metrics:
         self.first_token = Histogram(
             "maskwright_first_token_seconds", "From a request to its first token", buckets=_SECONDS, registry=registry
         )
-        Gauge("maskwright_running", "Replies that hold a lane", registry=registry).set_function(lambda: engine.running)
-        Gauge("maskwright_waiting", "Replies that wait for one", registry=registry).set_function(lambda: engine.waiting)
-        cache = Gauge("maskwright_cache_bytes", "States and token sets that grammars share", registry=registry)
-        cache.set_function(lambda: vocabulary.native.cached_bytes)
+        for name, meaning, read in (
+            ("running", "Replies that hold a lane", lambda: decoder.running),
+            ("waiting", "Replies that wait for one", lambda: decoder.waiting),
+            ("cache_bytes", "States and token sets that grammars share", lambda: vocabulary.native.cached_bytes),
+        ):
+            Gauge(f"maskwright_{name}", meaning, registry=registry).set_function(read)

@@ -1,11 +1,12 @@
-"""Reads one reply's tokens into events."""
+"""Reads one reply's outcomes into events."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
 from maskwright import chat
-from maskwright.server.decoding.lanes import Drawn
+from maskwright.decoding.jobs import Drawn, Job, Started
+from maskwright.decoding.sampling import Logprobs
 from maskwright.server.events import Closed, Delta, Event, Finished, Kind, Opened, Part, Reply, Score, Scored
 from maskwright.vocabulary import Vocabulary
 
@@ -41,35 +42,42 @@ class StopStrings:
 class ReplyReader:
     """Fills in a `Reply`, and yields an event for each change to it."""
 
-    def __init__(
-        self, reply: Reply, parser: chat.ReplyParser, vocabulary: Vocabulary, stops: Sequence[str], max_tokens: int
-    ) -> None:
+    def __init__(self, reply: Reply, job: Job, vocabulary: Vocabulary, stops: Sequence[str]) -> None:
         self.reply = reply
-        self._parser, self._vocabulary, self._max_tokens = parser, vocabulary, max_tokens
+        self._job, self._vocabulary = job, vocabulary
         self._stops = StopStrings(stops)
         self._open: Part | None = None
         self._scores: list[Score] = []
 
+    def start(self, started: Started) -> Iterator[Event]:
+        self.reply.cached_tokens = started.cached_tokens
+        self.reply.prompt_scores = list(map(self._score, self._job.prompt.ids[1:], started.prompt_logprobs))
+        if self._job.max_tokens == 0:
+            yield from self._finish(is_cut_short=True)
+
     def feed(self, drawn: Drawn) -> Iterator[Event]:
         """`reply.end` is set once the reply is over."""
-        reply, spell = self.reply, self._vocabulary.token_bytes
+        reply = self.reply
         reply.tokens.append(drawn.token)
         reply.steered |= drawn.steered
-        has_stopped = drawn.token in self._vocabulary.stop_ids
-        is_last = has_stopped or len(reply.tokens) == self._max_tokens
-        if drawn.logprobs and not has_stopped:
-            top = tuple(Score(spell(token), logprob) for token, logprob in drawn.logprobs.top)
-            score = Score(spell(drawn.token), drawn.logprobs.chosen, top)
+        reply.reasoning_tokens = drawn.reasoning_tokens
+        if drawn.logprobs and drawn.end != "stop":
+            score = self._score(drawn.token, drawn.logprobs)
             reply.scores.append(score)
             self._scores.append(score)
             yield Scored(reply, score)
 
-        for delta in self._parser.feed(drawn.token) + (self._parser.finish() if is_last else []):
+        for delta in drawn.deltas:
             yield from self._read(delta)
             if self._stops.found:
                 break
-        if is_last or self._stops.found:
-            yield from self._finish(is_cut_short=not (has_stopped or self._stops.found))
+        if drawn.end or self._stops.found:
+            yield from self._finish(is_cut_short=drawn.end == "length" and not self._stops.found)
+
+    def _score(self, token: int, logprobs: Logprobs) -> Score:
+        spell = self._vocabulary.token_bytes
+        top = tuple(Score(spell(other), logprob) for other, logprob in logprobs.top)
+        return Score(spell(token), logprobs.chosen, top)
 
     def _read(self, delta: chat.Delta) -> Iterator[Event]:
         if isinstance(delta, chat.Content) and delta.free:
@@ -109,5 +117,5 @@ class ReplyReader:
             self._open.is_cut_short = is_cut_short
             yield Closed(reply, self._open)
         reply.end = "length" if is_cut_short else "tool_calls" if reply.of_kind("call") else "stop"
-        reply.stop_string, reply.reasoning_tokens = self._stops.found, self._parser.reasoning_tokens
+        reply.stop_string = self._stops.found
         yield Finished(reply)

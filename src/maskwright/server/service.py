@@ -11,11 +11,11 @@ from functools import partial
 from typing import Any
 
 from maskwright.chat import Turn
+from maskwright.decoding.decoder import Decoder
+from maskwright.decoding.jobs import Job, Outcome, Prompt, Started
+from maskwright.decoding.sampling import Sampling
+from maskwright.decoding.sequence import Sequence
 from maskwright.errors import BudgetError, MaskwrightError
-from maskwright.server.decoding.engine import Engine
-from maskwright.server.decoding.lanes import Job, Outcome, make_matchers
-from maskwright.server.decoding.runner import Prompt
-from maskwright.server.decoding.sampling import Sampling
 from maskwright.server.events import Event, Generation, Reply
 from maskwright.server.faults import Fault
 from maskwright.server.metrics import Metrics
@@ -40,10 +40,11 @@ class Service:
         sampling: Sampling,
         preparer: Preparer,
         vision: Vision | None,
-        engine: Engine,
+        decoder: Decoder,
     ) -> None:
         """`sampling` holds the values for what a request leaves out."""
-        self.settings, self.context, self.engine, self.metrics = settings, context, engine, Metrics(engine, vocabulary)
+        self.settings, self.context, self.decoder = settings, context, decoder
+        self.metrics = Metrics(decoder, vocabulary)
         self._vocabulary, self._sampling, self._preparer, self._vision = vocabulary, sampling, preparer, vision
         self._admitted = 0
         self.store = Store(settings.store_bytes, settings.store_seconds)
@@ -61,7 +62,7 @@ class Service:
         with self._admission(request.reply_count):
             try:
                 with self.metrics.preparation.time():
-                    turn, jobs = await self._prepare(request)
+                    turn, sequences = await self._prepare(request)
             except MaskwrightError as error:
                 fault = Fault.of(error)
                 raise Fault(
@@ -71,14 +72,14 @@ class Service:
             replies = [Reply(index) for index in range(request.reply_count)]
             relaxed = tuple(replace(each, pointer=request.pointer_of(each.pointer)) for each in turn.relaxed)
             generation = Generation(
-                self.settings.served_name, len(jobs[0].prompt.ids), replies, relaxed, request.left_out
+                self.settings.served_name, len(sequences[0].job.prompt.ids), replies, relaxed, request.left_out
             )
             self.metrics.prompt_tokens.inc(generation.prompt_tokens)
             readers = [
-                ReplyReader(reply, turn.parser(), self._vocabulary, request.stop, job.max_tokens)
-                for reply, job in zip(replies, jobs, strict=True)
+                ReplyReader(reply, sequence.job, self._vocabulary, request.stop)
+                for reply, sequence in zip(replies, sequences, strict=True)
             ]
-            async with aclosing(self._decode(jobs, readers, began)) as events:
+            async with aclosing(self._decode(sequences, readers, began)) as events:
                 yield generation, events
 
     @contextmanager
@@ -94,7 +95,7 @@ class Service:
         finally:
             self._admitted -= replies
 
-    async def _prepare(self, request: Request) -> tuple[Turn, list[Job]]:
+    async def _prepare(self, request: Request) -> tuple[Turn, list[Sequence]]:
         urls: dict[str, Any] = {}
         if not request.prompts:
             messages, urls = take_images(request.chat["messages"])
@@ -104,9 +105,9 @@ class Service:
         else:
             turn = await self._preparer.prepare(request.chat | {"prompt": request.prompts[0]})
         prompt = await self._vision.prompt(turn.prompt_ids, urls) if self._vision and urls else Prompt(turn.prompt_ids)
-        return turn, await asyncio.to_thread(self._jobs, request, turn, prompt)
+        return turn, await asyncio.to_thread(self._sequences, request, turn, prompt)
 
-    def _jobs(self, request: Request, turn: Turn, prompt: Prompt) -> list[Job]:
+    def _sequences(self, request: Request, turn: Turn, prompt: Prompt) -> list[Sequence]:
         if not prompt.ids:
             raise Fault(400, "the chat template made an empty prompt of them", "messages")
         room = self.context - len(prompt.ids)
@@ -116,42 +117,47 @@ class Service:
         max_tokens = min(request.max_tokens or room, room)
         is_budgeted = self.settings.grammar_budget if request.grammar_budget is None else request.grammar_budget
 
-        sampling, jobs = replace(self._sampling, **request.sampling), []
+        sampling, sequences = replace(self._sampling, **request.sampling), []
         for index in range(request.reply_count):
+            job = Job(prompt, max_tokens, sampling.for_reply(index), turn, is_budgeted=is_budgeted)
             try:
-                matchers = make_matchers(turn, max_tokens if is_budgeted else None)
+                sequences.append(Sequence(job, self._vocabulary))
             except BudgetError as error:
                 field, cause = ("messages", "the context leaves") if max_tokens == room else ("max_tokens", "there are")
                 reason = f"a complete reply needs up to {error.needed} tokens, and {cause} only {max_tokens}"
                 raise Fault(400, reason, field) from None
-            jobs.append(Job(prompt, sampling.for_reply(index), max_tokens, matchers, turn))
-        return jobs
+        return sequences
 
-    async def _decode(self, jobs: list[Job], readers: list[ReplyReader], began: float) -> AsyncGenerator[Event]:
+    async def _decode(
+        self, sequences: list[Sequence], readers: list[ReplyReader], began: float
+    ) -> AsyncGenerator[Event]:
         loop = asyncio.get_running_loop()
         outcomes: asyncio.Queue[tuple[int, Outcome]] = asyncio.Queue()
 
         def deliver(index: int, outcome: Outcome) -> None:
             loop.call_soon_threadsafe(outcomes.put_nowait, (index, outcome))
 
-        open_keys: dict[int, int] = {}
+        unfinished = dict(enumerate(sequences))
         try:
-            for index, job in enumerate(jobs):
-                open_keys[index] = self.engine.submit(job, partial(deliver, index))
-            while open_keys:
+            for index, sequence in unfinished.items():
+                self.decoder.submit(sequence, partial(deliver, index))
+            while unfinished:
                 index, outcome = await outcomes.get()
-                if index not in open_keys:  # Drawn before the engine heard of a stop string.
+                if index not in unfinished:  # Drawn before the decoder heard of a stop string.
                     continue
-                if isinstance(outcome, Fault):
-                    raise Fault(*outcome.args)
+                if isinstance(outcome, MaskwrightError):
+                    raise Fault.of(outcome)
                 reader = readers[index]
-                if not reader.reply.tokens:
+                if isinstance(outcome, Started):
                     self.metrics.first_token.observe(time.monotonic() - began)
-                self.metrics.generated_tokens.inc()
-                for event in reader.feed(outcome):
+                    events = reader.start(outcome)
+                else:
+                    self.metrics.generated_tokens.inc()
+                    events = reader.feed(outcome)
+                for event in events:
                     yield event
                 if reader.reply.end:
-                    self.engine.cancel(open_keys.pop(index))
+                    self.decoder.cancel(unfinished.pop(index))
         finally:
-            for key in open_keys.values():
-                self.engine.cancel(key)
+            for sequence in unfinished.values():
+                self.decoder.cancel(sequence)

@@ -4,12 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from maskwright.errors import MaskwrightError
 from maskwright.limits import DEFAULT_LIMITS
-
-
-class StartError(MaskwrightError):
-    """A server that cannot start with these settings."""
 
 
 @dataclass(frozen=True)

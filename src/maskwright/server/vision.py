@@ -12,9 +12,10 @@ import torch
 import transformers
 from PIL import Image, ImageOps
 
+from maskwright.decoding.errors import StartError
+from maskwright.decoding.jobs import Prompt
 from maskwright.errors import RequestError
-from maskwright.server.decoding.runner import Prompt
-from maskwright.server.settings import Settings, StartError
+from maskwright.server.settings import Settings
 from maskwright.vocabulary.pretrained import TOKENIZER_OPTIONS
 
 MOST_PIXELS = 40_000_000

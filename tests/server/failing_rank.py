@@ -19,13 +19,13 @@ class Tiring(mw.Matcher):
         return super().accept(token)
 
 
-def matcher(turn, max_tokens=None):
+def matcher(turn, max_tokens=None, stop_ids=None):
     for text, (rank, call) in FAILURES.items():
         if turn.constrained and rank == int(os.environ.get("RANK", 0)) and turn.grammar.matches(text):
             if call == "start":
                 raise mw.LimitError("start is out of fuel", "threads")
             return Tiring(turn.grammar, make_matcher(turn).vocabulary, max_tokens)
-    return make_matcher(turn, max_tokens)
+    return make_matcher(turn, max_tokens, stop_ids)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Tensor parallelism: several processes that take the same steps, each on its share of the model.
 
-Rank 0 serves. Before each step it sends the turnover, and from there all ranks make the same collective calls. A thread
+Rank 0 leads. Before each step it sends the turnover, and from there all ranks make the same collective calls. A thread
 on each rank keeps in touch with the others apart from that, as a collective on a GPU need not notice a dead peer.
 """
 
@@ -11,7 +11,7 @@ import os
 import socket
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
@@ -21,14 +21,16 @@ import torch
 import torch.distributed as distributed
 
 from maskwright.chat import ChatFormat
+from maskwright.decoding.columns import Columns
+from maskwright.decoding.errors import StartError, typed
+from maskwright.decoding.group import Group, Turnover
+from maskwright.decoding.jobs import Job
+from maskwright.decoding.sequence import Sequence, make_matchers
 from maskwright.errors import MaskwrightError
 from maskwright.masks import Shard
 from maskwright.masks.distributed import ReplicatedMasks, ScatteredMasks
 from maskwright.masks.failures import Row
-from maskwright.server.decoding.columns import Columns
-from maskwright.server.decoding.lanes import Job, Lanes, Outcome, Turnover, make_matchers
-from maskwright.server.decoding.runner import Runner
-from maskwright.server.settings import Settings, StartError
+from maskwright.vocabulary import Vocabulary
 
 logger = logging.getLogger(__name__)
 
@@ -44,8 +46,7 @@ def is_launched() -> bool:
     return "RANK" in os.environ and "WORLD_SIZE" in os.environ
 
 
-def check_ranks(settings: Settings, device: torch.device) -> None:
-    size = settings.tensor_parallel
+def check_ranks(size: int, device: torch.device) -> None:
     if is_launched() and int(os.environ["WORLD_SIZE"]) != size:
         raise StartError(f"--tensor-parallel is {size}, but {os.environ['WORLD_SIZE']} processes were launched")
     if size == 1:
@@ -57,20 +58,19 @@ def check_ranks(settings: Settings, device: torch.device) -> None:
         raise StartError(f"--tensor-parallel {size} needs {size} GPUs, and there are {torch.cuda.device_count()}")
 
 
-class Ranks:
-    """This process's place in the group. All ranks create one, and then call `attach`."""
+class Ranks(Group):
+    """This process's place in the group. All ranks create one, and then their lanes."""
 
-    def __init__(self, settings: Settings, device: torch.device, rank: int, meeting_place: str) -> None:
-        """`meeting_place` is an `init_method` of torch.distributed."""
+    def __init__(self, size: int, device: torch.device, rank: int, meeting_place: str, *, replicates: bool) -> None:
+        """`meeting_place` is an `init_method` of torch.distributed. With `replicates`, every rank keeps matchers."""
         self.on_loss: Callable[[], None] = lambda: None
-        self._rank, self._size = rank, settings.tensor_parallel
-        self._replicates = settings.rank_masks == "replicate"
+        self._rank, self.size, self._replicates = rank, size, replicates
         if not is_launched():
             self._share_machine()
         if device.type == "cuda":
             torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
         backend = "nccl" if device.type == "cuda" else "gloo"
-        distributed.init_process_group(backend, meeting_place, rank=rank, world_size=self._size)
+        distributed.init_process_group(backend, meeting_place, rank=rank, world_size=self.size)
         # The other ranks wait for a turnover for as long as the server is idle.
         self._turnovers = distributed.new_group(backend="gloo", timeout=timedelta(days=3650))
         self._pulses = distributed.new_group(backend="gloo", timeout=_SILENCE)
@@ -78,27 +78,40 @@ class Ranks:
         self._watch = threading.Thread(target=self._keep_in_touch, name="ranks", daemon=True)
         self._watch.start()
 
-    def attach(self, runner: Runner, chat: ChatFormat) -> None:
-        widths: list[Any] = [None] * self._size
-        distributed.all_gather_object(widths, runner.width, self._turnovers)
-        columns = Columns(widths, self._rank)
+    def attach(self, width: int, vocabulary: Vocabulary, device: torch.device) -> None:
+        widths: list[Any] = [None] * self.size
+        distributed.all_gather_object(widths, width, self._turnovers)
+        self.columns = Columns(widths, self._rank)
         masks = ReplicatedMasks if self._replicates else ScatteredMasks
-        self._masks = masks(chat.vocabulary.size, Shard(columns.offset, columns.width))
-        self._lanes, self._chat = Lanes(runner, columns, self._mask), chat
+        self._masks = masks(vocabulary.size, Shard(self.columns.offset, self.columns.width))
 
-    def lead(self, turnover: Turnover) -> dict[int, Outcome]:
-        """Rank 0's step."""
-        jobs = {
-            key: replace(job, matchers=(None,) * len(job.matchers), turn=job.turn if self._replicates else None)
-            for key, job in turnover.join.items()
-        }
-        self._broadcast(replace(turnover, join=jobs))
-        return self._lanes.step(turnover)
+    def announce(self, turnover: Turnover) -> None:
+        joining = []
+        for sequence in turnover.join:
+            has_replicas = self._replicates and sequence.matchers[0] is not None
+            job = sequence.job if has_replicas else replace(sequence.job, turn=None, grammar=None)
+            joining.append((sequence.key, job, len(sequence.matchers)))
+        self._broadcast((turnover.leave, joining))
 
-    def follow(self) -> None:
+    def agrees(self, value: int) -> bool:
+        values = torch.empty((self.size, 1), dtype=torch.long)
+        distributed.all_gather(list(values), values.new_tensor([value]), self._turnovers)
+        return bool((values == value).all())
+
+    def mask(self, logits: torch.Tensor, rows: list[Row]) -> Mapping[int, MaskwrightError]:
+        if isinstance(self._masks, ReplicatedMasks):
+            step = self._masks.fill(rows)
+        else:
+            step = self._masks.receive() if self._rank else self._masks.send(rows)
+        with suppress(MaskwrightError):  # It repeats `step.errors`.
+            step.apply(logits)
+        return step.errors
+
+    def follow(self, step: Callable[[Turnover], object], chat: ChatFormat) -> None:
         """Another rank's whole life."""
-        while turnover := self._broadcast(None):
-            self._lanes.step(replace(turnover, join={key: self._replica(job) for key, job in turnover.join.items()}))
+        while announced := self._broadcast(None):
+            leave, joining = announced
+            step(Turnover(leave, [_replica(key, job, count, chat) for key, job, count in joining]))
         self._leave()
 
     def dismiss(self) -> None:
@@ -113,30 +126,13 @@ class Ranks:
             if name in ("lo", "lo0"):
                 os.environ.setdefault("GLOO_SOCKET_IFNAME", name)
                 os.environ.setdefault("NCCL_SOCKET_IFNAME", name)
-        torch.set_num_threads(max(1, torch.get_num_threads() // self._size))
+        torch.set_num_threads(max(1, torch.get_num_threads() // self.size))
 
-    def _broadcast(self, turnover: Turnover | None) -> Turnover | None:
-        box = [turnover]
+    def _broadcast(self, value: Any) -> Any:
+        """Rank 0's value."""
+        box = [value]
         distributed.broadcast_object_list(box, 0, self._turnovers)
         return box[0]
-
-    def _replica(self, job: Job) -> Job:
-        if job.turn is None:
-            return job
-        budget = job.max_tokens if len(job.matchers) > 1 else None
-        try:
-            return replace(job, matchers=make_matchers(self._chat.attach(job.turn), budget))
-        except MaskwrightError as error:  # The lane joins all the same, and fails on every rank at its first mask.
-            return replace(job, matchers=(error,) * len(job.matchers))
-
-    def _mask(self, logits: torch.Tensor, matchers: Sequence[Row]) -> Mapping[int, MaskwrightError]:
-        if isinstance(self._masks, ReplicatedMasks):
-            step = self._masks.fill(matchers)
-        else:
-            step = self._masks.receive() if self._rank else self._masks.send(matchers)
-        with suppress(MaskwrightError):  # It repeats `step.errors`.
-            step.apply(logits)
-        return step.errors
 
     def _leave(self) -> None:
         self._is_closing = True
@@ -148,7 +144,7 @@ class Ranks:
             while True:
                 closing = torch.tensor([int(self._is_closing)])
                 distributed.all_reduce(closing, group=self._pulses)
-                if closing.item() == self._size:
+                if closing.item() == self.size:
                     return
                 time.sleep(_PULSE_SECONDS)
         except RuntimeError:
@@ -156,3 +152,14 @@ class Ranks:
             self.on_loss()
             time.sleep(0 if self._rank else _GRACE_SECONDS)
             os._exit(1)  # The decoding thread may be stuck in a collective, where nothing else reaches it.
+
+
+def _replica(key: int, job: Job, count: int, chat: ChatFormat) -> Sequence:
+    """`count` is that of the sequence's matchers on rank 0."""
+    matchers: tuple[Row, ...] = (None,) * count
+    if job.turn is not None or job.grammar is not None:
+        try:
+            matchers = make_matchers(replace(job, turn=job.turn and chat.attach(job.turn)), chat.vocabulary)
+        except Exception as error:  # The sequence joins all the same, and fails on every rank at its first mask.
+            matchers = (typed(error, "the matcher"),) * count
+    return Sequence(job, chat.vocabulary, replica_of=(key, matchers))

@@ -11,8 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 
+from tests.server import failing_rank
 from tests.server.bodies import LENGTHY, NAMED, OK, TOOLS, ask, shaped
-from tests.server.decoding import failing_rank
 from tests.server.running import as_command, wait_until
 
 pytestmark = pytest.mark.skipif(torch.accelerator.is_available(), reason="transformers would put the ranks on the GPU")

@@ -5,12 +5,12 @@ import pytest
 import torch
 import transformers
 
-from maskwright.server.decoding.columns import Columns
-from maskwright.server.decoding.sampling import Sampler, Sampling, elect
+from maskwright.decoding.columns import Columns
+from maskwright.decoding.sampling import Sampler, Sampling, elect
 
 
 def sampler_for(logits, prompt=(), **settings):
-    return Sampler(Sampling(seed=0, **settings), prompt, Columns([len(logits)]), logits.device)
+    return Sampler(Sampling(seed=0, **settings), prompt, [0], Columns([len(logits)]), logits.device)
 
 
 def draw(sampler, logits):
@@ -59,6 +59,8 @@ def test_top_p_over_a_wide_vocabulary(top_p):
         ({"presence_penalty": 1.5}, [0, 1, 0, 0]),
         ({"frequency_penalty": 0.6}, [0, 0, 1, 0]),
         ({"repetition_penalty": 2.0, "prompt": [0]}, [1, 0, 0, 0]),
+        ({"logit_bias": {2: 9}, "frequency_penalty": 0.6}, [2, 2, 0, 2]),
+        ({"min_tokens": 2}, [1, 1, 0, 0]),
     ],
 )
 def test_penalties(settings, expected):
@@ -66,7 +68,7 @@ def test_penalties(settings, expected):
     sampler, tokens = sampler_for(logits, temperature=0, **settings), []
     for _ in expected:
         tokens.append(draw(sampler, logits))
-        sampler.accept(tokens[-1], logits)
+        sampler.accept(tokens[-1])
     assert tokens == expected
 
 
@@ -74,3 +76,9 @@ def test_penalties(settings, expected):
 def test_nothing_is_drawn_from_a_row_with_nothing_allowed(settings):
     logits = torch.full((5,), -math.inf)
     assert draw(sampler_for(logits, **settings), logits) is None
+
+
+@pytest.mark.parametrize("settings", [{"temperature": 0}, {"top_p": 0.5}])
+def test_a_bias_neither_lifts_a_masked_token_nor_bans_the_only_one_allowed(settings):
+    logits = torch.tensor([0.0, -math.inf])
+    assert draw(sampler_for(logits, logit_bias={0: -math.inf, 1: math.inf}, min_tokens=1, **settings), logits) == 0

@@ -1,0 +1,137 @@
+"""Calls the model, and knows what it can be asked to do.
+
+A prompt is read alone, a chunk at a time. From there its row advances in a batch with the others. The chunks do not
+depend on the load, so a row's arithmetic is the same alone and in company, up to the order in which the kernels add.
+"""
+
+from __future__ import annotations
+
+import inspect
+import logging
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from transformers.generation.utils import _slice_mm_encoder_output
+
+from maskwright.decoding import layers
+from maskwright.decoding.sequence import Sequence
+
+logger = logging.getLogger(__name__)
+
+_MOST_SCORED = 256
+"""The longest chunk of a prompt whose log probabilities are wanted: each of its tokens then has a row of logits."""
+
+
+@dataclass(eq=False)
+class Batch:
+    """Sequences that share a cache, a row for each."""
+
+    sequences: list[Sequence]
+    cache: Any = None
+
+    @property
+    def lengths(self) -> list[int]:
+        return [sequence.length for sequence in self.sequences]
+
+
+class Runner:
+    def __init__(self, model: Any) -> None:
+        self.model, self.device = model, model.device
+        self.chunk = 128 if self.device.type == "cpu" else 2048
+
+        accepted = inspect.signature(model.forward).parameters
+        self._takes_positions = "position_ids" in accepted
+        self._takes_encoded_images = "mm_encoder_outputs" in accepted
+        generators = [module for module in model.modules() if hasattr(module, "generate")]
+        self._keeps_logits = any("logits_to_keep" in inspect.signature(each.forward).parameters for each in generators)
+        # LongRoPE picks its frequencies by the greatest position of a call, so rows and chunks would affect each other.
+        rope = getattr(model.config.get_text_config(decoder=True), "rope_parameters", None) or {}
+        is_separable = rope.get("rope_type") != "longrope"
+        # Mamba 1's scan, known by this parameter, starts from nothing whenever it is given more than one token.
+        is_mamba_1 = any("dt_proj" in name for name, _ in model.named_parameters())
+
+        with torch.inference_mode():
+            trial = model(input_ids=torch.zeros((1, 2), dtype=torch.long, device=self.device), use_cache=True)
+        self.width: int = trial.logits.shape[-1]
+        cache = trial.get("cache")
+        self._has_cache = cache is not None
+        if not self._has_cache:
+            logger.warning("This model returns no cache, so every step reads each row from its start")
+        self._reads_in_chunks = self._has_cache and is_separable and not is_mamba_1
+        # Without position ids, a model that has positions reads them off the length of the cache, padding included.
+        self.can_stack = is_separable and layers.is_known(cache) and (self._takes_positions or all(cache.is_linear))
+
+    def read(self, batch: Batch) -> Iterator[torch.Tensor]:
+        """Reads the prompt of a batch's one sequence. After each chunk, it yields the logits that follow the chunk's
+        last token, or each of its tokens if the job asks for the prompt's log probabilities."""
+        (sequence,) = batch.sequences
+        prompt, is_scored = sequence.job.prompt, sequence.job.prompt_logprobs is not None
+        ids = torch.tensor([prompt.ids], device=self.device)
+        images = {name: self._placed(value) for name, value in (prompt.images | prompt.token_types).items()}
+        positions = self.model._prepare_position_ids_for_generation(
+            ids, images | {"attention_mask": torch.ones_like(ids)}
+        )
+        sequence.position = positions[..., -1:]
+
+        if prompt.images and self._takes_encoded_images and not prompt.token_types:
+            images_in, least = self._encode(ids, images), 0
+        else:
+            # Token types may let an image attend to its own later tokens, so the first chunk holds every image.
+            def images_in(start: int, end: int) -> dict[str, Any]:
+                return {} if start else images | {name: images[name][:, :end] for name in prompt.token_types}
+
+            least = prompt.images_end
+
+        length, chunk = len(prompt.ids), min(self.chunk, _MOST_SCORED) if is_scored else self.chunk
+        while (start := sequence.length) < length:
+            end = min(max(start + chunk, least), length) if self._reads_in_chunks else length
+            count = end - start if is_scored else 1
+            yield self._forward(batch, ids[:, start:end], positions[..., start:end], count, images_in(start, end))[0]
+
+    def advance(self, batch: Batch) -> torch.Tensor:
+        """Feeds each row its last token, and returns the logits for the next: `[rows, 1, columns]`."""
+        sequences, lengths = batch.sequences, batch.lengths
+        ids = torch.tensor([sequence.tokens[-1:] for sequence in sequences], device=self.device)
+        steps = torch.tensor([[len(sequence.tokens)] for sequence in sequences], device=self.device)
+        positions = torch.cat([sequence.position for sequence in sequences], dim=-2) + steps
+        inputs, longest = {}, max(lengths)
+        if min(lengths) < longest and not all(batch.cache.is_linear):
+            padding = torch.tensor([[longest - length] for length in lengths], device=self.device)
+            inputs["attention_mask"] = (torch.arange(longest + 1, device=self.device) >= padding).long()
+        return self._forward(batch, ids, positions, 1, inputs)
+
+    def _encode(self, ids: torch.Tensor, images: dict[str, Any]) -> Callable[[int, int], dict[str, Any]]:
+        """Runs the vision encoder, and returns a function that gives the features for a span of the prompt."""
+        encoded = self.model._prepare_multimodal_encoder_kwargs_for_generation(images)["mm_encoder_outputs"]["image"]
+        is_image = ids[0] == self.model.config.image_token_id
+        feature_rows = is_image.cumsum(0) - 1
+
+        def images_in(start: int, end: int) -> dict[str, Any]:
+            rows = feature_rows[start:end][is_image[start:end]]
+            return {"mm_encoder_outputs": {"image": _slice_mm_encoder_output(encoded, rows)}} if len(rows) else {}
+
+        return images_in
+
+    def _placed(self, value: Any) -> Any:
+        if not isinstance(value, torch.Tensor):
+            return value
+        return value.to(self.device, self.model.dtype if value.is_floating_point() else None)
+
+    def _forward(
+        self, batch: Batch, ids: torch.Tensor, positions: torch.Tensor, count: int, inputs: dict[str, Any]
+    ) -> torch.Tensor:
+        """Adds `ids` to the batch's cache, and returns the logits that follow the last `count` of them."""
+        if self._has_cache:
+            inputs = inputs | ({"position_ids": positions} if self._takes_positions else {})
+            inputs |= {"logits_to_keep": count} if self._keeps_logits else {}
+            output = self.model(input_ids=ids, cache=batch.cache, use_cache=True, **inputs)
+            batch.cache = output.cache
+        else:  # The tokens so far stand in for a cache.
+            batch.cache = ids if batch.cache is None else torch.cat([batch.cache, ids], dim=-1)
+            output = self.model(input_ids=batch.cache, use_cache=False, **inputs)
+        for sequence in batch.sequences:
+            sequence.length += ids.shape[1]
+        logits: torch.Tensor = output.logits[:, -count:].float()
+        return logits
