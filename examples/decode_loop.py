@@ -31,8 +31,8 @@ def decode(model, prompts, matchers, shards):
     """Runs until every matcher has stopped. Returns the number of forward passes."""
     mask, passes = mw.allocate_mask(len(prompts) * (MAX_DRAFT + 1), matchers[0].vocabulary.size), 0
     while running := [pair for pair in zip(prompts, matchers, strict=True) if not pair[1].is_stopped]:
-        # Any proposer will do here, such as a small model. The grammar's forced text costs nothing.
-        drafts = [matcher.forced_tokens()[:MAX_DRAFT] for _, matcher in running]
+        # Any proposer will do here, such as a small model. The matcher's own guess takes microseconds.
+        drafts = [matcher.guess_tokens(MAX_DRAFT) for _, matcher in running]
         inputs, wanted, firsts = [], [], []
         for lane, ((prompt, matcher), draft) in enumerate(zip(running, drafts, strict=True)):
             firsts.append(len(wanted))

@@ -5,7 +5,7 @@ project(maskwright_core LANGUAGES CXX)
 find_package(Threads REQUIRED)
 
 # Each stage includes only those before it.
-set(stages base text tokens parse budget match)
+set(stages base text tokens parse budget guess match)
 list(TRANSFORM stages APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 

@@ -48,7 +48,7 @@ def test_imports_follow_the_layers():
 
 
 def test_the_stages_of_the_core_include_only_those_before_them():
-    stages = ["base", "text", "tokens", "parse", "budget", "match"]
+    stages = ["base", "text", "tokens", "parse", "budget", "guess", "match"]
     native = SOURCE.parents[1] / "native"
     for rank, stage in enumerate(stages):
         text = "".join(path.read_text(encoding="utf-8") for path in (native / stage).iterdir())

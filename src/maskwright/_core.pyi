@@ -168,7 +168,7 @@ class Matcher:
     def forced_tokens(self) -> list[int]:
         """Tokens that spell the text which the grammar forces next, as a draft to verify."""
 
-    def guess_tokens(self, most: int, least_chance: float = 0.4) -> list[int]:
+    def guess_tokens(self, most: int, least_chance: float = 0.3) -> list[int]:
         """Up to `most` likely next tokens, as a draft to verify. All are legal, and none is a stop token. The draft
         ends where its estimated chance of being right falls below `least_chance`. The matcher is left unchanged."""
 

@@ -95,6 +95,7 @@ def walk(program, rng):
     for _ in range(10):
         matcher.fill_mask(mask)
         matcher.forced_tokens()
+        matcher.guess_tokens(8, 0)
         matcher.accept(rng.choice(sorted(members(mask[0]))))
 
 

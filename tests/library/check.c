@@ -105,6 +105,13 @@ static void drafts(void) {
   OK(mw_matcher_forced_tokens(matcher, 1, forced, 4, &count));
   CHECK(count == 1);
 
+  int32_t guessed[4] = {0};
+  OK(mw_matcher_guess_tokens(matcher, 0, guessed, 1, &count));
+  CHECK(count == 1 && guessed[0] == PRICE && guessed[1] == 0);
+  OK(mw_matcher_guess_tokens(matcher, 0, guessed, 4, &count));
+  CHECK(count == 3 && guessed[1] == QUOTE_COLON && guessed[2] == ' ');
+  CHECK(mw_matcher_guess_tokens(matcher, 2, guessed, 4, &count) != MW_OK && count == 0);
+
   const int32_t draft[] = {PRICE, QUOTE_COLON, 'x'};
   uint32_t masks[4][WORDS];
   OK(mw_matcher_fill_draft_masks(matcher, draft, 3, masks[0], WORDS, &count));

@@ -68,6 +68,7 @@ static void walk(const mw_grammar* grammar, const mw_vocabulary* vocabulary, uin
     if (!is_answer(mw_matcher_fill(matcher, mask, WORDS))) break;
     if (!is_answer(mw_matcher_accept(matcher, random_token(&state, mask)))) break;
     if (step == 3) is_answer(mw_matcher_forced_tokens(matcher, 0, forced, 8, &count));
+    if (step % 4 == 1) is_answer(mw_matcher_guess_tokens(matcher, 0.01, forced, 8, &count));
   }
   mw_matcher_free(matcher);
 }

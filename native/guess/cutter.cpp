@@ -1,32 +1,36 @@
-#include "match/cutter.hpp"
+#include "guess/cutter.hpp"
 
-#include "match/layout.hpp"
+#include "guess/layout.hpp"
 
 namespace maskwright {
 namespace {
 
 constexpr std::size_t kLongestMerged = 32;  // bytes
+constexpr std::size_t kBytesBeyond = 5;     // the longest token that a text starts with, which may still move the cut
 
 bool is_mark(u8 byte) { return !is_letter(byte) && !is_digit(byte) && !is_blank(byte) && byte != kControlLead; }
 bool is_break(u8 byte) { return byte == '\n' || byte == '\r'; }
 
+}  // namespace
+
+Cutter::Cutter(const Trie& trie, const Stops& stops)
+    : trie_(trie), stops_(stops), marks_take_breaks_(token_at(node_of(0, ",\n")) != kNoToken) {}
+
 // The most bytes that the first token can have: a run of blanks less the space that goes with what follows, a run of
 // marks and line breaks, or a run of letters or digits with one byte before it.
-std::size_t first_word(std::string_view text) {
+std::size_t Cutter::first_word(std::string_view text) const {
   auto run = [&](std::size_t from, auto belongs) {
     return std::size_t(std::find_if_not(text.begin() + from, text.end(), belongs) - text.begin());
   };
   if (u8(text[0]) == kControlLead) return text.size();
   const std::size_t blanks = run(0, is_blank);
-  if (blanks == text.size() || (blanks && is_break(text[blanks - 1]))) return blanks;
-  if (blanks > 1) return blanks - 1;
+  if (blanks == text.size() || (blanks && marks_take_breaks_ && is_break(text[blanks - 1]))) return blanks;
+  if (blanks > 1 || is_break(text[0])) return std::max<std::size_t>(blanks - 1, 1);
   if (is_digit(text[blanks])) return run(blanks, is_digit);
   const std::size_t marks = run(blanks, is_mark);
   const bool leads_letters = marks <= 1 && marks < text.size() && is_letter(text[marks]);
   return leads_letters ? run(marks, is_letter) : run(marks, is_break);
 }
-
-}  // namespace
 
 // A byte's own token comes after its fallback token, where a vocabulary has both.
 u32 Cutter::token_at(u32 node) const {
@@ -40,6 +44,13 @@ u32 Cutter::node_of(u32 node, std::string_view text) const {
     if (!(node = trie_.child(node, byte))) break;
   }
   return node;
+}
+
+std::size_t Cutter::reach(std::string_view text) const {
+  std::size_t length = 0;
+  for (u32 node = 0; length < text.size() && (node = trie_.child(node, text[length]));) ++length;
+  Fuel::spend(length);
+  return length + kBytesBeyond;
 }
 
 bool Cutter::would_absorb(u32 token, u8 byte) const {

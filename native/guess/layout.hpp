@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/memory.hpp"
-#include "match/recall.hpp"
+#include "guess/recall.hpp"
 
 namespace maskwright {
 
@@ -35,6 +35,8 @@ class Margin {
   // Since the last byte that is no blank.
   const Gap& gap() const { return gap_; }
   u8 last_byte() const { return last_byte_; }
+  // The innermost bracket that is open, or 0.
+  u8 opener() const { return level().opener; }
 
   void add_blank(u8 blank) { gap_.add(blank); }
   // `is_markup`: it is no part of a text or a key, so a bracket counts.
@@ -62,11 +64,13 @@ class Layout {
   struct Expected {
     Gap gap;
     float chance;
+    bool is_seen = false;
+    bool is_contradicted = false;  // The blanks so far are not those that were expected.
   };
 
   // The margin's gap has ended at `next`.
   void learn(const Margin& margin, u8 next);
-  // The whole gap before `next`, whatever part of it the margin has.
+  // The whole gap before `next`, which starts with the part that the margin has.
   Expected expect(const Margin& margin, u8 next) const;
 
  private:

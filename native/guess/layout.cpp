@@ -1,10 +1,12 @@
-#include "match/layout.hpp"
+#include "guess/layout.hpp"
+
+#include "text/alphabet.hpp"
 
 namespace maskwright {
 namespace {
 
 constexpr u64 kAfterAnyOpener = 1, kAfterAnyColon = 2;
-constexpr u8 kWidestGap = 100;
+constexpr u8 kWidestGap = 100, kUsualIndent = 2;
 
 u8 kind_of(u8 byte) { return is_letter(byte) || is_digit(byte) || byte == '"' ? 'a' : byte; }
 
@@ -68,7 +70,15 @@ void Layout::learn(const Margin& margin, u8 next) {
 
 Layout::Expected Layout::expect(const Margin& margin, u8 next) const {
   const Gap* seen = gaps_.find(key_of(margin, next));
-  return seen ? Expected{shifted(*seen, margin.level().indent), 0.99f} : expect_unseen(margin, next);
+  const Expected expected =
+      seen ? Expected{shifted(*seen, margin.level().indent), 0.995f, true} : expect_unseen(margin, next);
+  Gap begun = margin.gap_;
+  if (expected.gap.starts_with(begun)) return expected;
+  const bool lacks_indent = begun.breaks && !begun.width && is_opener(margin.last_byte_);
+  // Tokenizers keep the last space of an indent for the next token, so an odd one is likely to grow.
+  if (begun.breaks && !begun.has_tabs) begun.width += begun.width % 2;
+  if (lacks_indent) begun.width = margin.level().indent + kUsualIndent;
+  return {begun, lacks_indent ? 0.45f : 0.9f, false, true};
 }
 
 // What the usual printers of JSON write, going by the gaps that have been seen.
@@ -90,6 +100,9 @@ Layout::Expected Layout::expect_unseen(const Margin& margin, u8 next) const {
     const Gap* seen = gaps_.find(mix(0, kAfterAnyColon));
     return seen ? Expected{*seen, 0.95f} : Expected{{0, 1}, 0.85f};
   }
+  const bool opens_tag = next == '<' || next == kControlLead;
+  const bool is_beside_tag = last == '>' ? opens_tag || is_opener(next) : last && opens_tag;
+  if (is_beside_tag) return {{1}, 0.7f};
   const bool parts_words = is_letter(last) && is_letter(next);
   const bool ends_item = next == ',' || next == ':';
   return {{0, parts_words}, ends_item ? 0.98f : 0.7f};
