@@ -72,7 +72,7 @@ class Grammar:
 
     @property
     def relaxed(self) -> tuple[Relaxed, ...]:
-        """What `on_unsupported="relax"` dropped."""
+        """What `on_unsupported="relax"` dropped, and the checks of a type that only Python can run."""
         return self._relaxed
 
     @property

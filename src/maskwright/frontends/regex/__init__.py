@@ -14,7 +14,7 @@ from maskwright.frontends.regex.conditions import lettered
 from maskwright.frontends.regex.dialects import DIALECTS, EMBEDDED, SCHEMA, Dialect
 from maskwright.frontends.regex.parser import Parser
 from maskwright.frontends.regex.translation import search_term, whole_term
-from maskwright.frontends.regex.tree import Tree, UnsupportedPattern
+from maskwright.frontends.regex.tree import START, Tree, UnsupportedPattern, chain
 from maskwright.grammar import Grammar
 from maskwright.grammar.language import MAX_DEPTH
 from maskwright.grammar.nodes import Terminal
@@ -22,7 +22,7 @@ from maskwright.grammar.terms import Term
 from maskwright.limits import DEFAULT_LIMITS, Limits
 from maskwright.work import Work, check_text, remembered
 
-__all__ = ["UnsupportedPattern", "ecma_term", "pattern_term", "regex", "regex_term", "xgrammar_term"]
+__all__ = ["UnsupportedPattern", "ecma_term", "found_term", "pattern_term", "regex", "regex_term", "xgrammar_term"]
 
 _LONGEST_CACHED = 4096
 
@@ -44,6 +44,13 @@ def pattern_term(text: str, work: Work, dialect: Dialect, flags: str | None = No
     """The texts that a pattern matches as a whole. `flags` take the place of the dialect's own."""
     check_text(text, "a pattern", work.limits)
     return _compile(text, work, whole_term, dialect, flags)
+
+
+def found_term(pattern: str, work: Work, dialect: Dialect, flags: str = "", *, at_start: bool = False) -> Term:
+    """The texts in which a pattern matches somewhere, or `at_start`."""
+    check_text(pattern, "a pattern", work.limits)
+    before = [START] if at_start else []
+    return _compile(pattern, work, lambda tree, _: search_term(chain([*before, tree]), work), dialect, flags)
 
 
 def ecma_term(pattern: str, work: Work) -> Term:

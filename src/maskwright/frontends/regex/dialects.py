@@ -8,7 +8,15 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 from maskwright.frontends.regex.tree import END, PYTHON_END, START, Sides, Tree
-from maskwright.frontends.regex.unicode import Casing, Ranges, ascii_class, ecma_class, python_class, rust_class
+from maskwright.frontends.regex.unicode import (
+    Casing,
+    Ranges,
+    ascii_class,
+    ecma_class,
+    property_class,
+    python_class,
+    rust_class,
+)
 from maskwright.grammar.terms import Term, one_of
 
 
@@ -53,6 +61,8 @@ class Dialect:
     escaped_letters: Mapping[str, str]
     hexadecimal: re.Pattern[str]
     """What follows the backslash of a numbered code point. The last group that matches holds the digits."""
+    properties: Callable[[str], Ranges | None] = property_class
+    """The characters of `\\p{name}`."""
     property_names: Mapping[str, str] = field(default_factory=dict)
     """Short names, in small letters, that the `regex` package would take for those of blocks."""
     skips_inner_blanks: bool = False

@@ -11,7 +11,7 @@ from typing import NoReturn
 from maskwright.errors import GrammarError
 from maskwright.frontends.regex.dialects import Dialect
 from maskwright.frontends.regex.tree import UnsupportedPattern
-from maskwright.frontends.regex.unicode import Casing, Ranges, in_any_case, property_class
+from maskwright.frontends.regex.unicode import Casing, Ranges, in_any_case
 from maskwright.grammar.terms import LAST_CODE_POINT, Term, chars
 from maskwright.work import Work, remembered
 
@@ -30,10 +30,10 @@ def _shorthand(letter: str, table: Callable[[str], Ranges]) -> Term:
 
 
 @remembered(256)
-def _property(key: tuple[str, bool, Casing | None], work: Work) -> Term | None:
-    name, negated, casing = key
+def _property(key: tuple[Dialect, str, bool, Casing | None], work: Work) -> Term | None:
+    dialect, name, negated, casing = key
     work.spend(2000)  # a pass over Unicode
-    if (members := property_class(name)) is None:
+    if (members := dialect.properties(name)) is None:
         return None
     return chars(in_any_case(members, casing), negated=negated)
 
@@ -89,7 +89,9 @@ class EscapeReader:
         negated ^= name.startswith("^") ^ ("!=" in name)
         casing = self.dialect.casing if "i" in self.flags else None
         bare = name.removeprefix("^").replace("!=", "=").strip()
-        term = _property((self.dialect.property_names.get(bare.lower(), bare), negated, casing), self.work)
+        term = _property(
+            (self.dialect, self.dialect.property_names.get(bare.lower(), bare), negated, casing), self.work
+        )
         return term or self.fail(f"{name[:80]!r} is not a Unicode property; try L, Nd or Script=Greek", start)
 
     def _hexadecimal(self, digits: re.Match[str], start: int) -> int:

@@ -68,14 +68,14 @@ def rust_class(letter: str) -> Ranges:
 
 
 @cache
-def _code_points(begin: int, end: int) -> str:
+def code_points(begin: int, end: int) -> str:
     return np.arange(begin, end, dtype="<u4").tobytes().decode("utf-32-le", "surrogatepass")
 
 
 @cache
 def python_class(letter: str) -> Ranges:
     """`\\d`, `\\s` or `\\w`, as this interpreter's `re` reads it."""
-    return [(run.start(), run.end() - 1) for run in re.finditer(rf"\{letter}+", _code_points(0, _LETTERS_END))]
+    return [(run.start(), run.end() - 1) for run in re.finditer(rf"\{letter}+", code_points(0, _LETTERS_END))]
 
 
 @lru_cache(maxsize=256)
@@ -89,8 +89,8 @@ def property_class(name: str) -> Ranges | None:
         runs = regex.compile(rf"\p{{{name}}}+")
     except (regex.error, ValueError, OverflowError):
         return property_class(name[2:]) if name[:2].lower() == "is" else None
-    members = [(run.start(), run.end() - 1) for run in runs.finditer(_code_points(0, _LETTERS_END))]
-    members += [(_TAGS + run.start(), _TAGS + run.end() - 1) for run in runs.finditer(_code_points(_TAGS, _TAGS_END))]
+    members = [(run.start(), run.end() - 1) for run in runs.finditer(code_points(0, _LETTERS_END))]
+    members += [(_TAGS + run.start(), _TAGS + run.end() - 1) for run in runs.finditer(code_points(_TAGS, _TAGS_END))]
     for plane in range(_LETTERS_END, LAST_CODE_POINT, 0x10000):
         first = _TAGS_END if plane == _TAGS else plane
         stretches = (first, plane + 0xFFFD), (plane + 0xFFFE, plane + 0xFFFF)
@@ -101,7 +101,7 @@ def property_class(name: str) -> Ranges | None:
 @cache
 def _case_groups(casing: Casing) -> tuple[list[int], dict[int, list[int]]]:
     """The cased code points in order, and for each of them all its cases."""
-    everything = _code_points(0, _LETTERS_END)[: 128 if casing is Casing.ASCII else _CASED_END]
+    everything = code_points(0, _LETTERS_END)[: 128 if casing is Casing.ASCII else _CASED_END]
     if casing is Casing.SIMPLE:
         everything = everything.replace("\u0130\u0131", "")
     groups: dict[str, list[int]] = {}

@@ -39,7 +39,7 @@ def json_schema(
     whitespace_pattern: str | None = None,
     limits: Limits = DEFAULT_LIMITS,
 ) -> Grammar:
-    """The JSON texts that are valid under a schema: a dict, a bool, JSON text or a Pydantic type.
+    """The JSON texts that are valid under a schema: a dict, a bool, JSON text or a Python type.
 
     `key_order`: declared keys come in the schema's order and before any others, or in `"any"`.
     `whitespace`: `"flexible"`, `"compact"`, or the number of spaces to indent by.

@@ -51,8 +51,11 @@ class Assertions:
             self._strings(schema, place, shapes)
         if shapes.numbers and not dialects.NUMBER_KEYWORDS.isdisjoint(keywords):
             self._numbers(schema, place, shapes)
-        if "format" in keywords and not source.scope.is_condition and (width := numbers.width_of(schema)):
-            shapes.numbers = tuple([shape._replace(width=width) for shape in shapes.numbers])
+        if "format" in keywords and shapes.numbers and not source.scope.is_condition:
+            if width := numbers.width_of(schema):
+                shapes.numbers = tuple([shape._replace(width=width) for shape in shapes.numbers])
+            elif isinstance(schema["format"], Term):
+                shapes.numbers = tuple([shape._replace(numerals=schema["format"]) for shape in shapes.numbers])
         if "enum" in keywords:
             constants = values.listed(schema["enum"], (place, "enum"))
             self._formulas.work.spend(len(constants) // 2)
@@ -121,9 +124,11 @@ class Assertions:
         if "pattern" in schema and (pattern := self._pattern("pattern", schema["pattern"], (place, "pattern"), shapes)):
             required.append(pattern)
         if "format" in schema:
-            if not isinstance(schema["format"], str):
+            if isinstance(schema["format"], Term):  # Only the schema of a Python type has these.
+                required.append(Condition(schema["format"], schema["format"]))
+            elif not isinstance(schema["format"], str):
                 raise refusal((place, "format"), "must be a string")
-            if inner := format_term(schema["format"]):
+            elif inner := format_term(schema["format"]):
                 required.append(Condition(inner, format_superset(schema["format"]) or inner))
         least, most = values.count(schema, "minLength", place) or 0, values.count(schema, "maxLength", place)
         if most is not None and most < least:

@@ -8,6 +8,8 @@ from itertools import pairwise
 from math import gcd, lcm
 from typing import Any, NamedTuple
 
+from maskwright.grammar.terms import Term, meet
+
 Exact = int | Fraction
 
 
@@ -31,6 +33,8 @@ class NumberShape(NamedTuple):
     """If given, only `integer` counts beside them."""
     width: tuple[int, int] | None = None
     """The least and the greatest value of an integer format. It is a policy: it takes nothing from the set."""
+    numerals: Term | None = None
+    """If given, no others are written, and these all are, in unique items too. It is a Python type's policy."""
 
     def admits(self, value: Exact) -> bool:
         if self.low and (value <= self.low.value if self.low.is_open else value < self.low.value):
@@ -106,6 +110,8 @@ def intersect(a: NumberShape, b: NumberShape) -> NumberShape | None:
     if a.width or b.width:
         lows, highs = zip(*filter(None, (a.width, b.width)), strict=True)
         both = both._replace(width=(max(lows), min(highs)))
+    if a.numerals or b.numerals:
+        both = both._replace(numerals=meet(filter(None, (a.numerals, b.numerals))))
     return None if both.is_empty() else both
 
 

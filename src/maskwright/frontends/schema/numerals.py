@@ -61,6 +61,8 @@ def numeral_term(shape: NumberShape, work: Work) -> Term:
 
 @remembered(1024)
 def _constrained(shape: NumberShape, work: Work) -> Term:
+    if shape.numerals:
+        return terms.meet([numeral_term(shape._replace(numerals=None), work), shape.numerals])
     work.spend(_cost(shape))
     mirrored = [bound and Bound(-bound.value, bound.is_open) for bound in (shape.high, shape.low)]
     negative = _magnitudes(shape._replace(low=mirrored[0], high=mirrored[1]), with_zero=False)
@@ -71,6 +73,8 @@ def _constrained(shape: NumberShape, work: Work) -> Term:
 @remembered(1024)
 def canonical_term(shape: NumberShape, work: Work) -> Term:
     """One numeral for each value of a shape without `values`: the one that `spellings` gives first for an integer."""
+    if shape.numerals:
+        return numeral_term(shape, work)
     if shape.is_whole():
         return numeral_term(shape._replace(integer=True), work)
     if shape == ANY_NUMBER:

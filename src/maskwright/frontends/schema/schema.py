@@ -14,7 +14,7 @@ from maskwright.frontends.schema.formulas import Formulas
 from maskwright.frontends.schema.places import Place, placed, refusal
 from maskwright.frontends.schema.policies import Closing, Policies
 from maskwright.frontends.schema.punctuation import Whitespace, plain_layout
-from maskwright.frontends.schema.python_types import adapter_of, is_type, readable_schema
+from maskwright.frontends.schema.python_types import adapter_of, enforced_schema, is_type, readable_schema
 from maskwright.frontends.schema.rosters import Roster, string_term
 from maskwright.frontends.schema.shapes import ArrayShape, Formula, Shapes
 from maskwright.frontends.schema.sources import Sources
@@ -66,8 +66,8 @@ class Schema:
         if most_blanks is not None and (type(most_blanks) is not int or most_blanks < 0):
             raise GrammarError(f"most_blanks must be an integer from 0, not {most_blanks!r}")
         self._formulas = formulas = Formulas(work, relax=on_unsupported == "relax")
-        others = {uri: read_document(other, work.limits) for uri, other in documents.items()} if documents else {}
-        document = read_document(schema, work.limits)
+        others = {uri: _enforced(other, formulas) for uri, other in documents.items()} if documents else {}
+        document = _enforced(schema, formulas)
         sources = _located("#", Sources, document, others, formulas)
         formulas.expand = Applicators(sources, formulas).expand
         self.root = sources.root
@@ -163,7 +163,14 @@ def _located(place: Place, build: Callable[..., Result], *arguments: Any) -> Res
         raise placed(error, place) from None
 
 
+def _enforced(schema: Any, formulas: Formulas) -> Any:
+    if isinstance(schema, (dict, str)) or not is_type(schema):
+        return read_document(schema, formulas.work.limits)
+    return _located("#", enforced_schema, schema, formulas)
+
+
 def read_document(schema: Any, limits: Limits) -> Any:
+    """For a type, the schema that people and models read, which says less than the one that is enforced."""
     if isinstance(schema, (dict, bool)):
         return schema
     if isinstance(schema, str):
@@ -176,4 +183,4 @@ def read_document(schema: Any, limits: Limits) -> Any:
             raise refusal("#", "the schema's text is nested too deeply, or holds too long a number") from None
     if is_type(schema):
         return readable_schema(adapter_of(schema))
-    raise refusal("#", f"a schema must be a dict, a bool, JSON text or a Pydantic type, not {type(schema).__name__}")
+    raise refusal("#", f"a schema must be a dict, a bool, JSON text or a Python type, not {type(schema).__name__}")

@@ -1,11 +1,20 @@
-"""Python types as schemas. Pydantic is imported only when a type is given."""
+"""Python types as schemas. Pydantic is imported only when a type is given.
+
+A type's own JSON Schema says less than the type. So `generator` reads Pydantic's core schema, which is what validates,
+and writes a JSON Schema in which a `format` may be a term: the texts of a string, or the numerals of a number. What
+surrounds a part of the type is its `context`, `readers` names the module that reads each kind of part, and `wishes`
+adds the user's own changes to the schema. `readable` is the schema that a model is shown.
+"""
 
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from maskwright.extras import needs_extra
+from maskwright.frontends.schema.formulas import Formulas
 from maskwright.frontends.schema.places import refusal
 
 if TYPE_CHECKING:
@@ -23,19 +32,36 @@ def _is_adapter(spec: object) -> bool:
     return "pydantic" in sys.modules and isinstance(spec, sys.modules["pydantic"].TypeAdapter)
 
 
-def adapter_of(annotation: Any) -> TypeAdapter[Any]:
-    with needs_extra("server"):
-        from pydantic import PydanticUserError, TypeAdapter
+@contextmanager
+def _with_pydantic() -> Iterator[None]:
+    with needs_extra("types"):
+        from pydantic.errors import PydanticErrorMixin
+        from pydantic_core import SchemaError
     try:
+        yield
+    except Exception as error:
+        if not isinstance(error, (PydanticErrorMixin, SchemaError)):
+            raise
+        raise refusal("#", f"Pydantic cannot use this type: {getattr(error, 'message', error)}") from None
+
+
+def adapter_of(annotation: Any) -> TypeAdapter[Any]:
+    with _with_pydantic():
+        from pydantic import TypeAdapter
+
         return annotation if isinstance(annotation, TypeAdapter) else TypeAdapter(annotation)
-    except PydanticUserError as error:
-        raise refusal("#", f"Pydantic cannot validate {annotation!r}: {error.message}") from None
+
+
+def enforced_schema(annotation: Any, formulas: Formulas) -> dict[str, Any]:
+    """A schema of which the type accepts every instance. What only Python can check goes to `formulas.relaxed`."""
+    with _with_pydantic():
+        from maskwright.frontends.schema.python_types.generator import document_of
+
+        return document_of(adapter_of(annotation), formulas)
 
 
 def readable_schema(adapter: TypeAdapter[Any]) -> dict[str, Any]:
-    from pydantic import PydanticUserError
+    with _with_pydantic():
+        from maskwright.frontends.schema.python_types.readable import Readable
 
-    try:
-        return adapter.json_schema()
-    except PydanticUserError as error:
-        raise refusal("#", f"Pydantic has no JSON Schema for this type: {error.message}") from None
+        return adapter.json_schema(schema_generator=Readable)

@@ -1,0 +1,70 @@
+"""Types with a list of values. Pydantic itself says which of their spellings it takes."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from enum import Flag
+from typing import Any
+
+from pydantic_core import PydanticSerializationError, to_json
+
+from maskwright.frontends.schema.python_types.context import Context, Core, Json, NoValue, any_of, judge
+from maskwright.grammar import terms
+
+_MOST_FLAGS = 1024
+"""Combinations. A larger `Flag` has only its named members."""
+
+
+def none(schema: Core, context: Context) -> Json:
+    return _listed(schema, [None], context) if context.is_key else {"type": "null"}
+
+
+def boolean(schema: Core, context: Context) -> Json:
+    return _listed(schema, [True, False], context) if context.is_key or context.constraints else {"type": "boolean"}
+
+
+def literal(schema: Core, context: Context) -> Json:
+    return _listed(schema, schema["expected"], context)
+
+
+def enum(schema: Core, context: Context) -> Json:
+    values = [member.value for member in schema["members"]]
+    if issubclass(schema["cls"], Flag) and 2 ** len(values) <= _MOST_FLAGS:
+        combinations = {0}
+        for value in values:
+            combinations |= {value | other for other in combinations}
+        values = sorted(combinations)
+    return _listed(schema, values, context)
+
+
+def _listed(schema: Core, values: Iterable[Any], context: Context) -> Json:
+    if context.canonical and schema["type"] == "literal":
+        values = dict.fromkeys(values)  # 1 and True are one value.
+    checked = context.with_checks(schema)
+    accepts = judge({"type": "dict", "keys_schema": checked} if context.is_key else checked, context.config)
+    kept: list[Any] = []
+    for value in values:
+        context.work.spend()
+        try:
+            text = to_json({value: 0} if context.is_key else value, inf_nan_mode="null").decode()
+        except (PydanticSerializationError, TypeError):
+            continue
+        if accepts(text) or context.rewritten:
+            kept += json.loads(text) if context.is_key else [json.loads(text)]
+    if not kept:
+        raise NoValue(context.place, "Pydantic reads none of these values from JSON; make them strings or integers")
+    return _spelled(kept, context)
+
+
+def _spelled(values: list[Any], context: Context) -> Json:
+    """`enum` would allow `1.0` for the integer 1, and in a set only `1` for the float."""
+    alternatives: list[Json] = []
+    if integers := [value for value in values if type(value) is int]:
+        alternatives.append({"type": "integer", "enum": integers})
+    if floats := [value for value in values if type(value) is float]:
+        numerals = [to_json(value).decode() for value in floats] + ([] if context.canonical else [*map(repr, floats)])
+        alternatives.append({"type": "number", "format": terms.union(*map(terms.text, numerals))})
+    if others := [value for value in values if type(value) not in (int, float)]:
+        alternatives.append({"enum": others})
+    return any_of(alternatives)
