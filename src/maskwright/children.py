@@ -5,7 +5,7 @@ from __future__ import annotations
 import socket
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, NamedTuple, cast
 
 from maskwright import _core, worker
@@ -54,7 +54,7 @@ class Child:
             raise ChildProcessError("another release of maskwright was installed while this process ran; restart it")
         self._has_spoken = True
 
-    def ask(self, request: Sequence[bytes], seconds: float) -> list[bytes]:
+    def ask(self, request: Sequence[bytes | bytearray], seconds: float) -> list[bytes]:
         self.wait_until_ready()
         with self._talking(seconds):
             worker.send(self._stream, request)
@@ -79,15 +79,21 @@ class Child:
 
 
 class Children:
-    """Any thread may use it. Beyond the first `at_once`, children are started as they are needed, up to `size`."""
+    """Any thread may use it. Children are started as they are needed, up to `size`."""
 
-    def __init__(self, start: Start, size: int, *, at_once: int) -> None:
+    def __init__(self, start: Start, size: int) -> None:
         self._start = start
         self._places = threading.Semaphore(size)
         self._lock = threading.Lock()  # guards the three below
-        self.idle = [Child(start) for _ in range(at_once)]
+        self.idle: list[Child] = []
         self.lent: set[Child] = set()
         self._is_closed = False
+
+    def start(self, count: int) -> None:
+        """Starts some ahead of need, and does not wait until they are ready."""
+        with ExitStack() as lent:
+            for _ in range(count):
+                lent.enter_context(self.lend())
 
     @contextmanager
     def lend(self) -> Iterator[Child]:

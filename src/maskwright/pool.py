@@ -35,7 +35,8 @@ class CompilerPool:
     def __init__(self, limits: Limits = DEFAULT_LIMITS, *, size: int = 4, seconds: float = 30) -> None:
         self._limits, self._limit_fields, self._seconds = limits, asdict(limits), seconds
         self._quick = threading.Lock()  # Many short holds of the GIL would add up to a long one.
-        self._children = Children(_start, size, at_once=1)
+        self._children = Children(_start, size)
+        self._children.start(1)
 
     def compile(self, kind: str, spec: str, **options: Any) -> Grammar:
         is_small = kind in _QUICK_KINDS and len(spec) <= _QUICK_SIZE

@@ -51,7 +51,7 @@ def command() -> list[str]:
     return [sys.executable, "-I", "-c", _START, *search_path()]
 
 
-def send(stream: IO[bytes], fields: Sequence[bytes]) -> None:
+def send(stream: IO[bytes], fields: Sequence[bytes | bytearray]) -> None:
     """A large field is not copied, which would hold the GIL."""
     stream.write(_SIZE.pack(sum(_SIZE.size + len(field) for field in fields)))
     for field in fields:

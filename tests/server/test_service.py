@@ -1,9 +1,5 @@
 """Bounds, and faults that must stay with the request that caused them."""
 
-import json
-import os
-import signal
-import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -13,8 +9,9 @@ import torch
 
 from maskwright import LimitError
 from maskwright.chat import ReplyParser
-from tests.server.bodies import LENGTHY, OK, ask, shaped
-from tests.server.running import CHAT, COMPLETIONS, MESSAGES, RESPONSES, in_thread, read_events, wait_until
+from tests.server.awkward import unread
+from tests.server.bodies import LENGTHY, ask
+from tests.server.running import CHAT, COMPLETIONS, MESSAGES, RESPONSES, in_thread, wait_until
 
 KEY = "open sesame"
 
@@ -31,16 +28,6 @@ def small(tiny_model_folder):
 def no_lane_is_lost(small):
     yield
     wait_until(lambda: small.metric("maskwright_running") + small.metric("maskwright_waiting") == 0)
-
-
-@contextmanager
-def open_request(client, body):
-    """Sends a request, reads nothing, and hangs up at the end."""
-    data = json.dumps(body).encode()
-    with socket.create_connection((client.base_url.host, client.base_url.port)) as connection:
-        head = f"POST {CHAT} HTTP/1.1\r\nHost: test\r\nx-api-key: {KEY}\r\nContent-Length: {len(data)}\r\n\r\n"
-        connection.sendall(head.encode() + data)
-        yield
 
 
 @contextmanager
@@ -95,7 +82,7 @@ def test_a_full_queue_is_a_429_until_a_client_leaves(small, stream):
     with paused(small):
         with ExitStack() as requests:
             for _ in range(3):
-                requests.enter_context(open_request(small, ask(**LENGTHY, stream=stream, grammar_budget=False)))
+                requests.enter_context(unread(small, ask(**LENGTHY, stream=stream, grammar_budget=False)))
             wait_until(lambda: small.metric("maskwright_running") + small.metric("maskwright_waiting") == 3)
             response = small.post(CHAT, json=ask())
             assert (response.status_code, response.headers["retry-after"]) == (429, "1")
@@ -135,26 +122,6 @@ def test_a_forward_pass_that_fails_leaves_the_server_running(small):
     with small.server.model.model.norm.register_forward_hook(run_out):
         assert "OutOfMemoryError" in small.refusal(ask("z" * 200), status=500)["message"]
         assert small.sha(ask()) == expected
-
-
-def test_a_stuck_compile_stalls_nobody_and_is_ended(small):
-    preparer = small.server.service._preparer
-    stuck = preparer._idle.queue[-1]._process
-    os.kill(stuck.pid, signal.SIGSTOP)
-    with ThreadPoolExecutor(1) as pool:
-        waiting = pool.submit(small.refusal, ask(response_format=shaped(OK)))
-        wait_until(lambda: preparer._idle.qsize() == 1)
-        assert small.whole(ask(guided_choice=["other"]))["choices"][0]["message"]["content"] == "other"
-        assert waiting.result()["code"] == "compile_timeout"
-    assert not stuck.is_alive()
-    assert read_events(small.post(CHAT, json=ask(response_format=shaped(OK), stream=True)).text)[-1]["maskwright"]
-
-
-def test_a_worker_that_died_is_replaced(small):
-    for worker in small.server.service._preparer._workers:
-        worker._process.kill()
-        worker._process.join()
-    assert small.whole(ask(guided_choice=["again"]))["choices"][0]["message"]["content"] == "again"
 
 
 def test_a_limit_in_the_parser_fails_that_reply_alone(deepseek, monkeypatch):

@@ -12,6 +12,7 @@ from maskwright.server import vision
 from maskwright.server.events import token_sha
 from maskwright.server.settings import Settings
 from tests.server import checkpoints
+from tests.server.awkward import IMAGES
 from tests.server.bodies import NAMED, OK, SYMBOL, TOOLS, ask, data_url, image_part, picture, shaped
 from tests.server.running import MESSAGES, RESPONSES, in_thread
 
@@ -91,6 +92,11 @@ def test_only_data_urls_are_read(llava, tmp_path):
 )
 def test_data_that_is_no_image(llava, url):
     assert "not a whole image" in llava.refusal(look(url))["message"]
+
+
+@pytest.mark.parametrize("name", IMAGES)
+def test_an_awkward_image(llava, name):
+    assert IMAGES[name]().check(llava) is None
 
 
 def test_a_huge_image_is_refused(llava):

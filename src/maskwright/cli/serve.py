@@ -6,6 +6,7 @@ import argparse
 import dataclasses
 import logging
 import os
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -62,6 +63,7 @@ def add_parser(subparsers: Any) -> None:
         metavar="KEY",
         help="the key that clients must send (default: $MASKWRIGHT_API_KEY, or none)",
     )
+    add("--cors-origins", type=_origins, metavar="URL,URL", help="sites whose pages may call the server, or *")
     add("--queue", type=_whole(0), metavar="N", help="replies that may wait for a lane" + shown)
     add("--max-body-bytes", **count, help="the largest request" + shown)
     add("--cache-bytes", **count, help="bounds the caches of token sets and grammars" + shown)
@@ -69,6 +71,7 @@ def add_parser(subparsers: Any) -> None:
     add("--store-seconds", **count, help="how long a stored response outlives its last use" + shown)
     add("--compile-workers", **count, help="processes that compile grammars" + shown)
     add("--compile-seconds", **count, help="how long one request may take to compile" + shown)
+    add("--client-seconds", **count, help="how long a client may take to send a body, or may read nothing" + shown)
     add("--drain-seconds", **count, help="how long open requests may run after SIGTERM" + shown)
     add("--no-update-check", action="store_true", help="has no effect: the server never checks for updates")
 
@@ -90,6 +93,13 @@ def _ids(text: str) -> tuple[int, ...]:
     if not all(part.isdecimal() for part in parts):
         raise argparse.ArgumentTypeError(f"{text!r} is not a list of token ids, such as 169,185")
     return tuple(map(int, parts))
+
+
+def _origins(text: str) -> tuple[str, ...]:
+    origins = tuple(origin.rstrip("/").lower() for origin in text.replace(",", " ").split())
+    if not all(re.fullmatch(r"\*|[a-z][-a-z0-9+.]*://[^/*]+", origin) for origin in origins):
+        raise argparse.ArgumentTypeError(f"{text!r} is not * or a list of origins, such as http://localhost:3000")
+    return origins
 
 
 def _whole(least: int, most: int = 1 << 48) -> Callable[[str], int]:

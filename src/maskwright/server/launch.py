@@ -13,8 +13,6 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-import uvicorn
-
 from maskwright.decoding.checkpoint import Checkpoint, context_of
 from maskwright.decoding.decoder import Decoder
 from maskwright.decoding.engine import Engine
@@ -22,7 +20,7 @@ from maskwright.decoding.errors import StartError
 from maskwright.decoding.ranks import Ranks, check_ranks, is_launched
 from maskwright.decoding.sampling import Sampling
 from maskwright.errors import MaskwrightError
-from maskwright.server.app import create_app
+from maskwright.server.connections import HttpServer
 from maskwright.server.preparing import Preparer, ignore_stop_signals, load_chat
 from maskwright.server.service import Service
 from maskwright.server.settings import Settings
@@ -57,7 +55,8 @@ class Server:
             self._socket = stack.enter_context(_bind(settings.host, settings.port))
             chat = load_chat(settings)
             vision = Vision(settings) if settings.vision else None
-            preparer = Preparer(chat, settings)
+            context = context_of(checkpoint.config, settings.context)
+            preparer = Preparer(chat, settings, context, vision)
             stack.callback(preparer.close)
             ranks = _gather_ranks(settings, checkpoint, stack) if settings.tensor_parallel > 1 else None
 
@@ -67,19 +66,12 @@ class Server:
             self.service = Service(
                 settings,
                 vocabulary=chat.vocabulary,
-                context=context_of(checkpoint.config, settings.context),
+                context=context,
                 sampling=Sampling.suggested_by(self.model.generation_config),
                 preparer=preparer,
-                vision=vision,
                 decoder=decoder,
             )
-            config = uvicorn.Config(
-                create_app(self.service),
-                log_config=None,
-                lifespan="off",
-                timeout_graceful_shutdown=settings.drain_seconds,
-            )
-            self._http = uvicorn.Server(config)
+            self._http = HttpServer(self.service)
             if ranks:
                 ranks.on_loss = lambda: engine.halt("a tensor-parallel rank died")
                 stack.callback(lambda: None if decoder.failure else ranks.dismiss())

@@ -1,30 +1,42 @@
-"""Renders prompts and compiles grammars in worker processes.
+"""The worker processes in which requests are read, and the choice of one for each request.
 
-A compile is Python. In a thread it would hold the GIL, which the decoding thread needs again after every operator."""
+Reading is Python, or long calls that keep the GIL. In a thread it would stall the decoding thread, which needs the GIL
+again after every operator. So the server's process never looks into a body.
+"""
 
 from __future__ import annotations
 
 import asyncio
+import gc
 import multiprocessing
 import pickle
-import queue
 import signal
-import threading
+import socket
+import time
 import traceback
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from typing import Any
+from types import FrameType
+from typing import IO, TYPE_CHECKING, Any, cast
 
-from maskwright.chat import ChatFormat, Turn
-from maskwright.chat.constraints import CONSTRAINTS
+from maskwright import worker
+from maskwright.chat import ChatFormat
+from maskwright.children import Children, Process, Start
 from maskwright.errors import MaskwrightError
 from maskwright.limits import Limits
+from maskwright.server.admission import SMALL_BODY_BYTES
 from maskwright.server.faults import Fault
+from maskwright.server.intake import Intake, Prepared
+from maskwright.server.protocols.protocol import Recall
 from maskwright.server.settings import Settings
 
-_SMALL_BYTES = 1 << 16
-"""A request of this size that needs no grammar takes a few milliseconds, and does not wait for a worker."""
+if TYPE_CHECKING:
+    from maskwright.server.vision import Vision
+
+_QUICK_SECONDS = 0.3
+"""Of CPU time."""
+_RECALL, _RESULT, _SLOW = b"recall", b"result", b"slow"
 
 
 def load_chat(settings: Settings) -> ChatFormat:
@@ -37,96 +49,95 @@ def _chat_options(settings: Settings) -> dict[str, Any]:
 
 
 class Preparer:
-    def __init__(self, chat: ChatFormat, settings: Settings) -> None:
+    """Besides `compile_workers`, it keeps one worker for small requests that find them all busy. That one gives a
+    request up unless it proves quick, so slow requests wait only for each other."""
+
+    def __init__(self, chat: ChatFormat, settings: Settings, context: int, vision: Vision | None) -> None:
         self._chat, self._seconds = chat, settings.compile_seconds
         options = _chat_options(settings)
         options |= {"tool_style": chat.tool_style, "thinking_style": chat.thinking_style}
         make_chat = partial(ChatFormat, chat.tokenizer, chat.vocabulary, **options)
-        self._workers = [_Worker(make_chat) for _ in range(settings.compile_workers)]
-        # Last in, first out: a client that comes back finds the worker that has its grammar.
-        self._idle: queue.LifoQueue[_Worker] = queue.LifoQueue()
-        self._pool = ThreadPoolExecutor(len(self._workers), "prepare")
-        for worker in self._workers:
-            self._idle.put(worker)
-        self._starts = [self._pool.submit(worker.start) for worker in self._workers]
+        modules = [
+            __name__,
+            "transformers.tokenization_utils_tokenizers",
+            *([type(vision).__module__] if vision else []),
+        ]
+        start = partial(_start, modules, pickle.dumps((make_chat, settings, context, vision)))
+        self._general = _Workers(partial(start, 0), settings.compile_workers)
+        self._quick = _Workers(partial(start, _QUICK_SECONDS), 1)
 
     def wait_until_ready(self) -> None:
-        for start in self._starts:
-            start.result()
+        for workers in (self._general, self._quick):
+            workers.wait_until_ready()
 
-    async def prepare(self, request: dict[str, Any]) -> Turn:
-        """`request` is a chat request, or a completion request if it has a `prompt`."""
-        packed = pickle.dumps(request)
-        if len(packed) <= _SMALL_BYTES and request.keys().isdisjoint((*CONSTRAINTS, "tools")):
-            return await asyncio.to_thread(_prepare, self._chat, request)
-        return await asyncio.wrap_future(self._pool.submit(self._in_worker, packed))
-
-    def close(self) -> None:
-        for worker in self._workers:
-            worker.close()
-        self._pool.shutdown(cancel_futures=True)
-
-    def _in_worker(self, packed: bytes) -> Turn:
-        worker = self._idle.get()
-        try:
-            turn = worker.prepare(packed, self._seconds)
-        finally:
-            self._idle.put(worker)
-        return self._chat.attach(turn)
-
-
-class _Worker:
-    """A process, which is replaced when it is next needed if it dies or overruns."""
-
-    def __init__(self, make_chat: Callable[[], ChatFormat]) -> None:
-        self._make_chat = make_chat
-        self._process: Any = None
-        self._lock = threading.Lock()
-        self._is_closed = False
-
-    def start(self) -> None:
-        # Forking the server itself would copy its threads' locks and its GPU context.
-        context: Any = multiprocessing.get_context("spawn")
-        if "forkserver" in multiprocessing.get_all_start_methods():
-            context = multiprocessing.get_context("forkserver")
-            context.set_forkserver_preload([__name__, "transformers.tokenization_utils_tokenizers"])
-        with self._lock:
-            if self._is_closed:
-                raise Fault(503, "the server is exiting")
-            self._connection, theirs = context.Pipe()
-            process = context.Process(target=_work, args=(theirs, self._make_chat), daemon=True)
-            with theirs:
-                process.start()
-            self._process = process
-        self._connection.recv()
-
-    def prepare(self, packed: bytes, seconds: float) -> Turn:
-        try:
-            if self._process is None or not self._process.is_alive():
-                self.start()
-            self._connection.send_bytes(packed)
-            if not self._connection.poll(seconds):
-                self._kill()
-                reason = f"the prompt and grammar took more than {seconds:g} s to prepare; simplify the request"
-                raise Fault(400, reason, code="compile_timeout")
-            result: Turn | Exception = self._connection.recv()
-        except (EOFError, OSError):
-            self._kill()
-            raise Fault(500, "the process that was preparing this request died") from None
-        if isinstance(result, Exception):
-            raise result
+    async def prepare(self, route: str, body: bytearray, recall: Recall) -> Prepared | bytes:
+        """What `Intake.take` gives or raises."""
+        ask = partial(self._ask, route, body, recall)
+        result = None
+        if self._general.are_busy and len(body) <= SMALL_BODY_BYTES:
+            result = await self._quick.run(ask)
+        result = result or await self._general.run(ask)
+        assert result is not None
         return result
 
     def close(self) -> None:
-        self._is_closed = True
-        self._kill()
+        for workers in (self._general, self._quick):
+            workers.close()
 
-    def _kill(self) -> None:
-        with self._lock:
-            if self._process is not None:
-                self._process.kill()
-                self._process.join()
-                self._process = None
+    def _ask(self, route: str, body: bytearray, recall: Recall, children: Children) -> Prepared | bytes | None:
+        """None if the request is not quick."""
+        try:
+            with children.lend() as child:
+                child.wait_until_ready()
+                deadline = time.monotonic() + self._seconds
+                answer = child.ask([route.encode(), body], self._seconds)
+                while answer[0] == _RECALL:
+                    stored = recall(answer[1].decode())
+                    answer = child.ask([] if stored is None else [stored], deadline - time.monotonic())
+        except TimeoutError:
+            reason = f"the prompt and grammar took more than {self._seconds:g} s to prepare; simplify the request"
+            raise Fault(400, reason, code="compile_timeout") from None
+        except ChildProcessError:
+            raise Fault(500, "the process that was preparing this request died") from None
+        if answer[0] == _SLOW:
+            return None
+        result: Prepared | bytes | Exception = pickle.loads(answer[1])
+        if isinstance(result, Exception):
+            raise result
+        for turn in result.turns if isinstance(result, Prepared) else ():
+            self._chat.attach(turn)
+        return result
+
+
+class _Workers:
+    """Children, and a thread to wait for each."""
+
+    def __init__(self, start: Start, size: int) -> None:
+        self.children, self._size = Children(start, size), size
+        self._threads = ThreadPoolExecutor(size, "prepare")
+        self._open: set[Future[Any]] = set()
+        self._started = self._threads.submit(self.children.start, size)
+
+    def wait_until_ready(self) -> None:
+        self._started.result()
+        for child in self.children.idle:
+            child.wait_until_ready()
+
+    @property
+    def are_busy(self) -> bool:
+        return len(self._open) >= self._size
+
+    async def run(self, ask: Callable[[Children], Prepared | bytes | None]) -> Prepared | bytes | None:
+        """If it is cancelled, a request that still waits is dropped, and one that has begun runs to its end."""
+        future = self._threads.submit(ask, self.children)
+        self._open.add(future)
+        future.add_done_callback(self._open.discard)
+        return await asyncio.wrap_future(future)
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        self.children.close(interrupt=True)
+        self._threads.shutdown()
 
 
 def ignore_stop_signals() -> None:
@@ -135,23 +146,55 @@ def ignore_stop_signals() -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
 
 
-def _prepare(chat: ChatFormat, request: dict[str, Any]) -> Turn:
-    return chat.prepare_completion(request) if "prompt" in request else chat.prepare(request)
+def _start(modules: list[str], parts: bytes, cpu_seconds: float, connection: socket.socket) -> Process:
+    # Forking the server itself would copy its threads' locks and its GPU context. A fork server imports only once.
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(modules)
+    process = context.Process(target=_work, args=(connection, parts, cpu_seconds), daemon=True)
+    process.start()
+    return Process(cast(int, process.pid), process.kill, process.join)
 
 
-def _work(connection: Any, make_chat: Callable[[], ChatFormat]) -> None:
+class _Slow(BaseException):
+    """Like Ctrl-C, which the library and its core are built to survive."""
+
+
+def _give_up(_: int, frame: FrameType | None) -> None:
+    """An import that is cut short can leave its package broken, so it is waited for."""
+    if not any(caller.f_globals.get("__name__") == "importlib._bootstrap" for caller, _ in traceback.walk_stack(frame)):
+        raise _Slow
+    signal.setitimer(signal.ITIMER_PROF, _QUICK_SECONDS)
+
+
+def _work(connection: socket.socket, parts: bytes, cpu_seconds: float) -> None:
+    """A worker's life. It gives a request up after `cpu_seconds`, unless they are 0."""
     ignore_stop_signals()
+    signal.signal(signal.SIGPROF, _give_up)
+    stream = cast(IO[bytes], connection.makefile("rwb"))
+    make_chat, settings, context, vision = pickle.loads(parts)
     chat = make_chat()
-    result: Turn | Exception | None = None  # The first says that this worker is ready.
-    while True:
+    gc.freeze()
+
+    def recall(key: str) -> bytes | None:
+        left, _ = signal.setitimer(signal.ITIMER_PROF, 0)  # A message must not be cut short.
+        worker.send(stream, [_RECALL, key.encode()])
+        stored = worker.receive(stream)
+        signal.setitimer(signal.ITIMER_PROF, left)
+        return stored[0] if stored else None
+
+    def answer(request: list[bytes]) -> list[bytes]:
         try:
-            connection.send(result)
-            request = connection.recv()
-        except (EOFError, OSError):
-            return
-        try:
-            result = _prepare(chat, request)
+            try:
+                signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
+                intake = Intake(chat, settings, context, vision, recall)
+                return [_RESULT, pickle.dumps(intake.take(request[0].decode(), request[1]))]
+            finally:
+                signal.setitimer(signal.ITIMER_PROF, 0)
+        except _Slow:
+            return [_SLOW]
         except MaskwrightError as error:
-            result = error
+            return [_RESULT, pickle.dumps(Fault.of(error))]
         except Exception:
-            result = RuntimeError(f"in a worker process:\n{traceback.format_exc()}")
+            return [_RESULT, pickle.dumps(RuntimeError(f"in a worker process:\n{traceback.format_exc()}"))]
+
+    worker.serve(stream, stream, answer)

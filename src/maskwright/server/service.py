@@ -1,30 +1,31 @@
-"""From a request to its stream of events: admission, preparation, decoding."""
+"""From a request to its stream of events: preparation, then decoding."""
 
 from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator
-from contextlib import aclosing, asynccontextmanager, contextmanager
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from itertools import islice
 
 from maskwright.chat import Turn
 from maskwright.decoding.decoder import Decoder
 from maskwright.decoding.jobs import Job, Outcome, Prompt, Started
 from maskwright.decoding.sampling import Sampling
 from maskwright.decoding.sequence import Sequence
-from maskwright.errors import BudgetError, MaskwrightError
+from maskwright.errors import BudgetError, ContextError, MaskwrightError
+from maskwright.server.admission import Admission
 from maskwright.server.events import Event, Generation, Reply
 from maskwright.server.faults import Fault
+from maskwright.server.intake import Prepared, in_own_words
 from maskwright.server.metrics import Metrics
 from maskwright.server.preparing import Preparer
 from maskwright.server.replies import ReplyReader
 from maskwright.server.request import Request
 from maskwright.server.settings import Settings
 from maskwright.server.store import Store
-from maskwright.server.vision import Vision, take_images
 from maskwright.vocabulary import Vocabulary
 
 
@@ -39,81 +40,52 @@ class Service:
         context: int,
         sampling: Sampling,
         preparer: Preparer,
-        vision: Vision | None,
         decoder: Decoder,
     ) -> None:
         """`sampling` holds the values for what a request leaves out."""
         self.settings, self.context, self.decoder = settings, context, decoder
         self.metrics = Metrics(decoder, vocabulary)
-        self._vocabulary, self._sampling, self._preparer, self._vision = vocabulary, sampling, preparer, vision
-        self._admitted = 0
+        self._vocabulary, self._sampling, self._preparer = vocabulary, sampling, preparer
+        self.admission = Admission(settings)
         self.store = Store(settings.store_bytes, settings.store_seconds)
 
-    def check_model(self, name: str | None) -> None:
-        served = self.settings.served_name
-        if name not in (None, served):
-            raise Fault(404, f"there is no model {name!r}; this server has {served!r}", "model", "model_not_found")
+    async def prepare(self, route: str, body: bytearray) -> Prepared | bytes:
+        with self.metrics.preparation.time():
+            return await self._preparer.prepare(route, body, self.store.get)
+
+    def places_for(self, prepared: Prepared) -> int:
+        """How many of its replies are submitted at a time. More would only keep other requests out of the queue."""
+        return min(len(prepared.turns) * prepared.protocol.request.reply_count, self.settings.parallel)
 
     @asynccontextmanager
-    async def answer(self, request: Request) -> AsyncIterator[tuple[Generation, AsyncIterator[Event]]]:
+    async def answer(self, prepared: Prepared, began: float) -> AsyncIterator[tuple[Generation, AsyncIterator[Event]]]:
         """Entering raises `Fault` for whatever can be known before the first token. Leaving frees the lanes."""
-        self.check_model(request.model)
-        began = time.monotonic()
-        with self._admission(request.reply_count):
-            try:
-                with self.metrics.preparation.time():
-                    turn, sequences = await self._prepare(request)
-            except MaskwrightError as error:
-                fault = Fault.of(error)
-                raise Fault(
-                    fault.status, fault.reason, fault.field and request.name_of(fault.field), fault.code
-                ) from None
+        if prepared.fault:
+            raise prepared.fault
+        request = prepared.protocol.request
+        prompts = [prepared.with_images or Prompt(turn.prompt_ids) for turn in prepared.turns]
+        sequences: list[Sequence] = []
+        with in_own_words(request):
+            for turn, prompt in zip(prepared.turns, prompts, strict=True):
+                sequences += await asyncio.to_thread(self._sequences, request, turn, prompt)
 
-            replies = [Reply(index) for index in range(request.reply_count)]
-            relaxed = tuple(replace(each, pointer=request.pointer_of(each.pointer)) for each in turn.relaxed)
-            generation = Generation(
-                self.settings.served_name, len(sequences[0].job.prompt.ids), replies, relaxed, request.left_out
-            )
-            self.metrics.prompt_tokens.inc(generation.prompt_tokens)
-            readers = [
-                ReplyReader(reply, sequence.job, self._vocabulary, request.stop)
-                for reply, sequence in zip(replies, sequences, strict=True)
-            ]
-            async with aclosing(self._decode(sequences, readers, began)) as events:
-                yield generation, events
-
-    @contextmanager
-    def _admission(self, replies: int) -> Iterator[None]:
-        room = self.settings.parallel + self.settings.queue
-        if replies > room:
-            raise Fault(400, f"this server has room for {room} replies at a time", "n")
-        if self._admitted + replies > room:
-            raise Fault(429, "every lane is taken and the queue is full; try again shortly", code="queue_full")
-        self._admitted += replies
-        try:
-            yield
-        finally:
-            self._admitted -= replies
-
-    async def _prepare(self, request: Request) -> tuple[Turn, list[Sequence]]:
-        urls: dict[str, Any] = {}
-        if not request.prompts:
-            messages, urls = take_images(request.chat["messages"])
-            if urls and self._vision is None:
-                raise Fault(400, "this server takes no images; it was started without --vision", next(iter(urls)))
-            turn = await self._preparer.prepare(request.chat | {"messages": messages})
-        else:
-            turn = await self._preparer.prepare(request.chat | {"prompt": request.prompts[0]})
-        prompt = await self._vision.prompt(turn.prompt_ids, urls) if self._vision and urls else Prompt(turn.prompt_ids)
-        return turn, await asyncio.to_thread(self._sequences, request, turn, prompt)
+        replies = [Reply(index) for index in range(len(sequences))]
+        prompt_tokens = sum(len(prompt.ids) for prompt in prompts)
+        generation = Generation(self.settings.served_name, prompt_tokens, replies, prepared.relaxed, request.left_out)
+        self.metrics.prompt_tokens.inc(prompt_tokens)
+        readers = [
+            ReplyReader(reply, sequence.job, self._vocabulary, request.stop)
+            for reply, sequence in zip(replies, sequences, strict=True)
+        ]
+        async with aclosing(self._decode(sequences, readers, self.places_for(prepared), began)) as events:
+            yield generation, events
 
     def _sequences(self, request: Request, turn: Turn, prompt: Prompt) -> list[Sequence]:
         if not prompt.ids:
             raise Fault(400, "the chat template made an empty prompt of them", "messages")
         room = self.context - len(prompt.ids)
         if room < 1:
-            reason = f"the prompt has {len(prompt.ids)} tokens, and the context holds {self.context}; shorten it"
-            raise Fault(400, reason, "messages", "context_length_exceeded")
+            raise ContextError.of(len(prompt.ids) + 1, self.context, "messages", "with one for the reply")
         max_tokens = min(request.max_tokens or room, room)
         is_budgeted = self.settings.grammar_budget if request.grammar_budget is None else request.grammar_budget
 
@@ -129,7 +101,7 @@ class Service:
         return sequences
 
     async def _decode(
-        self, sequences: list[Sequence], readers: list[ReplyReader], began: float
+        self, sequences: list[Sequence], readers: list[ReplyReader], places: int, began: float
     ) -> AsyncGenerator[Event]:
         loop = asyncio.get_running_loop()
         outcomes: asyncio.Queue[tuple[int, Outcome]] = asyncio.Queue()
@@ -137,10 +109,15 @@ class Service:
         def deliver(index: int, outcome: Outcome) -> None:
             loop.call_soon_threadsafe(outcomes.put_nowait, (index, outcome))
 
-        unfinished = dict(enumerate(sequences))
-        try:
-            for index, sequence in unfinished.items():
+        def submit(count: int) -> None:
+            for index, sequence in islice(to_come, count):
+                unfinished[index] = sequence
                 self.decoder.submit(sequence, partial(deliver, index))
+
+        to_come = enumerate(sequences)
+        unfinished: dict[int, Sequence] = {}
+        try:
+            submit(places)
             while unfinished:
                 index, outcome = await outcomes.get()
                 if index not in unfinished:  # Drawn before the decoder heard of a stop string.
@@ -158,6 +135,7 @@ class Service:
                     yield event
                 if reader.reply.end:
                     self.decoder.cancel(unfinished.pop(index))
+                    submit(1)
         finally:
             for sequence in unfinished.values():
                 self.decoder.cancel(sequence)

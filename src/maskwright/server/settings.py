@@ -16,6 +16,7 @@ class Settings:
     host: str = "127.0.0.1"
     port: int = 8080
     api_key: str | None = None
+    cors_origins: tuple[str, ...] = ()
 
     backend: str = "auto"
     precision: str = "auto"
@@ -42,6 +43,7 @@ class Settings:
     store_seconds: int = 3600
     compile_workers: int = 2
     compile_seconds: int = 30
+    client_seconds: int = 60
     drain_seconds: int = 60
 
     @property

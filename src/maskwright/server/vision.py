@@ -1,66 +1,23 @@
-"""From the data URLs of a request to the model's image inputs, and from a prompt's placeholders to image tokens."""
+"""From the images of a request to the model's image inputs, and from a prompt's placeholders to image tokens."""
 
 from __future__ import annotations
 
-import asyncio
-import base64
-import io
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import torch
 import transformers
-from PIL import Image, ImageOps
 
 from maskwright.decoding.errors import StartError
 from maskwright.decoding.jobs import Prompt
 from maskwright.errors import RequestError
+from maskwright.server.images import read_image
 from maskwright.server.settings import Settings
 from maskwright.vocabulary.pretrained import TOKENIZER_OPTIONS
-
-MOST_PIXELS = 40_000_000
-_FORMATS = ("PNG", "JPEG", "WEBP", "GIF")
-_PART_TYPES = ("image_url", "input_image", "image")
-
-
-def take_images(messages: list[Any]) -> tuple[list[Any], dict[str, Any]]:
-    """The messages without their images' data, and each image's URL by its place in the request."""
-    urls: dict[str, Any] = {}
-
-    def without_data(part: Any, place: str) -> Any:
-        if not isinstance(part, dict) or part.get("type") not in _PART_TYPES:
-            return part
-        source = part.get("image_url")
-        urls[place] = source.get("url") if isinstance(source, dict) else source
-        return {"type": "image"}
-
-    kept = []
-    for index, message in enumerate(messages):
-        if isinstance(message, dict) and isinstance(parts := message.get("content"), list):
-            content = [without_data(part, f"messages[{index}].content[{number}]") for number, part in enumerate(parts)]
-            message = message | {"content": content}
-        kept.append(message)
-    return kept, urls
-
-
-def read_image(url: Any, place: str) -> Image.Image:
-    header, _, data = url.partition(",") if isinstance(url, str) else ("", "", "")
-    if not (header.startswith("data:") and header.endswith(";base64")):
-        raise RequestError("an image must be a base64 data URL; this server fetches no URL and reads no path", place)
-    try:
-        image = Image.open(io.BytesIO(base64.b64decode(data)), formats=_FORMATS)
-        if image.width * image.height <= MOST_PIXELS:  # Only the header has been read so far.
-            return ImageOps.exif_transpose(image).convert("RGB")
-    except Image.DecompressionBombError:
-        pass
-    except (OSError, SyntaxError, ValueError):
-        raise RequestError(f"the data is not a whole image in one of {', '.join(_FORMATS)}", place) from None
-    raise RequestError(f"the image has more than {MOST_PIXELS:,} pixels; send a smaller one", place)
 
 
 class Vision:
     def __init__(self, settings: Settings) -> None:
-        self._most_images, self._most_tokens = settings.vision_max_images, settings.vision_image_tokens
+        self._most_tokens = settings.vision_image_tokens
         loader: Any = transformers.AutoProcessor
         try:
             self._processor = loader.from_pretrained(settings.model, **TOKENIZER_OPTIONS)
@@ -76,15 +33,14 @@ class Vision:
         self._placeholder = str(self._processor.image_token)
         self._placeholder_id = tokenizer.convert_tokens_to_ids(self._placeholder)
         self._divider, self._divider_id = tokenizer.eos_token, tokenizer.eos_token_id
-        self._thread = ThreadPoolExecutor(1, "vision")  # One request's pixels at a time.
 
-    async def prompt(self, ids: list[int], urls: dict[str, Any]) -> Prompt:
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """It has come to a worker process, which leaves the other cores to the model."""
+        torch.set_num_threads(1)
+        self.__dict__ = state
+
+    def prompt(self, ids: list[int], urls: dict[str, Any]) -> Prompt:
         """The prompt with each placeholder replaced by its image's tokens."""
-        return await asyncio.wrap_future(self._thread.submit(self._prompt, ids, urls))
-
-    def _prompt(self, ids: list[int], urls: dict[str, Any]) -> Prompt:
-        if len(urls) > self._most_images:
-            raise RequestError(f"there are {len(urls)} images, and the limit is {self._most_images}", "messages")
         places = [place for place, token in enumerate(ids) if token == self._placeholder_id]
         if len(places) != len(urls):
             reason = f"the chat template shows {len(places)} of the {len(urls)} images; put them in user messages"

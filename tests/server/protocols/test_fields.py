@@ -32,7 +32,6 @@ REFUSED = [
     (CHAT, {"response_format": shaped(DANGLING)}, "response_format.json_schema.schema"),
     (CHAT, {"tool_choice": NAMED}, "tool_choice.function.name"),
     (CHAT, {"response_format": shaped(OK), "grammar_budget": True, "max_tokens": 2}, "max_tokens"),
-    (COMPLETIONS, {"prompt": ["a", "b"]}, "prompt"),
     (COMPLETIONS, {"prompt": [5, 10**6]}, "prompt"),
     (COMPLETIONS, {"prompt": [5] * 4096}, "prompt"),
     (COMPLETIONS, {"echo": True}, "echo"),

@@ -38,8 +38,6 @@ class Completions(Choices):
         given: Any = fields.prompt
         is_batch = isinstance(given, list) and bool(given) and not isinstance(given[0], int)
         prompts = tuple(given) if is_batch else (given,)
-        if len(prompts) > 1:
-            raise RequestError("this server takes one prompt a request; send each in its own", "prompt")
         if len(prompts) * fields.n > MOST_REPLIES:
             raise RequestError(f"a request may ask for {MOST_REPLIES} replies; send a smaller batch", "prompt")
 

@@ -1,0 +1,132 @@
+"""Clients that are slow or silent, pages on other sites, and a drain that runs out of time."""
+
+import gc
+import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import pytest
+
+from maskwright.server.exchange import Exchange
+from tests.server.awkward import said, unread
+from tests.server.bodies import LENGTHY, ask
+from tests.server.running import CHAT, COMPLETIONS, MESSAGES, in_thread, read_events, wait_until
+
+SITE = "http://page.test"
+WORDY = ask(guided_regex="[0-9]{250}", max_tokens=299, logprobs=True, top_logprobs=20)
+
+
+@pytest.fixture(scope="module")
+def server(tiny_model_folder):
+    limits = {"queue": 0, "max_body_bytes": 1 << 20, "drain_seconds": 1, "compile_workers": 1}
+    with in_thread(tiny_model_folder, **limits, context=4000, cors_origins=(SITE,)) as client:
+        client.server._socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 2048)
+        yield client
+
+
+@pytest.fixture
+def impatient(server, monkeypatch):
+    monkeypatch.setattr(server.server._http.config.http, "seconds", 0.4)
+    monkeypatch.setitem(vars(server.server.service.settings), "client_seconds", 0.4)
+
+
+def ended(server, status):
+    return server.server.service.metrics.requests.labels(CHAT, status)._value.get()
+
+
+def is_open(server, connection):
+    return any(each.client == connection.getsockname() for each in list(server.server._http.server_state.connections))
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_client_that_does_not_read_holds_no_place_and_loses_nothing(server, stream):
+    before = ended(server, 200)
+    with unread(server, WORDY | {"stream": stream}) as connection:
+        wait_until(lambda: ended(server, 200) > before, 30)
+        assert server.whole(ask())
+        received = b""
+        while b"token_sha" not in received:
+            received += connection.recv(1 << 16) or pytest.fail("the reply broke off")
+    assert len(received) > 100_000
+
+
+def test_a_client_that_never_reads_is_dropped(server, impatient):
+    with unread(server, WORDY | LENGTHY | {"stream": True}) as connection:
+        wait_until(lambda: is_open(server, connection))
+        wait_until(lambda: not is_open(server, connection), 30)
+    wait_until(lambda: server.metric("maskwright_running") == 0)
+
+
+def test_a_body_or_a_head_that_stops_short(server, impatient):
+    with unread(server, ask(), missing=1) as connection:
+        assert connection.recv(99).startswith(b"HTTP/1.1 408")
+    with socket.create_connection((server.base_url.host, server.base_url.port), 30) as connection:
+        connection.sendall(b"POST /v1/compl")
+        assert connection.recv(99) == b""
+
+
+def test_large_uploads_keep_out_only_each_other(server):
+    large = said(user="x" * 1_000_000)
+    room = server.server.service.admission.body_bytes
+    with ExitStack() as uploads:
+        for _ in range(11):
+            uploads.enter_context(unread(server, large, missing=1))
+        wait_until(lambda: room._left < 300_000)
+        assert "large requests" in server.refusal(large, status=429)["message"]
+        assert server.whole(ask())
+    wait_until(lambda: room._left == 8 << 20)
+    assert server.whole(large)
+
+
+def test_a_batch_takes_turns_in_the_places_that_there_are(server):
+    reply = server.whole({"prompt": ["a", "b", "c"], "max_tokens": 2, "guided_regex": "a{99}"}, COMPLETIONS)
+    assert [choice["index"] for choice in reply["choices"]] == [0, 1, 2] and reply["usage"]["prompt_tokens"] == 3
+
+
+def test_a_failed_request_is_freed_without_the_collector(server):
+    def exchanges():
+        return sum(type(each) is Exchange for each in gc.get_objects())
+
+    gc.collect()
+    gc.disable()
+    try:
+        before = ended(server, 499)
+        for body in ({"messages": 7}, ask(guided_regex="("), ask(guided_regex="a{99}", grammar_budget=True)):
+            server.refusal(body)
+        with unread(server, ask(**LENGTHY)):
+            wait_until(lambda: server.metric("maskwright_running"))
+        wait_until(lambda: ended(server, 499) > before and not server.metric("maskwright_running"))
+        assert exchanges() == 0
+    finally:
+        gc.enable()
+
+
+def test_cors(server, omni):
+    asking = {"access-control-request-method": "POST", "access-control-request-headers": "x-api-key"}
+    assert server.options(CHAT, headers={"origin": SITE} | asking).headers["access-control-allow-origin"] == SITE
+    for body in (ask(), ask(stream=True), {}):
+        assert server.post(CHAT, json=body, headers={"origin": SITE}).headers["access-control-allow-origin"] == SITE
+    for client, origin in [(server, "http://other.test"), (omni, SITE)]:
+        assert "access-control-allow-origin" not in client.options(CHAT, headers={"origin": origin} | asking).headers
+        assert "access-control-allow-origin" not in client.post(CHAT, json={}, headers={"origin": origin}).headers
+
+
+def test_a_drain_that_runs_out_answers_each_request_in_its_protocol(tiny_model_folder, caplog):
+    gate = threading.Event()
+    with (
+        in_thread(tiny_model_folder, drain_seconds=1, compile_workers=1) as client,
+        client.server.model.register_forward_pre_hook(lambda *_: gate.wait(60) and None),
+        ThreadPoolExecutor(3) as pool,
+        unread(client, ask(), missing=1) as upload,
+    ):
+        bodies = [(CHAT, ask()), (MESSAGES, ask()), (CHAT, ask(stream=True))]
+        replies = [pool.submit(client.post, route, json=body) for route, body in bodies]
+        wait_until(lambda: client.metric("maskwright_running") + client.metric("maskwright_waiting") == 3)
+        client.server.stop()
+        chat, messages, stream = [reply.result() for reply in replies]
+        gate.set()
+        assert upload.recv(99).startswith(b"HTTP/1.1 503")
+    assert (chat.status_code, messages.status_code, messages.json()["type"]) == (503, 503, "error")
+    assert "exiting" in chat.json()["error"]["message"] and read_events(stream.text)[-1] == chat.json()
+    assert "Traceback" not in caplog.text

@@ -1,0 +1,72 @@
+"""The worker processes, and what is refused in them."""
+
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import pytest
+
+from tests.server.awkward import BODIES, said
+from tests.server.bodies import OK, ask, shaped
+from tests.server.running import CHAT, COMPLETIONS, in_thread, wait_until
+
+
+@pytest.fixture(scope="module")
+def server(tiny_model_folder):
+    with in_thread(tiny_model_folder, context=4000, compile_workers=1, compile_seconds=5) as client:
+        client.workers = client.server.service._preparer._general
+        yield client
+
+
+def chosen(client, word):
+    return client.whole(ask(guided_choice=[word]))["choices"][0]["message"]["content"]
+
+
+@contextmanager
+def stuck(server, pool):
+    """Holds the one general worker with a request, whose response it gives."""
+    chosen(server, "ready")
+    [child] = server.workers.children.idle
+    os.kill(child.process.pid, signal.SIGSTOP)
+    response = pool.submit(server.post, CHAT, json=ask(response_format=shaped(OK)))
+    wait_until(lambda: server.workers.children.lent)
+    yield child, response
+
+
+@pytest.mark.parametrize("name", BODIES)
+def test_an_awkward_body(server, name):
+    assert BODIES[name](2_000_000).check(server) is None
+
+
+def test_a_byte_order_mark(server):
+    assert server.post(COMPLETIONS, content='{"prompt": "a",\r\n"max_tokens": 1}'.encode("utf-8-sig")).is_success
+
+
+def test_a_batch_is_bounded_in_tokens(server):
+    assert "1,048,576 tokens" in server.refusal({"prompt": [[5] * 3900] * 270}, COMPLETIONS)["message"]
+
+
+def test_a_stuck_compile_stalls_nobody_and_is_ended(server):
+    with ThreadPoolExecutor(1) as pool, stuck(server, pool) as (child, response):
+        assert chosen(server, "other") == "other" and not response.done()
+        assert response.result().json()["error"]["code"] == "compile_timeout"
+    assert child not in server.workers.children.idle
+    assert chosen(server, "again") == "again"
+
+
+def test_a_slow_request_gives_the_quick_worker_back(server):
+    slow = said(guided_json={"properties": {f"k{number}": {"pattern": f"^a{number}.*b$"} for number in range(4000)}})
+    with ThreadPoolExecutor(2) as pool, stuck(server, pool) as (child, first):
+        second = pool.submit(server.post, CHAT, json=slow)
+        wait_until(lambda: len(server.workers._open) == 2 or first.done())
+        os.kill(child.process.pid, signal.SIGCONT)
+        assert first.result().is_success and second.result().is_success
+
+
+def test_a_worker_that_died_is_replaced(server):
+    chosen(server, "ready")
+    for child in server.workers.children.idle:
+        child.process.kill()
+        child.process.wait()
+    assert chosen(server, "again") == "again"
