@@ -202,3 +202,15 @@ def test_a_reader_that_has_left_gives_no_traceback():
     with open(writer, "wb") as output:
         done = subprocess.run(command, stdout=output, stderr=subprocess.PIPE)
     assert (done.returncode, done.stderr) == (141, b"")
+
+
+def test_warnings_leave_the_status_as_it_is(check):
+    schema = '{"type": "integer", "maximun": 3}'
+    warning = 'maskwright: warning: #/maximun: "maximun" is no keyword, and is ignored; did you mean "maximum"?\n'
+    assert check("--schema", schema, "--text", "4") == (0, "The text matches.\n", warning)
+    assert check("--schema", schema, "--text", "a")[::2] == (1, warning)
+
+
+def test_a_warning_explains_a_refusal(check):
+    status, _, error = check("--grammar", "a.gbnf", a_gbnf='root ::= "(" root ")"')
+    assert status == 2 and "line 1, column 1: the rule 'root' can never finish" in error

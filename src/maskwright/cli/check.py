@@ -8,8 +8,9 @@ import sys
 import unicodedata
 from typing import Any
 
-from maskwright.cli.spec import UsageError, add_options, compile_spec, read_text
+from maskwright.cli.spec import UsageError, add_options, read_spec, read_text
 from maskwright.errors import GrammarError, VocabularyError
+from maskwright.frontends.mistakes import likely_mistakes
 from maskwright.grammar import Grammar, Matcher, Mismatch
 from maskwright.grammar.mismatch import visible
 from maskwright.vocabulary import Vocabulary
@@ -30,7 +31,10 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    grammar = compile_spec(arguments)
+    spec = read_spec(arguments)
+    for where, reason in likely_mistakes(spec.kind, spec.spec, spec.options):  # They may explain a refusal too.
+        print(visible(f"maskwright: warning: {where}: {reason}"), file=sys.stderr)
+    grammar = spec.compile()
     vocabulary = None if arguments.model is None else _vocabulary(arguments.model, grammar)
     from_file = arguments.text_file is not None
     text = read_text(arguments.text_file, newline="") if from_file else arguments.text

@@ -1,0 +1,117 @@
+"""Tells a misspelt keyword from a schema's own annotation.
+
+A name counts as misspelt only if all of this holds: it is very near a keyword, that keyword is not there too, it would
+apply to the schema's type, and the value is one that it takes.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from typing import Any
+
+from maskwright.frontends.schema import dialects
+from maskwright.frontends.schema.sources import TYPE_SHAPES
+from maskwright.work import Work
+
+MAPS = frozenset({"properties", "patternProperties", "dependencies", "dependentSchemas", "$defs", "definitions"})
+_LISTS = frozenset({"allOf", "anyOf", "oneOf", "prefixItems"})
+_SINGLE = frozenset(
+    {"items", "additionalItems", "unevaluatedItems", "contains", "not", "if", "then", "else"}
+    | {"additionalProperties", "unevaluatedProperties", "propertyNames"}
+)
+SUBSCHEMAS = _LISTS | _SINGLE
+
+_PRIVATE = ("x-", "_", "@", "#", "/")
+"""How extensions start, and keywords that are commented out."""
+_NUMBER = (int, Decimal)
+_COUNTS = [f"{end}{what}" for end in ("min", "max") for what in ("Length", "Items", "Properties", "Contains")]
+_VALUES: dict[str, tuple[type, ...]] = {
+    **dict.fromkeys(sorted(MAPS - {"$defs", "definitions"}), (dict,)),
+    **dict.fromkeys([*sorted(_LISTS), "enum", "required"], (list,)),
+    **dict.fromkeys(sorted(_SINGLE), (dict, bool)),
+    **dict.fromkeys(sorted(dialects.NUMBER_KEYWORDS), _NUMBER),
+    **dict.fromkeys(_COUNTS, (int,)),
+    **dict.fromkeys(["pattern", "format", "$ref", "description"], (str,)),
+    **dict.fromkeys(["uniqueItems", "nullable"], (bool,)),
+    "type": (str, list),
+    "const": (str, bool, list, dict, type(None), *_NUMBER),
+    "dependentRequired": (dict,),
+}
+"""The keywords whose loss changes what a model writes, and the types of their values."""
+_TYPES_OF = (
+    (dialects.NUMBER_KEYWORDS, {"number", "integer"}),
+    (dialects.STRING_KEYWORDS - {"format"}, {"string"}),
+    (dialects.ARRAY_KEYWORDS | {"additionalItems", "unevaluatedItems", "minContains", "maxContains"}, {"array"}),
+    (dialects.OBJECT_KEYWORDS | {*dialects.DEPENDENCY_KEYWORDS, "unevaluatedProperties"}, {"object"}),
+)
+_OTHER_NAMES = {
+    **dict.fromkeys(["min", "inclusiveminimum"], "minimum"),
+    **dict.fromkeys(["max", "inclusivemaximum"], "maximum"),
+    "minlen": "minLength",
+    "maxlen": "maxLength",
+    "property": "properties",
+}
+_WORDS = frozenset({"cost", "num", "formal", "content", "contents", "container", "descriptor"})
+"""Near a keyword, and with meanings of their own."""
+
+
+def misspellings(schema: dict[str, Any], work: Work) -> Iterator[tuple[str, str]]:
+    """Each name as it is written, with the keyword that was likely meant."""
+    for written, value in schema.items():
+        if written in _VALUES or written in _WORDS or written.startswith(_PRIVATE):
+            continue
+        work.spend()
+        possible = [keyword for keyword in _VALUES if keyword not in schema and _fits(keyword, value, schema)]
+        meant = _OTHER_NAMES.get(_folded(written)) or nearest(written, possible, work)
+        if meant is not None and meant in possible:
+            yield written, meant
+
+
+def _fits(keyword: str, value: Any, schema: dict[str, Any]) -> bool:
+    if type(value) not in _VALUES[keyword]:
+        return False
+    if keyword == "type":
+        return bool(value) and _types(value) is not None
+    if keyword in ("then", "else"):
+        return "if" in schema
+    if keyword == "$ref":
+        return bool(re.search(r"#|\.json$", value))
+    types = _types(schema.get("type"))
+    return types is None or all(keyword not in keywords or own & types for keywords, own in _TYPES_OF)
+
+
+def _types(value: Any) -> set[str] | None:
+    names = value if isinstance(value, list) else [value]
+    return set(names) if all(isinstance(name, str) and name in TYPE_SHAPES for name in names) else None
+
+
+def nearest(written: str, names: Sequence[str], work: Work) -> str | None:
+    """The name that is a slip or two away, whatever the case and the punctuation."""
+    work.spend(len(names) // 8)
+    near, folded = [], _folded(written)
+    for name in names:
+        target = _folded(name)
+        # Two letters more, as in `description_en`, or another start, as in `billable`, make another word.
+        may_slip_twice = len(target) >= 8 and folded[:1] == target[0] and not folded.startswith(target)
+        most = 2 if may_slip_twice else int(len(target) >= 4)
+        if abs(len(folded) - len(target)) <= most and (slips := _slips(folded, target, most)) <= most:
+            near.append((slips, name))
+    return min(near)[1] if near else None
+
+
+def _folded(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).lower()
+
+
+def _slips(a: str, b: str, most: int) -> int:
+    """Letters that are added, dropped, changed or swapped with their neighbour. Any number past `most` means more."""
+    same = next((index for index, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
+    a, b = a[same:], b[same:]
+    if not a or not b or not most:
+        return max(len(a), len(b))
+    rests = [(a[1:], b), (a, b[1:]), (a[1:], b[1:])]
+    if a[:2] == b[1::-1]:
+        rests.append((a[2:], b[2:]))
+    return 1 + min(_slips(x, y, most - 1) for x, y in rests)
