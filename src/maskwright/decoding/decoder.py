@@ -49,23 +49,25 @@ class Decoder:
 
     def run(self, sequences: Iterable[Sequence]) -> Generator[tuple[int, Outcome]]:
         """Decodes in the calling thread, and yields each outcome with the index of its sequence. Errors are yielded
-        too. Closing the generator cancels what is left, and so does an interrupt."""
+        too. Closing the generator cancels what is left, and so does an interrupt. `sequences` is read only a
+        little ahead of the lanes."""
         outcomes: deque[tuple[int, Outcome]] = deque()
-        unfinished: deque[Sequence] = deque()
+        unfinished: list[Sequence] = []
+        coming = enumerate(sequences)
 
         def deliver(index: int, outcome: Outcome) -> None:
             outcomes.append((index, outcome))
 
         try:
-            for index, sequence in enumerate(sequences):
-                unfinished.append(sequence)
-                self.submit(sequence, partial(deliver, index))
-            while unfinished:
+            while True:
+                for index, sequence in itertools.islice(coming, 2 * self._room - len(unfinished)):
+                    unfinished.append(sequence)
+                    self.submit(sequence, partial(deliver, index))
+                if not unfinished:
+                    break
                 with self._stepping:
-                    if unfinished[0] in self._running or unfinished[0] in self._waiting:
-                        self.step()
-                    else:
-                        unfinished.popleft()
+                    self.step()
+                    unfinished = [each for each in unfinished if each in self._running or each in self._waiting]
                 while outcomes:
                     yield outcomes.popleft()
         finally:
