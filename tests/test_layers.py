@@ -16,7 +16,7 @@ LAYERS = [
     {"children"},
     {"chat", "pool"},
     {"decoding"},
-    {"integrations", "server"},
+    {"integrations", "model", "server"},
     {"cli"},
     {"__init__", "__main__"},
 ]

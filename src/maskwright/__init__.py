@@ -11,6 +11,7 @@ from maskwright.errors import (
     LimitError,
     MaskwrightError,
     MissingExtraError,
+    ReplyError,
     RequestError,
     VocabularyError,
 )
@@ -28,6 +29,7 @@ from maskwright.vocabulary import TextStream, Vocabulary
 
 if TYPE_CHECKING:
     from maskwright.chat import ChatFormat, Turn
+    from maskwright.model import Model, Stream
 
 __all__ = [
     "BudgetError",
@@ -42,9 +44,12 @@ __all__ = [
     "Matcher",
     "Mismatch",
     "MissingExtraError",
+    "Model",
     "Relaxed",
+    "ReplyError",
     "RequestError",
     "Shard",
+    "Stream",
     "TextStream",
     "Turn",
     "Vocabulary",
@@ -64,9 +69,13 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    """The chat layer is loaded when it is first named, since an engine that only masks never needs it."""
+    """These layers are loaded when they are first named, since an engine that only masks never needs them."""
     if name in ("ChatFormat", "Turn"):
         from maskwright import chat
 
         return getattr(chat, name)
+    if name in ("Model", "Stream"):
+        from maskwright import model
+
+        return getattr(model, name)
     raise AttributeError(f"module 'maskwright' has no attribute {name!r}")

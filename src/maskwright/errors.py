@@ -74,6 +74,17 @@ class BudgetError(MaskwrightError, ValueError):
         return f"max_tokens={self.max_tokens} is too small for a complete reply; {self.needed} would do"
 
 
+class ReplyError(MaskwrightError, ValueError):
+    """A reply that gives no value: it was cut off, or the type's own validators refuse it. `text` is the reply."""
+
+    def __init__(self, reason: str, text: str) -> None:
+        super().__init__(reason, text)
+        self.reason, self.text = reason, text
+
+    def __str__(self) -> str:
+        return self.reason
+
+
 class LimitError(MaskwrightError):
     """A limit passed while matching. It fails this matcher alone. `limit` names the field of `Limits`."""
 

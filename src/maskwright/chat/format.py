@@ -108,6 +108,11 @@ class ChatFormat:
             limits=limits,
         )
 
+    @property
+    def has_template(self) -> bool:
+        """Without one, it prepares only completions."""
+        return bool(self._template.source)
+
     def prepare(self, request: Mapping[str, Any], *, context: int | None = None) -> Turn:
         """The turn for an OpenAI chat request. A bad one raises `RequestError`, with the field.
 

@@ -3,21 +3,28 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
 from contextlib import suppress
+from itertools import takewhile
 from typing import Any
 
 from maskwright.chat.messages import Message
 
 
-def instruction(schema: Any, description: str = "") -> str:
-    """The words that ask for an instance of a schema, which may be JSON text."""
+def instruction(schema: Any, description: str = "", documents: Mapping[str, Any] | None = None) -> str:
+    """The words that ask for an instance of a schema. `documents` are those that it refers to, by URI."""
+    others = [f"{uri} is {_on_one_line(other)}" for uri, other in (documents or {}).items()]
+    lines = ["Answer with JSON that follows this JSON Schema:", _on_one_line(schema), *others, description]
+    return "\n".join(filter(None, lines))
+
+
+def _on_one_line(schema: Any) -> str:
     with suppress(ValueError, RecursionError):  # The schema's front end says what is wrong with it.
-        document = json.loads(schema) if isinstance(schema, str) else schema
-        schema = json.dumps(document, ensure_ascii=False, default=float)
-    return "\n".join(filter(None, ["Answer with JSON that follows this JSON Schema:", schema, description]))
+        return json.dumps(json.loads(schema) if isinstance(schema, str) else schema, ensure_ascii=False, default=float)
+    return str(schema)
 
 
 def with_instruction(messages: list[Message], text: str) -> list[Message]:
     """It joins the opening system messages, so that prompts with one schema share their start in a prompt cache."""
-    opening = next((index for index, message in enumerate(messages) if message["role"] != "system"), len(messages))
+    opening = len(list(takewhile(lambda message: message.get("role") in ("system", "developer"), messages)))
     return [*messages[:opening], {"role": "system", "content": text}, *messages[opening:]]

@@ -43,9 +43,13 @@ class Mismatch:
     pointer: str | None = field(default=None, compare=False)
     """The subschema that asks for it."""
 
+    @property
+    def demand(self) -> str:
+        """The reason and its place."""
+        return self.reason if self.pointer in (None, "#") else f"{self.reason} at {self.pointer}"
+
     def __str__(self) -> str:
-        place = "" if self.pointer in (None, "#") else f" at {self.pointer}"
-        return "; ".join(filter(None, [self.found, self.reason])) + place
+        return "; ".join(filter(None, [self.found, self.demand]))
 
 
 class Source(Protocol):
