@@ -55,6 +55,14 @@ def test_greedy_whatever_the_checkpoint_says(generate, tiny_model_folder, tmp_pa
     assert generate(*LETTERS, model=folder) == generate(*LETTERS) == generate(*LETTERS, "--top-k", 1)
 
 
+def test_the_schema_is_shown_only_on_request(generate):
+    def reply(description, *options):
+        schema = json.dumps({"type": "string", "pattern": "^[a-z]{20}$", "description": description})
+        return generate("--schema", schema, *options)[1]
+
+    assert reply("a dog") == reply("a fox") != reply("a dog", "--show-schema") != reply("a fox", "--show-schema")
+
+
 def test_options_change_the_reply(generate):
     sampled = [["--temperature", 2, "--seed", seed] for seed in (1, 1, 2)]
     replies = [generate(*LETTERS, *options)[1] for options in (*sampled, [], ["--raw"], ["--system", "say yes"])]

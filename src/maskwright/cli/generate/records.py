@@ -1,0 +1,118 @@
+"""The JSON Lines that a batch writes, and how one goes on after an interruption.
+
+Each record names its run by digests of all that decides the replies. So the file alone says whether it may be resumed.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from maskwright.cli.spec import UsageError
+
+_MODEL_FILES = (
+    "*.safetensors",
+    "*.bin",
+    "*.gguf",
+    "*.model",
+    "*.jinja",
+    "*config.json",
+    "tokenizer.json",
+    "tekken*.json",
+)
+_BLOCKS, _BLOCK_BYTES = 1024, 16 << 10
+"""A file larger than so many blocks is known by its size and by that many, evenly spaced."""
+_BLANKS_OR_STRING = re.compile(r'\s+|("[^"\\]*(?:\\.[^"\\]*)*")')
+_LIKE_LINE_ENDS = re.compile("[\x85\u2028\u2029\ud800-\udfff]")
+"""Some readers end a line at the first three, and the rest have no UTF-8."""
+_START = b'{"index": 0,'
+
+
+class Run(NamedTuple):
+    input: str
+    spec: str
+    model: str
+    options: str
+
+    def __str__(self) -> str:
+        return "-".join(self)
+
+
+class Progress(NamedTuple):
+    """What an output file already holds."""
+
+    records: int = 0
+    failures: int = 0
+    size: int = 0
+    """The bytes of its whole records."""
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, default=str).encode()).hexdigest()[:8]
+
+
+def digest_of_model(model: str, revision: str | None) -> str:
+    """A folder is known by its files, wherever it lies. A hub model is known by its `revision`."""
+    if not Path(model).is_dir():
+        return digest(revision or model)
+    content = hashlib.sha256()
+    for path in sorted({path for pattern in _MODEL_FILES for path in Path(model).glob(pattern)}):
+        size = path.stat().st_size
+        content.update(f"{path.name}:{size}".encode())
+        with path.open("rb") as file:
+            for start in range(0, size, max(size // _BLOCKS, _BLOCK_BYTES)):
+                file.seek(start)
+                content.update(file.read(_BLOCK_BYTES))
+    return digest(content.hexdigest())
+
+
+def encode(index: int, output: str | None, fields: dict[str, Any], run: Run) -> bytes:
+    """One line. `output` is JSON text, which is kept as it is but for its blanks, so that no number is rounded."""
+    members = [f'"index": {index}']
+    if output is not None:
+        members.append('"output": ' + _BLANKS_OR_STRING.sub(r"\1", output))
+    members.append(json.dumps(fields | {"run": str(run)}, ensure_ascii=False)[1:-1])
+    line = _LIKE_LINE_ENDS.sub(lambda found: f"\\u{ord(found[0]):04x}", ", ".join(members))
+    return f"{{{line}}}\n".encode()
+
+
+def progress_of(path: Path, run: Run) -> Progress:
+    """Refuses a file that this run did not begin. A last line that is not whole does not count."""
+    records = failures = size = torn = 0
+    advice = "remove it, or name another --output"
+    with path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            content = line.removeprefix(b"\xef\xbb\xbf").strip()
+            if not content:
+                size += 0 if torn else len(line)
+                continue
+            record = _record(content)
+            may_be_torn = record is None and (records > 0 or _START.startswith(content[: len(_START)]))
+            if torn or not (may_be_torn or (record and record["index"] == records)):
+                raise UsageError(f"line {torn or number} of {path} is not a record of this run; {advice}")
+            if record and (changed := _changes(record["run"], run)):
+                raise UsageError(f"the {changed} changed since {path} was begun, so it cannot be resumed; {advice}")
+            if record is None or not line.endswith(b"\n"):
+                torn = number
+            else:
+                records, failures, size = records + 1, failures + ("error" in record), size + len(line)
+    return Progress(records, failures, size)
+
+
+def _record(line: bytes) -> dict[str, Any] | None:
+    """None if the line is not JSON, and an empty record if it is some other JSON."""
+    try:
+        record = json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+    is_ours = isinstance(record, dict) and "index" in record and isinstance(record.get("run"), str)
+    return record if is_ours and record["run"].count("-") == len(Run._fields) - 1 else {}
+
+
+def _changes(recorded: str, run: Run) -> str:
+    return " and the ".join(
+        name for name, old, new in zip(Run._fields, recorded.split("-"), run, strict=True) if old != new
+    )
