@@ -14,6 +14,13 @@ constexpr i64 kCodePoints = 0x110000, kSurrogates = 0xD800, kSurrogatesEnd = 0xE
 constexpr i64 kFreeRecords = 32, kRecordsPerStep = 4, kNumbersPerRecord = 64;
 constexpr std::size_t kLongPattern = 10'000;
 
+// Not an `enum.Enum`, whose members take Python 3.11 six times as long to look up.
+struct KindFields {
+  nb::object name;
+  Pattern::Kind code;
+};
+using KindType = StructType<KindFields>;
+
 // Lock: the GIL.
 nb::handle kinds[std::size(kKindNames)], nothing, empty;
 u64 writings = 0;
@@ -164,10 +171,12 @@ void bind_terms(nb::module_& module) {
       .def("__getstate__", [](const PatternHandle& self) { return self.shared->code; })
       .def("__setstate__", make_pattern);
 
-  nb::enum_<Pattern::Kind> kind(module, "Kind", nb::is_arithmetic());
+  static PyMemberDef kind_fields[] = {KindType::field("name", T_OBJECT_EX, offsetof(KindFields, name)), {}};
+  const nb::handle kind = KindType::define("maskwright._core.Kind", kind_fields);
+  module.attr("Kind") = kind;
   for (u32 code = 0; code < std::size(kKindNames); ++code) {
-    kind.value(kKindNames[code], Pattern::Kind(code));
-    kinds[code] = kept(kind.attr(kKindNames[code]));
+    kinds[code] = kept(KindType::make({nb::str(kKindNames[code]), Pattern::Kind(code)}));
+    kind.attr(kKindNames[code]) = kinds[code];
   }
   static PyMemberDef fields[] = {
       TermType::field("kind", T_OBJECT_EX, offsetof(TermFields, kind)),
@@ -183,7 +192,9 @@ void bind_terms(nb::module_& module) {
   module.attr("MAX_DEPTH") = Pattern::kDeepest;
   module.attr("NOTHING") = nothing = kept(make_term(Pattern::kUnion, nb::tuple(), nb::tuple(), false));
   module.attr("EMPTY") = empty = kept(make_term(Pattern::kConcat, nb::tuple(), nb::tuple(), true));
-  module.def("make_term", make_term);
+  module.def("make_term", [](nb::handle given, const nb::tuple& parts, const nb::tuple& numbers, bool nullable) {
+    return make_term(KindType::of(given).code, parts, numbers, nullable);
+  });
   module.def("concat", concat);
   module.def("union", unite);
   module.def("chars", chars, "ranges"_a, nb::kw_only(), "negated"_a = false);

@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterable, Sequence
-from enum import IntEnum
+from enum import Enum
 from typing import final, overload
 
 import numpy as np
@@ -11,8 +11,8 @@ from maskwright.limits import Limits
 VERSION: str
 STORED_VERSION: int
 
-class Kind(IntEnum):
-    """What a term's `parts` and `numbers` mean."""
+class Kind(Enum):
+    """What a term's `parts` and `numbers` mean. At run time it is a plain class, whose members have only a `name`."""
 
     CHARS = 0  # numbers: first, last, first, last, ... of sorted, separate ranges
     TEXT = 1  # numbers: code points

@@ -8,12 +8,11 @@ regular ones are inlined, neighbouring terminals are fused, and recursion at eit
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import groupby
 
 from maskwright.errors import GrammarError
 from maskwright.frontends.counting import free_of_left_recursion
 from maskwright.frontends.regex.elimination import ACCEPT, solve
-from maskwright.frontends.regex.tree import branches
+from maskwright.frontends.regex.tree import Tree, branches
 from maskwright.grammar import terms
 from maskwright.grammar.nodes import (
     NO_MATCH,
@@ -65,14 +64,16 @@ def read_and_fold(text: str, work: Work, read: Callable[[str, Work], Rule]) -> N
 def fold(root: Rule, work: Work) -> Node:
     """Rewrites the rules' bodies in place, and returns the new root."""
     folder = _Folder(work)
+    callees: dict[Rule, dict[Rule, None]] = {}
     recursive: list[Rule] = []
     rule = root
     try:
-        for group, is_recursive in _groups(root):
-            recursive += group * is_recursive
+        for group in _groups(root, callees):
+            if len(group) > 1 or group[0] in callees[group[0]]:
+                recursive += group
             for rule in group:
                 rule.body = folder.rewrite(rule.body or NO_MATCH)
-                if is_recursive:
+                if rule in callees[rule]:
                     rule.body = folder.without_end_recursion(rule)
             if 1 < len(group) <= MOST_LINEAR_RULES:
                 folder.solve_if_linear(group)
@@ -85,25 +86,28 @@ def fold(root: Rule, work: Work) -> Node:
     return root
 
 
-def _callees(rule: Rule) -> list[Rule]:
-    seen: dict[Node | None, None] = {}
+def _callees(rule: Rule) -> dict[Rule, None]:
+    found: dict[Rule, None] = {}
+    seen: set[Node | None] = set()
     pending = [rule.body]
     while pending:
-        if (node := pending.pop()) in seen:
-            continue
-        seen[node] = None
-        if type(node) is Sequence or type(node) is Choice:
-            pending += node.items
-        elif type(node) is Repeat or type(node) is Counted or type(node) is Captured:
-            pending.append(node.item)
-        elif isinstance(node, Deferred):
-            pending.append(node.body)
-    return [node for node in seen if type(node) is Rule]
+        node = pending.pop()
+        if type(node) is Rule:
+            found[node] = None
+        elif node not in seen:
+            seen.add(node)
+            if type(node) is Sequence or type(node) is Choice:
+                pending += node.items
+            elif type(node) is Repeat or type(node) is Counted or type(node) is Captured:
+                pending.append(node.item)
+            elif isinstance(node, Deferred) and node.body:
+                pending.append(node.body)
+    return found
 
 
-def _groups(root: Rule) -> Iterator[tuple[list[Rule], bool]]:
-    """Tarjan's strongly connected components, callees first, and whether each holds a cycle."""
-    callees = {root: _callees(root)}
+def _groups(root: Rule, callees: dict[Rule, dict[Rule, None]]) -> Iterator[list[Rule]]:
+    """Tarjan's strongly connected components, callees first. It fills in `callees` as it goes."""
+    callees[root] = _callees(root)
     lowest, unfinished = {root: 0}, [root]  # `lowest` has the unfinished rules only.
     path = [(root, 0, iter(callees[root]))]
     while path:
@@ -116,12 +120,14 @@ def _groups(root: Rule) -> Iterator[tuple[list[Rule], bool]]:
                 break
         else:
             path.pop()
-            lowest[rule] = min([place, *(lowest[callee] for callee in callees[rule] if callee in lowest)])
+            for callee in callees[rule]:
+                if lowest.get(callee, place) < lowest[rule]:
+                    lowest[rule] = lowest[callee]
             if lowest[rule] == place:
                 group, unfinished[place:] = unfinished[place:], []
                 for member in group:
                     del lowest[member]
-                yield group, len(group) > 1 or rule in callees[rule]
+                yield group
 
 
 def _term(node: Node) -> Term | None:
@@ -134,41 +140,58 @@ def _terminal(term: Term) -> Node:
     return NO_TEXT if term is EMPTY else NO_MATCH if term is NOTHING else Terminal(term)
 
 
-def _items(node: Node) -> list[Node]:
-    return list(node.items) if type(node) is Sequence else [node]
-
-
 def _sequence(nodes: Iterable[Node]) -> Node:
-    kept: list[Node] = []
-    flat = [item for node in nodes for item in _items(node)]
+    flat: list[Node] = []
+    for node in nodes:
+        if type(node) is Sequence:
+            flat += node.items
+        else:
+            flat.append(node)
     if NO_MATCH in flat:
         return NO_MATCH
-    for is_regular, group in groupby(flat, lambda item: _term(item) is not None):
-        run = list(group)
-        kept += [Terminal(terms.concat(*filter(None, map(_term, run))))] if is_regular and len(run) > 1 else run
+    kept = _fused(flat) if len(flat) > 1 else flat
     return Sequence(kept) if len(kept) > 1 else kept[0] if kept else NO_TEXT
 
 
+def _fused(row: list[Node]) -> list[Node]:
+    """With one terminal for each run of them."""
+    kept: list[Node] = []
+    run: list[Term] = []
+    for node in row:
+        if type(node) is Terminal and not node.escaped:
+            run.append(node.term)
+            if len(run) > 1:
+                continue
+        elif run:
+            if len(run) > 1:
+                kept[-1] = Terminal(terms.concat(*run))
+            run.clear()
+        kept.append(node)
+    if len(run) > 1:
+        kept[-1] = Terminal(terms.concat(*run))
+    return kept
+
+
 def _choice(nodes: Iterable[Node], factors: bool = True) -> Node:
-    regular: list[Term] = []
+    regular: list[Tree] = []
     by_head: dict[Node, list[Node]] = {}
     for node in nodes:
         for item in node.items if type(node) is Choice else (node,):
             if term := _term(item):
                 regular.append(term)
             else:
-                by_head.setdefault(_items(item)[0] if factors else item, []).append(item)
-    kept = [
-        _sequence([head, _choice([_sequence(_items(item)[1:]) for item in alike], factors=False)])
-        if factors and len(alike) > 1
-        else alike[0]
-        for head, alike in by_head.items()
-    ]
+                by_head.setdefault(item.items[0] if factors and type(item) is Sequence else item, []).append(item)
+    kept = [_factored(head, alike) if factors and len(alike) > 1 else alike[0] for head, alike in by_head.items()]
     if regular:
-        merged = branches([*regular])
+        merged = branches(regular)
         assert isinstance(merged, Term)
         kept.append(_terminal(merged))
     return Choice(kept) if len(kept) > 1 else kept[0] if kept else NO_MATCH
+
+
+def _factored(head: Node, ways: list[Node]) -> Node:
+    rests = [_sequence(way.items[1:]) if type(way) is Sequence else NO_TEXT for way in ways]
+    return _sequence([head, _choice(rests, factors=False)])
 
 
 def _repeat(node: Node, least: int = 0, most: int | None = None) -> Node:
@@ -232,15 +255,16 @@ class _Folder:
             return self.inlined.get(node, node)
         if type(node) is Terminal:
             return node
-        if node not in self.rewritten:
-            self.rewritten[node] = self.rewrite_parts(node)
-        return self.rewritten[node]
+        done = self.rewritten.get(node)
+        if done is None:
+            done = self.rewritten[node] = self.rewrite_parts(node)
+        return done
 
     def rewrite_parts(self, node: Node) -> Node:
         if type(node) is Sequence:
-            return _sequence(list(map(self.rewrite, node.items)))
+            return _sequence([self.rewrite(item) for item in node.items])
         if type(node) is Choice:
-            return _choice(list(map(self.rewrite, node.items)))
+            return _choice([self.rewrite(item) for item in node.items])
         if type(node) is Repeat:
             return _repeat(self.rewrite(node.item), node.least, node.most)
         if type(node) is Captured:
@@ -249,7 +273,7 @@ class _Folder:
             self.counted.append(Counted(self.rewrite(node.item), node.most))
             return self.counted[-1]
         if isinstance(node, Deferred):
-            return node.finished(self.rewrite(node.body or NO_MATCH), self.work)
+            return node.finished(self.rewrite(node.body) if node.body else NO_MATCH, self.work)
         if type(node) is Foreign:
             self.foreign.add(sealed := Rule(node.body))
             return sealed

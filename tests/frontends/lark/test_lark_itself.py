@@ -1,12 +1,16 @@
 import random
+import subprocess
+import sys
 
 import lark
 import pytest
-from lark.load_grammar import _get_parser
+from lark.load_grammar import _get_parser, _literal_to_pattern
 
 import maskwright as mw
 from maskwright.frontends.lark import lark_node
+from maskwright.frontends.lark.literals import _lark_text
 from maskwright.frontends.lark.syntax import read_source
+from maskwright.frontends.lark.words import read_words
 from maskwright.work import Work
 from tests.frontends.lark.judging import all_texts, lark_verdict
 
@@ -67,6 +71,41 @@ def test_the_syntax_is_that_of_lark():
 @pytest.mark.parametrize("filler", ["\n", " ", "# |\n", "\\\n", " \r\n"])
 def test_long_runs_of_nothing_are_read(filler):
     assert mw.lark('start: "a"' + filler * 100_000 + '\n | "b"' + filler * 100_000).matches("b")
+
+
+def test_escapes_are_undone_as_lark_does():
+    rng, readable = random.Random(0), 0
+    pieces = [*"\\\\\\\"'nrtfxuUdN0a/ \r\n\0é\ud800", r"\x2e", r"\u00e9", r"\U0001F600", r"\U00110000", r"\\", r"\""]
+    for _ in range(6000):
+        quote, flags, kind = rng.choice([('"', "", "STRING"), ("/", "", "REGEXP"), ("/", "x", "REGEXP")])
+        literal = quote + "".join(rng.choices(pieces, k=rng.randint(1, 5))) + quote + flags
+        try:
+            word = read_words(literal, Work())[0]
+        except mw.GrammarError:
+            continue
+        if word.text != literal or word.kind == "newline":
+            continue
+        try:
+            expected = _literal_to_pattern(lark.Token(kind, literal)).value
+        except (lark.LarkError, ValueError):
+            with pytest.raises(mw.GrammarError, match="cannot be read"):
+                _lark_text(word)
+        else:
+            assert _lark_text(word) == expected, literal
+            readable += 1
+    assert readable > 1000
+
+
+def test_an_ordinary_grammar_loads_no_library_and_nothing_for_lookarounds():
+    grammar = r'start: "if"i (CNAME | ESCAPED_STRING | /[\d\s]/)+' + COMMON + "%ignore WS"
+    program = f"""
+import sys, maskwright
+before = set(sys.modules)
+maskwright.lark({grammar!r})
+print(*set(sys.modules) - before)"""
+    loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
+    assert "maskwright.frontends.lark.rules" in loaded
+    assert {"lark", "regex", "maskwright.frontends.lark.guards"}.isdisjoint(loaded)
 
 
 def test_literals_keep_hashes_quotes_and_escapes():

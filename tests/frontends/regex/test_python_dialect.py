@@ -9,7 +9,7 @@ import regex
 import maskwright as mw
 from maskwright.frontends.regex import UnsupportedPattern, ecma_term, regex_term
 from maskwright.frontends.regex.classes import character
-from maskwright.frontends.regex.unicode import Casing
+from maskwright.frontends.regex.unicode import Casing, in_any_case, python_class
 from maskwright.grammar.language import contains
 from maskwright.grammar.terms import chars
 from maskwright.work import Work
@@ -124,6 +124,20 @@ def test_a_property_is_right_in_every_plane(name):
 def test_a_possessive_repeat_gives_nothing_back():
     assert [mw.regex("[ab]++b?c").matches(text) for text in ("abc", "c")] == [True, False]
     assert [mw.regex("a{1,2}+a").matches(text) for text in ("aaa", "aa")] == [True, False]
+
+
+@pytest.mark.parametrize("letter", "dsw")
+def test_a_shorthand_is_that_of_re_in_every_plane(letter):
+    everything = "".join(map(chr, range(sys.maxunicode + 1)))
+    runs = [(run.start(), run.end() - 1) for run in re.finditer(rf"\{letter}+", everything)]
+    assert chars(python_class(letter)).numbers == chars(runs).numbers
+
+
+@pytest.mark.parametrize("casing", Casing)
+def test_the_cases_of_ascii_need_no_larger_table(casing):
+    for point in range(128):
+        from_the_whole_table = in_any_case([(point, point), (0x10FFFF, 0x10FFFF)], casing)[:-1]
+        assert in_any_case([(point, point)], casing) == from_the_whole_table
 
 
 def test_case_folding_is_that_of_re():

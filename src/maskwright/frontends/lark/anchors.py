@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from maskwright.frontends.lark.assertions import closed_term, looks_before
+from maskwright.frontends.lark.closed import closed_term, looks_before
 from maskwright.frontends.regex.tree import END, PYTHON_END, START, Branches, Chain, Tree, branches, chain
 from maskwright.grammar.terms import EMPTY
 from maskwright.work import Work

@@ -4,68 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
+from maskwright.frontends.lark.closed import as_node, closed_term, is_lazy, looks_before
 from maskwright.frontends.lark.edges import Edges, ShallowReach
 from maskwright.frontends.lark.graph import any_of, in_a_row
 from maskwright.frontends.lark.guards import Guard
 from maskwright.frontends.lark.words import Expression, placed
-from maskwright.frontends.regex.automaton import MAX_STATES, automaton_term, descendants, determinise
-from maskwright.frontends.regex.conditions import lettered
+from maskwright.frontends.regex.automaton import MAX_STATES, descendants, determinise
 from maskwright.frontends.regex.elimination import Machine
 from maskwright.frontends.regex.first_match import first_matches
 from maskwright.frontends.regex.mirror import mirrored
-from maskwright.frontends.regex.translation import whole_term
-from maskwright.frontends.regex.tree import Branches, Chain, Look, Loop, Reach, Tree, UnsupportedPattern, chain
-from maskwright.grammar.language import MAX_DEPTH
+from maskwright.frontends.regex.tree import Branches, Chain, Look, Loop, Tree, UnsupportedPattern, chain
 from maskwright.grammar.nodes import NO_MATCH, NO_TEXT, Choice, Node, Repeat, Sequence, Terminal
 from maskwright.grammar.terms import ANY_TEXT, NOTHING, UNBOUNDED, Kind, Term
-from maskwright.work import Work
 
 Neighbours = tuple[Term | None, Term | None]  # the terms just before and after, where they are known and not nullable
 
 MOST_LETTERS = 16
-
-
-def stays_inside(tree: Tree) -> bool:
-    return ShallowReach().stays_inside(tree)
-
-
-def looks_before(tree: Tree, room: float = 0, reach: Reach | None = None) -> bool:
-    """Whether some assertion may look further back than `room` characters before the tree's match."""
-    reach = reach or ShallowReach()
-    if isinstance(tree, Term):
-        return False
-    if isinstance(tree, Look) and tree.behind:
-        room -= reach.widths(tree.item)[1]
-    if isinstance(tree, Look | Loop):
-        return room < 0 or looks_before(tree.item, room, reach)
-    for item in tree.items:
-        if looks_before(item, room, reach):
-            return True
-        if isinstance(tree, Chain):
-            room += reach.widths(item)[0]
-    return False
-
-
-def _is_lazy(tree: Tree) -> bool:
-    if isinstance(tree, Look | Loop):
-        return (isinstance(tree, Loop) and tree.lazy) or _is_lazy(tree.item)
-    return not isinstance(tree, Term) and any(map(_is_lazy, tree.items))
-
-
-def closed_term(tree: Tree, work: Work, *, to_the_end: bool = False) -> Term:
-    """The texts that the tree matches with nothing round them. A lazy one ends at its first match, unless it must go
-    `to_the_end`."""
-    if _is_lazy(tree) and not to_the_end:
-        tree = automaton_term(tree, work, first_match=True)
-    elif not isinstance(tree, Term):
-        tree = lettered(whole_term(tree, work), work)
-    if tree.depth > MAX_DEPTH - 50:  # Rules wrap the term in a few more.
-        raise UnsupportedPattern("groups and assertions are nested too deeply; flatten them")
-    return tree
-
-
-def as_node(terminal: Term | Node) -> Node:
-    return Terminal(terminal) if isinstance(terminal, Term) else terminal
 
 
 def _letters(look: Look) -> int:
@@ -77,9 +31,8 @@ def _letters(look: Look) -> int:
 class Assertions:
     """Makes the guards of one compile, and lists them in `guards`. Equal conditions share a guard."""
 
-    def __init__(self, work: Work) -> None:
-        self.work = work
-        self.edges, self.reach = Edges(work), ShallowReach()
+    def __init__(self, edges: Edges) -> None:
+        self.work, self.edges, self.reach = edges.work, edges, ShallowReach()
         self.guards: list[Guard] = []
         self.known: dict[Hashable, Guard] = {}
 
@@ -88,7 +41,7 @@ class Assertions:
         with placed(where, "in this terminal: "):
             if self.reach.stays_inside(tree):
                 return closed_term(tree, self.work)
-            if _is_lazy(tree):
+            if is_lazy(tree):
                 return self._lazy(tree, where)
             return in_a_row([self._node(tree, (None, None), where), self._to_the_last(tree, where)])
 

@@ -7,29 +7,25 @@ templates without a bound.
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
+from importlib.util import find_spec
+from pathlib import Path
 
-from maskwright.frontends.lark.syntax import SETTING_DIRECTIVES, Head, read_source
+from maskwright.frontends.lark.syntax import BARE, SETTING_DIRECTIVES, Head, read_source
 from maskwright.frontends.lark.words import Expression, Syntax, Word, fail
-from maskwright.limits import DEFAULT_LIMITS
 from maskwright.work import Work
 
 LIBRARIES = ("common", "lark", "python", "unicode")
 
 # `no_forcing` asks for every tokenisation of a forced text, which masks allow anyway.
 _SETTINGS = ("allow_initial_skip", "allow_invalid_utf8", "ignore_once", "no_forcing")
-_BARE = Head([], False, {})
 
 
-@dataclass(eq=False)
 class Definition:
     """A rule or a terminal. Each body comes with the module in which its names are looked up."""
 
-    name: Word
-    head: Head
-    bodies: list[tuple[Module, Expression]]
+    def __init__(self, name: Word, head: Head, bodies: list[tuple[Module, Expression]]) -> None:
+        self.name, self.head, self.bodies = name, head, bodies
 
 
 class Module:
@@ -50,7 +46,7 @@ class Module:
                 self._set(statement.word)
             elif statement.kind == "%declare":
                 for name in statement.parts:
-                    self._add(Definition(name, _BARE, []))
+                    self._add(Definition(name, BARE, []))
             else:
                 self._define(statement, work)
 
@@ -97,7 +93,7 @@ class Module:
                 fail("only terminals can be imported; paste the rule in", name)
             bodies, known = _library(library).find(name).bodies, self.definitions.get(alias.text)
             if known is None or known.bodies is not bodies:  # Lark allows a repeat.
-                self._add(Definition(alias, _BARE, bodies))
+                self._add(Definition(alias, BARE, bodies))
 
     def _set(self, word: Word) -> None:
         self.directive = word.kind
@@ -121,5 +117,8 @@ def json_object(word: Word) -> dict[str, object]:
 
 @cache
 def _library(name: str) -> Module:
-    text, work = (files("lark") / "grammars" / f"{name}.lark").read_text(encoding="utf-8"), Work(DEFAULT_LIMITS)
+    """Only the file is read, since importing `lark` takes longer than a compile."""
+    package = find_spec("lark")
+    assert package and package.origin, "lark is a dependency"
+    text, work = Path(package.origin).with_name("grammars").joinpath(f"{name}.lark").read_text("utf-8"), Work()
     return Module(read_source(text, work).statements, False, work)

@@ -8,7 +8,7 @@ from bisect import bisect_left
 from maskwright.frontends.regex.classes import character
 from maskwright.frontends.regex.literals import SPELLINGS
 from maskwright.frontends.regex.tree import Reach, Tree, ranges
-from maskwright.grammar.terms import ANY_CHAR, Kind, Term, chars
+from maskwright.grammar.terms import ANY_CHAR, Kind, Term, merged
 from maskwright.work import Work
 
 DEEPEST_WALK = 100
@@ -42,7 +42,7 @@ class Edges:
 
     def merged(self, classes: list[Term]) -> Term:
         self.work.spend(1 + sum(len(part.numbers) for part in classes) // 16)
-        return classes[0] if len(classes) == 1 else chars([span for part in classes for span in ranges(part)])
+        return classes[0] if len(classes) == 1 else merged(classes)
 
     def lies_in(self, characters: Term, others: Term) -> bool | None:
         """Whether the characters of a class are in another, or None if only some are."""

@@ -9,9 +9,10 @@ from __future__ import annotations
 import math
 from functools import cached_property
 
-from maskwright.frontends.lark.assertions import Assertions, as_node
+from maskwright.frontends.lark.closed import as_node
 from maskwright.frontends.lark.edges import ShallowReach, outer_parts
 from maskwright.frontends.lark.graph import in_a_row
+from maskwright.frontends.lark.shared import Shared
 from maskwright.frontends.regex.conditions import lettered_meet
 from maskwright.frontends.regex.tree import bounds, without
 from maskwright.grammar.nodes import NO_MATCH, NO_TEXT, Choice, Node, Repeat, Sequence, Terminal
@@ -27,8 +28,8 @@ class Gaps:
     Where it can be, a gap is part of the next terminal's term. Otherwise it is a node, which ends in a guard. What is
     `ignored` is a node if it looks outside itself. With `once`, a gap is at most one of those."""
 
-    def __init__(self, ignored: list[Term | Node], assertions: Assertions, once: bool) -> None:
-        self.assertions, self.edges, self.once = assertions, assertions.edges, once
+    def __init__(self, ignored: list[Term | Node], shared: Shared, once: bool) -> None:
+        self.shared, self.edges, self.once = shared, shared.edges, once
         self.looking = [item for item in ignored if not isinstance(item, Term)]
         self.open_comments: list[tuple[Term, Term]] = []  # each with the characters that would continue it
         self.continues_blanks = NOTHING
@@ -88,11 +89,11 @@ class Gaps:
     @cached_property
     def none_here(self) -> Node:
         """Keeps ignored text from coming next."""
-        return self.assertions.swapping(self.bare)
+        return self.shared.assertions.swapping(self.bare)
 
     @cached_property
     def _node(self) -> Node:
-        not_before = self.assertions.not_before
+        not_before = self.shared.assertions.not_before
         ways: list[Node] = [Sequence([Terminal(_nonempty(self.gap)), not_before(self.continues_blanks)])]
         for comment, more in self.open_comments:
             ways.append(Sequence([Terminal(comment if self.once else concat(self.gap, comment)), not_before(more)]))
@@ -101,7 +102,7 @@ class Gaps:
             ways = [*ways, Sequence([plain, Repeat(Sequence([Choice(self.looking), plain]), 1, MOST_COMMENTS)])]
         else:
             ways += self.looking
-        node = Choice([NO_TEXT, Sequence([Choice(ways), self.assertions.swapping(self.embedded)])])
+        node = Choice([NO_TEXT, Sequence([Choice(ways), self.shared.assertions.swapping(self.embedded)])])
         self.bare[node] = NO_TEXT
         return node
 

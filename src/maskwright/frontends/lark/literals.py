@@ -11,23 +11,22 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
-from lark import Token
-from lark.exceptions import LarkError
-from lark.load_grammar import _literal_to_pattern
-
 from maskwright.errors import GrammarError
 from maskwright.frontends.lark.anchors import unanchored
 from maskwright.frontends.lark.words import Syntax, Word, fail
 from maskwright.frontends.regex.dialects import PYTHON, RUST, Dialect
-from maskwright.frontends.regex.literals import literal_term
+from maskwright.frontends.regex.literals import caseless_terms, literal_term
 from maskwright.frontends.regex.parser import Parser, read_count
 from maskwright.frontends.regex.tree import Tree
 from maskwright.grammar.nodes import Tokens
-from maskwright.grammar.terms import EMPTY, MAX_COUNT, chars
+from maskwright.grammar.terms import EMPTY, LAST_CODE_POINT, MAX_COUNT, chars, concat
 from maskwright.work import Work
 
 Reading = TypeVar("Reading")
 
+_LARK_ESCAPE = re.compile(r'\\(?:\\?"|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)')
+_LARK_SPELLINGS = {r"\f": "\f", r"\n": "\n", r"\r": "\r", r"\t": "\t", r"\"": '"', r'\\"': r"\""}
+_UNREADABLE = re.compile(r"[\0\ud800-\udfff]")
 _BYTE_ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{2})|.)")
 _ID_RANGE = re.compile(r"([0-9]+)(?:-([0-9]+))?")
 
@@ -54,11 +53,26 @@ def _either(as_lark: Callable[[], Reading], as_llguidance: Callable[[], Reading]
 
 
 def _lark_text(word: Word) -> str:
+    """A string's letters, or the source of a regex, with the escapes undone that Lark undoes."""
+    body, _, flags = word.text[1:].rpartition(word.text[0])
+    if "\n" in body and "x" not in flags:
+        fail("this literal cannot be read (a line break in a regex needs the flag x)", word)
+    if _UNREADABLE.search(body):
+        fail("this literal cannot be read (write a NUL or a surrogate as an escape)", word)
     try:
-        token = Token("STRING" if word.kind == "string" else "REGEXP", word.text)
-        return str(_literal_to_pattern(token).value)  # type: ignore[no-untyped-call]
-    except (LarkError, ValueError) as error:
-        fail(f"this literal cannot be read ({str(error)[:120]})", word)
+        text = _LARK_ESCAPE.sub(_unescaped, body.replace("\r\n", "\n").replace("\r", "\n"))
+    except ValueError as error:
+        fail(f"this literal cannot be read ({error})", word)
+    return text.replace("\\\\", "\\") if word.kind == "string" else text
+
+
+def _unescaped(found: re.Match[str]) -> str:
+    written = found[0]
+    if written[1] not in "xuU":
+        return _LARK_SPELLINGS.get(written, written)
+    if len(written) == 2 or int(written[2:], 16) > LAST_CODE_POINT:
+        raise ValueError(f"{written} is no character; write one as in \\x41 or \\u00e9")
+    return chr(int(written[2:], 16))
 
 
 def _json_text(word: Word) -> str:
@@ -79,10 +93,11 @@ def string_text(word: Word, is_extended: bool) -> str:
 
 def string_pattern(word: Word, is_extended: bool, work: Work) -> Pattern:
     text = string_text(word, is_extended)
-    source = re.escape(text)
+    size = len(re.escape(text))
     if word.text.endswith("i"):
-        return _parsed(source, "i", PYTHON, work)
-    return Pattern(literal_term(text) if text else EMPTY, len(source))
+        work.spend(1 + len(text))
+        return Pattern(concat(*caseless_terms(text, PYTHON.casing, names_tokens=True)), len("(?i:)") + size)
+    return Pattern(literal_term(text) if text else EMPTY, size)
 
 
 def range_pattern(tree: Syntax, is_extended: bool) -> Pattern:

@@ -3,21 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import NamedTuple
 
 from maskwright.errors import GrammarError
 from maskwright.frontends.folding import Foreign
-from maskwright.frontends.lark.assertions import Assertions, as_node
+from maskwright.frontends.lark.closed import as_node, closed_term, stays_inside
 from maskwright.frontends.lark.definitions import Definition, Module
 from maskwright.frontends.lark.graph import may_go_on
 from maskwright.frontends.lark.ignoring import Gaps
 from maskwright.frontends.lark.literals import string_text, token_node
-from maskwright.frontends.lark.options import read_options
-from maskwright.frontends.lark.resolution import without_guards
-from maskwright.frontends.lark.rivals import Heads, with_lazy_rules_winning
-from maskwright.frontends.lark.states import States
+from maskwright.frontends.lark.shared import Shared
 from maskwright.frontends.lark.syntax import read_source
-from maskwright.frontends.lark.terminals import Terminals, is_regular
+from maskwright.frontends.lark.terminals import is_regular
 from maskwright.frontends.lark.words import Expression, Syntax, Word, fail, origin, placed
 from maskwright.frontends.regex.literals import literal_term
 from maskwright.frontends.schema import Schema
@@ -26,24 +22,14 @@ from maskwright.grammar.terms import EMPTY, Term
 from maskwright.work import Work
 
 
-class _Scope(NamedTuple):
+class _Scope:
     """Of one use of a rule. A word among the `arguments` names a template that is passed to another."""
 
-    arguments: dict[str, Node | Word]
-    state: int | None
+    def __init__(self, arguments: dict[str, Node | Word], state: int | None) -> None:
+        self.arguments, self.state = arguments, state
 
 
-class _Shared(NamedTuple):
-    """What the grammars in one text share."""
-
-    work: Work
-    states: States
-    terminals: Terminals
-    assertions: Assertions
-    heads: Heads
-    schemas: dict[str, Node]
-    modules: list[Module]
-    lazy_rules: list[Word]
+_PLAIN_SCOPE = _Scope({}, None)
 
 
 def read_grammar(text: str, work: Work, start: str) -> Rule:
@@ -51,17 +37,8 @@ def read_grammar(text: str, work: Work, start: str) -> Rule:
     module = Module(source.statements, source.is_extended, work)
     if start not in module.definitions or start.isupper():
         raise GrammarError(f"there is no rule named {start!r} to start from; define it, or pass start=")
-    shared = _Shared(work, States(source.functions, work), Terminals(work), Assertions(work), Heads(work), {}, [], [])
-    root = _Builder(module, shared).build(start, is_nested=False)
-    if looking := next((guard.where for guard in shared.assertions.guards if guard.where), None):
-        with placed(looking, "with this and any other terminals that look outside themselves, "):
-            root = without_guards(root, work)
-    elif shared.assertions.guards:
-        root = without_guards(root, work)
-    if shared.lazy_rules:
-        with placed(shared.lazy_rules[0], "with this and any other lazy rules, "):
-            root = with_lazy_rules_winning(root, work)
-    return root
+    shared = Shared(source.functions, work)
+    return shared.resolved(_Builder(module, shared).build(start, is_nested=False))
 
 
 def _ends_at_a_token(tree: Expression) -> bool:
@@ -71,14 +48,14 @@ def _ends_at_a_token(tree: Expression) -> bool:
 
 
 class _Builder:
-    def __init__(self, module: Module, shared: _Shared) -> None:
+    def __init__(self, module: Module, shared: Shared) -> None:
         self.module, self.shared, self.work = module, shared, shared.work
         shared.modules.append(module)
         self.rules: dict[Hashable, Rule] = {}
         self.unbuilt: list[tuple[Rule, Definition, _Scope]] = []
         self.leaves: dict[Hashable, Node] = {}
         ignored = list(map(self.terminal, module.ignored))
-        self.gaps = Gaps(ignored, shared.assertions, once=module.is_set("ignore_once"))
+        self.gaps = Gaps(ignored, shared, once=module.is_set("ignore_once"))
 
     def build(self, start: str, *, is_nested: bool) -> Rule:
         root = self.call(self.module.definitions[start].name, [])
@@ -110,7 +87,8 @@ class _Builder:
         return [*before, root, *after]
 
     def call(self, name: Word, values: list[Node | Word], state: int | None = None) -> Rule:
-        key = name.text, state, *[value.text if isinstance(value, Word) else value for value in values]
+        is_plain = not values and state is None
+        key = name.text if is_plain else (name.text, state, *[it.text if isinstance(it, Word) else it for it in values])
         if key not in self.rules:
             definition = self.module.concrete(name)
             parameters, has_state, _ = definition.head
@@ -121,15 +99,19 @@ class _Builder:
             if state is not None and not has_state:
                 fail(f"{name.text} takes no state; define it as {name.text}::_, or remove this one", name)
             self.rules[key] = Rule(origin=origin(definition.name))
-            scope = _Scope(dict(zip(parameters, values, strict=True)), state)
+            scope = _PLAIN_SCOPE if is_plain else _Scope(dict(zip(parameters, values, strict=True)), state)
             self.unbuilt.append((self.rules[key], definition, scope))
         return self.rules[key]
 
     def body(self, definition: Definition, scope: _Scope) -> Node:
-        bodies = [body for _, body in definition.bodies]
-        tree = bodies[0] if len(bodies) == 1 else Syntax("choice", definition.name, bodies)
-        if not definition.head.options:
-            return self.node(tree, scope)
+        bodies = definition.bodies
+        tree = bodies[0][1] if len(bodies) == 1 else Syntax("choice", definition.name, [body for _, body in bodies])
+        self.work.spend()
+        return self.with_options(tree, definition, scope) if definition.head.options else self.node(tree, scope)
+
+    def with_options(self, tree: Expression, definition: Definition, scope: _Scope) -> Node:
+        from maskwright.frontends.lark.options import read_options  # Few grammars need it.
+
         options = read_options(definition)
         ends_by_itself = options.stop is None and options.most_characters is None and _ends_at_a_token(tree)
         if options.ending and not ends_by_itself:
@@ -145,13 +127,15 @@ class _Builder:
         return node if wrapped is node else self.gaps.before(wrapped)
 
     def node(self, tree: Expression, scope: _Scope) -> Node:
-        self.work.spend()
+        """The caller pays for the tree's root."""
         if isinstance(tree, Word):
             if tree.kind != "rule":
-                return self.leaf((tree.kind, tree.text), tree)
+                key = tree.kind, tree.text
+                return self.leaves.get(key) or self.leaf(key, tree)
             meant = scope.arguments.get(tree.text, tree)
-            return self.call(meant, []) if isinstance(meant, Word) else meant
+            return (self.rules.get(meant.text) or self.call(meant, [])) if isinstance(meant, Word) else meant
         kind, word, parts = tree.kind, tree.word, tree.parts
+        self.work.spend(1 if kind in ("repeat", "%if", "::") else len(parts))
         if kind in ("sequence", "choice"):
             items = [self.node(part, scope) for part in parts]
             if kind == "sequence" and self.module.is_extended:
@@ -207,6 +191,9 @@ class _Builder:
         if (text := self.exact_text(tree)) is not None:  # Most terminals are these.
             return literal_term(text)
         pattern = self.shared.terminals.pattern(tree, self.module)
+        with placed(tree, "in this terminal: "):
+            if stays_inside(pattern.tree):
+                return closed_term(pattern.tree, self.work)
         return self.shared.assertions.terminal(pattern.tree, tree)
 
     def nested(self, tree: Syntax) -> Node:

@@ -14,9 +14,10 @@ from maskwright.work import Work, too_deep
 
 _PLAIN_VALUES = ("rule", "terminal", "string", "regex")
 _ADDED_VALUES = ("token", "%json", "%regex", "%lark")
-_ATOM_STARTS = frozenset({*_PLAIN_VALUES, *_ADDED_VALUES, "(", "[", "~"})
+_ITEM_STARTS = frozenset({*_PLAIN_VALUES, *_ADDED_VALUES, "(", "[", "~"})
 SETTING_DIRECTIVES = ("%llguidance", "%grammar_options")  # The second is xgrammar's.
 _ADDED_KINDS = frozenset({*_ADDED_VALUES, *SETTING_DIRECTIVES, "%if", "::", "&"})
+_SUFFIXES = frozenset({"*", "+", "?", "~", "{", "..", "::"})
 _QUANTIFIERS = {"*": (0, None), "+": (1, None), "?": (0, 1)}
 _ENDING = ("string", "regex", "terminal", "%regex")
 _OPTION_VALUES = {
@@ -39,6 +40,9 @@ class Head(NamedTuple):
     options: dict[str, Expression]
 
 
+BARE = Head([], False, {})
+
+
 class Source(NamedTuple):
     statements: list[Syntax]
     is_extended: bool
@@ -53,17 +57,18 @@ def read_source(text: str, work: Work) -> Source:
     return Source(statements, reader.is_extended, reader.functions)
 
 
-def _is_added(word: Word) -> bool:
-    if word.kind == "string":
-        return word.text in ('""', '""i')
-    return "-" in word.text if word.kind in ("rule", "terminal") else word.kind in _ADDED_KINDS
+def _holds_additions(words: list[Word]) -> bool:
+    if not _ADDED_KINDS.isdisjoint([word.kind for word in words]):
+        return True
+    doubtful = [word for word in words if "-" in word.text or word.text in ('""', '""i')]
+    return any(word.kind in ("rule", "terminal") or word.text in ('""', '""i') for word in doubtful)
 
 
 class _Reader:
     def __init__(self, text: str, work: Work) -> None:
         self.limits = work.limits
         self.ahead = read_words(text, work)[::-1]
-        self.is_extended = any(map(_is_added, self.ahead))
+        self.is_extended = _holds_additions(self.ahead)
         self.functions: list[Syntax] = []
 
     def take(self, *kinds: str) -> Word | None:
@@ -88,17 +93,21 @@ class _Reader:
 
     def statements(self, depth: int) -> list[Syntax]:
         """Those of a nested grammar end before its brace."""
-        found = []
-        while self.ahead and not (depth and self.ahead[-1].kind == "}"):
-            if word := self.take(*SETTING_DIRECTIVES):
-                found.append(Syntax(word.kind, word, []))
-            elif not self.take("newline"):
+        ahead, found = self.ahead, []
+        while ahead and not (depth and ahead[-1].kind == "}"):
+            if ahead[-1].kind == "newline":
+                ahead.pop()
+            elif ahead[-1].kind in SETTING_DIRECTIVES:
+                found.append(Syntax(ahead[-1].kind, ahead.pop(), []))
+            else:
                 found.append(self.statement(depth))
-                if not (depth and self.ahead[-1].kind == "}"):
+                if not (depth and ahead[-1].kind == "}"):
                     self.expect("newline")
         return found
 
     def statement(self, depth: int) -> Syntax:
+        if self.ahead[-1].kind in ("rule", "terminal", "modifier"):
+            return self.definition("definition", depth)
         if self.take("%import"):
             return self.imports()
         if word := self.take("%ignore"):
@@ -108,10 +117,12 @@ class _Reader:
             while name := self.take("rule", "terminal"):
                 names.append(name)
             return Syntax("%declare", word, names)
-        directive = self.take("%override", "%extend")
+        return self.definition(self.expect("%override", "%extend").kind, depth)
+
+    def definition(self, kind: str, depth: int) -> Syntax:
         name = self.expect("rule") if self.take("modifier") else self.expect("rule", "terminal")
-        head = self.head(name)
-        return Syntax(directive.kind if directive else "definition", name, [head, self.alternatives(depth)])
+        head = BARE if self.take(":") else self.head(name)
+        return Syntax(kind, name, [head, self.alternatives(depth)])
 
     def head(self, name: Word) -> Head:
         parameters, has_state, options = [], False, {}
@@ -164,25 +175,33 @@ class _Reader:
         return Syntax("%import", first, ["" if relative else ".".join(step.text for step in path), aliases])
 
     def alternatives(self, depth: int) -> Expression:
-        first, ways = self.ahead[-1], []
+        ahead = self.ahead
+        first, ways = ahead[-1], []
         self.check_depth(depth)
         while True:
-            rows = [self.row(depth)]
-            while self.take("&"):
-                rows.append(self.row(depth))
-            way = rows[0] if len(rows) == 1 else Syntax("&", first, rows)
-            if self.take("->"):
-                self.expect("rule")
-            if word := self.take("%if"):
-                way = Syntax("%if", word, [way, self.formula(depth)])
-            ways.append(way)
-            if not self.take("|"):
+            way = self.row(depth)
+            ways.append(self.qualified(way, first, depth) if ahead[-1].kind in ("&", "->", "%if") else way)
+            if ahead[-1].kind != "|":
                 return ways[0] if len(ways) == 1 else Syntax("choice", first, ways)
+            ahead.pop()
+
+    def qualified(self, row: Expression, first: Word, depth: int) -> Expression:
+        """An alternative, with the other operands of `&`, the alias and the condition that follow its first row."""
+        rows = [row]
+        while self.take("&"):
+            rows.append(self.row(depth))
+        way = row if len(rows) == 1 else Syntax("&", first, rows)
+        if self.take("->"):
+            self.expect("rule")
+        word = self.take("%if")
+        return Syntax("%if", word, [way, self.formula(depth)]) if word else way
 
     def row(self, depth: int) -> Expression:
-        first, items = self.ahead[-1], []
-        while self.ahead[-1].kind in _ATOM_STARTS:
-            items.append(self.repeated(depth))
+        ahead = self.ahead
+        first, items = ahead[-1], []
+        while (kind := ahead[-1].kind) in _ITEM_STARTS:
+            is_one_word = kind in _PLAIN_VALUES and ahead[-2].kind not in _SUFFIXES
+            items.append(ahead.pop() if is_one_word else self.repeated(depth))
         return items[0] if len(items) == 1 else Syntax("sequence", first, items)
 
     def repeated(self, depth: int) -> Expression:

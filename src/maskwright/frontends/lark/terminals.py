@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import regex
-
-from maskwright.frontends.lark.assertions import closed_term, stays_inside
+from maskwright.frontends.lark.closed import closed_term, stays_inside
 from maskwright.frontends.lark.definitions import Definition, Module, json_object
 from maskwright.frontends.lark.literals import Pattern, range_pattern, regex_pattern, string_pattern
 from maskwright.frontends.lark.words import Expression, Syntax, Word, fail, placed
@@ -111,6 +109,8 @@ class Terminals:
             case [("substring_chars", str(text))]:
                 chunks = list(text)
             case [("substring_words", str(text))]:
+                import regex  # It takes longer than a compile.
+
                 chunks = regex.findall(_WORDS, text)
             case [("substring_chunks", list(chunks))] if all(isinstance(chunk, str) for chunk in chunks):
                 pass

@@ -15,6 +15,7 @@ from maskwright.grammar.terms import Term, chars
 from maskwright.work import Work, remembered, too_deep
 
 _SHORT_CLASS = re.compile(r"\[\^?(?:[^\\]|\\.)(?:[^\\\]]|\\.){0,200}\]", re.DOTALL)
+_PLAIN_MEMBER = re.compile(r"([^\\\[\]-])(?:-([^\\\[\]-]))?(?!-)")
 _POSIX = re.compile(rf"\[:(\^?)({'|'.join(POSIX_CLASSES)}):\]")
 _SET_MARK = re.compile(rf"&&\[|--\[|{_POSIX.pattern}")
 _OPERATORS: dict[str, Callable[[Term, Term], Term]] = {
@@ -76,6 +77,11 @@ class ClassReader(EscapeReader):
         first_member = self.at = start + 1 + negated
         members: list[Member] = []
         while not (text.startswith("]", self.at) and (lenient or self.at > first_member)):
+            if (plain := _PLAIN_MEMBER.match(text, self.at)) and plain[1] <= (last := plain[2] or plain[1]):
+                self.work.spend(2 if plain[2] else 1)
+                members.append((ord(plain[1]), ord(last)))
+                self.at = plain.end()
+                continue
             if self.dialect.sets is Sets.MARKED and (posix := self._posix()):
                 members.append(posix)
                 continue

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from itertools import groupby
+from operator import itemgetter
 
 from maskwright.frontends.regex.classes import ClassReader, character
 from maskwright.frontends.regex.dialects import Dialect, SecondRepeat
@@ -123,9 +124,10 @@ class Parser(ClassReader):
         return trees[0] if len(trees) == 1 else chain(trees)
 
     def _literal(self, run: list[Letters]) -> list[Term]:
+        if len(run) > 1:
+            run = [("".join([it for it, _ in alike]), casing) for casing, alike in groupby(run, itemgetter(1))]
         row: list[Term] = []
-        for casing, alike in groupby(run, lambda letters: letters[1]):
-            literal = "".join([letters for letters, _ in alike])
+        for literal, casing in run:
             if casing:
                 self.work.spend(len(literal))
                 row += caseless_terms(literal, casing, self.dialect.names_tokens)

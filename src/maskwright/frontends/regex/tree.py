@@ -74,12 +74,14 @@ def chain(items: Iterable[Tree]) -> Tree:
 def branches(items: list[Tree]) -> Tree:
     if len(items) == 1:
         return items[0]
-    plain = [item for item in items if type(item) is Term]
-    if len(plain) < len(items):
-        return Branches(tuple(items))
-    if all(item.kind is Kind.CHARS and len(item.numbers) < 32 for item in plain):
-        return terms.chars(span for item in plain for span in ranges(item))
-    return terms.union(*plain)
+    plain: list[Term] = []
+    are_small_classes = True
+    for item in items:
+        if type(item) is not Term:
+            return Branches(tuple(items))
+        plain.append(item)
+        are_small_classes = are_small_classes and item.kind is Kind.CHARS and len(item.numbers) < 32
+    return terms.merged(plain) if are_small_classes else terms.union(*plain)
 
 
 @lru_cache(maxsize=64)

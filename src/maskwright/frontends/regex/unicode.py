@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left, bisect_right
-from enum import Enum, auto
+from enum import IntEnum, auto
 from functools import cache, lru_cache
 
 import numpy as np
@@ -15,10 +15,13 @@ Ranges = list[tuple[int, int]]
 
 # Past these stretches, all of a plane but its last two code points is alike: unassigned, or for private use.
 _LETTERS_END, _TAGS, _TAGS_END = 0x40000, 0xE0000, 0xE1000
-_CASED_END = 0x20000
+_CASED_END = _DIGITS_END = 0x20000
+_SPACES_END = 0x3001
+_ASCII = "".join(map(chr, range(128)))
+_CASES_OF_ASCII = "\u0130\u0131\u017f\u212a"  # all letters outside ASCII that are a case of one inside it
 
 
-class Casing(Enum):
+class Casing(IntEnum):
     """Which letters are cases of one another."""
 
     ASCII = auto()
@@ -68,14 +71,19 @@ def rust_class(letter: str) -> Ranges:
 
 
 @cache
-def code_points(begin: int, end: int) -> str:
-    return np.arange(begin, end, dtype="<u4").tobytes().decode("utf-32-le", "surrogatepass")
+def code_points(begin: int, end: int, step: int = 1) -> str:
+    points = np.arange(begin, end, step, dtype="<u4")
+    return str(points.view(f"<U{len(points)}").item())
 
 
 @cache
 def python_class(letter: str) -> Ranges:
     """`\\d`, `\\s` or `\\w`, as this interpreter's `re` reads it."""
-    return [(run.start(), run.end() - 1) for run in re.finditer(rf"\{letter}+", code_points(0, _LETTERS_END))]
+    if letter == "d":  # Digits come in runs from zero to nine, so every tenth code point is enough to ask about.
+        zeros = [ord(digit) - int(digit) for digit in filter(str.isdecimal, code_points(0, _DIGITS_END, 10))]
+        return [(zero, zero + 9) for zero in zeros]
+    searched = code_points(0, _SPACES_END if letter == "s" else _LETTERS_END)
+    return [(run.start(), run.end() - 1) for run in re.finditer(rf"\{letter}+", searched)]
 
 
 @lru_cache(maxsize=256)
@@ -99,9 +107,12 @@ def property_class(name: str) -> Ranges | None:
 
 
 @cache
-def _case_groups(casing: Casing) -> tuple[list[int], dict[int, list[int]]]:
-    """The cased code points in order, and for each of them all its cases."""
-    everything = code_points(0, _LETTERS_END)[: 128 if casing is Casing.ASCII else _CASED_END]
+def _case_groups(casing: Casing, only_ascii: bool) -> tuple[list[int], dict[int, list[int]]]:
+    """The cased code points in order, and for each of them all its cases; or only those that have one in ASCII."""
+    if casing is Casing.ASCII:
+        everything = _ASCII
+    else:
+        everything = _ASCII + _CASES_OF_ASCII if only_ascii else code_points(0, _CASED_END)
     if casing is Casing.SIMPLE:
         everything = everything.replace("\u0130\u0131", "")
     groups: dict[str, list[int]] = {}
@@ -118,7 +129,7 @@ def in_any_case(ranges: Ranges, casing: Casing | None) -> Ranges:
     """The ranges and, with a casing, the other cases of their letters."""
     if casing is None:
         return ranges
-    cased, partners = _case_groups(casing)
+    cased, partners = _case_groups(casing, all(last < len(_ASCII) for _, last in ranges))
     widened: Ranges = []
     for first, last in ranges:
         widened.append((first, last))
