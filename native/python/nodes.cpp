@@ -6,6 +6,7 @@ namespace maskwright::python {
 namespace {
 
 constexpr i64 kMostCount = kHuge - 1;
+constexpr std::size_t kUsualNodes = 64;
 constexpr std::size_t kNodesPerTurn = 50'000;  // Then other threads get the GIL.
 
 // The classes of nodes and the names of their fields.
@@ -53,7 +54,11 @@ class Flattener {
   explicit Flattener(nb::handle is_possible) : is_possible_(is_possible) {}
 
   std::shared_ptr<Source> flatten(nb::handle root) {
-    code_.reserve(256);
+    code_.reserve(4 * kUsualNodes);
+    nodes_.reserve(kUsualNodes);
+    places_.reserve(kUsualNodes);
+    source_->patterns.reserve(kUsualNodes / 2);
+    source_->texts.reserve(kUsualNodes / 2);
     code_.push_back(0);
     place(root);
     for (std::size_t next = 0; next < nodes_.size(); ++next) {

@@ -17,7 +17,7 @@ def flatten(root: Node, work: Work) -> _core.Program:
     def is_possible(node: Terminal) -> bool:
         term = node.term
         try:
-            if found := not is_empty(term, work):
+            if found := term.plain or not is_empty(term, work):
                 pattern(term)
             if term.weight and term not in paid:
                 paid.add(term)

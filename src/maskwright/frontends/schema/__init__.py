@@ -11,7 +11,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 from maskwright.frontends.schema.kept import KeptSchema
@@ -22,7 +21,7 @@ from maskwright.frontends.schema.schema import KeyOrder, OnUnsupported, Schema
 from maskwright.frontends.schema.shapes import Formula
 from maskwright.grammar import Grammar
 from maskwright.limits import DEFAULT_LIMITS, Limits
-from maskwright.work import with_work
+from maskwright.work import Work, with_work
 
 __all__ = ["Formula", "FreeKeys", "KeyOrder", "Roster", "Schema", "Whitespace", "json_object", "json_schema"]
 
@@ -50,18 +49,21 @@ def json_schema(
     `most_blanks`: the longest run of flexible blanks, in place of the default.
     `whitespace_pattern`: a regex that each run of flexible blanks must match, unless the schema gives its own.
     """
-    read = partial(
-        Schema,
-        schema,
-        key_order=key_order,
-        whitespace=whitespace,
-        close_objects=close_objects,
-        on_unsupported=on_unsupported,
-        documents=documents,
-        most_blanks=most_blanks,
-        whitespace_pattern=whitespace_pattern,
-    )
-    grammar = with_work(limits, lambda work: read(work).grammar())
+
+    def build(work: Work) -> Grammar:
+        return Schema(
+            schema,
+            work,
+            key_order=key_order,
+            whitespace=whitespace,
+            close_objects=close_objects,
+            on_unsupported=on_unsupported,
+            documents=documents,
+            most_blanks=most_blanks,
+            whitespace_pattern=whitespace_pattern,
+        ).grammar()
+
+    grammar = with_work(limits, build)
     grammar._source = KeptSchema(schema, documents, key_order, close_objects, limits)
     return grammar
 

@@ -10,8 +10,10 @@ from maskwright.frontends.schema.formulas import Formulas
 from maskwright.frontends.schema.numbers import ANY_NUMBER, NumberShape
 from maskwright.frontends.schema.shapes import ANY_ARRAY, ANY_OBJECT, EVERYTHING, ArrayShape, ObjectShape, Shapes
 from maskwright.frontends.schema.strings import ANY_STRING, StringShape
+from maskwright.work import Work
 
 Shape = TypeVar("Shape")
+_Objects = tuple[ObjectShape, ...]
 
 
 def unite(parts: Iterable[Shapes], *, annotated: bool = False) -> Shapes:
@@ -42,6 +44,8 @@ def _distinct(shapes: list[Shape], everything: Shape | None) -> tuple[Shape, ...
 
 
 def _one_list(shapes: list[StringShape]) -> list[StringShape]:
+    if len(shapes) < 2:
+        return shapes
     lists = [shape.values for shape in shapes if shape.values and not shape.required and not shape.excluded]
     if len(lists) < 2:
         return shapes
@@ -52,40 +56,45 @@ def _one_list(shapes: list[StringShape]) -> list[StringShape]:
 def intersect(a: Shapes, b: Shapes, formulas: Formulas) -> Shapes:
     if a is EVERYTHING or b is EVERYTHING:
         return b if a is EVERYTHING else a
+    both, work = Shapes(a.literals & b.literals, (), (), (), (), a.relaxed or b.relaxed), formulas.work
+    if a.objects and b.objects:
+        both.objects = _shared_objects(a.objects, b.objects, formulas)
+    if a.numbers and b.numbers:
+        both.numbers = _pairs(a.numbers, b.numbers, ANY_NUMBER, work, numbers.intersect)
+    if a.strings and b.strings:
+        both.strings = _pairs(a.strings, b.strings, ANY_STRING, work, strings.intersect, work)
+    if a.arrays and b.arrays:
+        both.arrays = _pairs(a.arrays, b.arrays, ANY_ARRAY, work, arrays.intersect, formulas)
+    return both
 
-    def pairs(
-        firsts: tuple[Shape, ...],
-        seconds: tuple[Shape, ...],
-        everything: Shape,
-        meet: Callable[..., Shape | None],
-        *context: object,
-    ) -> tuple[Shape, ...]:
-        if not firsts or not seconds:
-            return ()
-        formulas.work.spend(len(firsts) * len(seconds))
-        shapes = []
-        for first in firsts:
-            for second in seconds:
-                if first is everything or second is everything or first is second:
-                    shapes.append(second if first is everything else first)
-                elif (shape := meet(first, second, *context)) is not None:
-                    shapes.append(shape)
-        return _distinct(shapes, None)
 
-    both = pairs(a.objects, b.objects, ANY_OBJECT, objects.intersect, formulas)
-    if min(len(a.objects), len(b.objects)) > 1 and formulas.is_too_many(max(len(a.objects), len(b.objects)), len(both)):
-        if clause := objects.folded(b.objects):
-            both = pairs(a.objects, (clause,), ANY_OBJECT, objects.intersect, formulas)
-        elif clause := objects.folded(a.objects):
-            both = pairs((clause,), b.objects, ANY_OBJECT, objects.intersect, formulas)
-    return Shapes(
-        a.literals & b.literals,
-        pairs(a.numbers, b.numbers, ANY_NUMBER, numbers.intersect),
-        pairs(a.strings, b.strings, ANY_STRING, strings.intersect, formulas.work),
-        pairs(a.arrays, b.arrays, ANY_ARRAY, arrays.intersect, formulas),
-        both,
-        a.relaxed or b.relaxed,
-    )
+def _shared_objects(a: _Objects, b: _Objects, formulas: Formulas) -> _Objects:
+    both = _pairs(a, b, ANY_OBJECT, formulas.work, objects.intersect, formulas)
+    if len(a) > 1 and len(b) > 1 and formulas.is_too_many(max(len(a), len(b)), len(both)):
+        if clause := objects.folded(b):
+            return _shared_objects(a, (clause,), formulas)
+        if clause := objects.folded(a):
+            return _shared_objects((clause,), b, formulas)
+    return both
+
+
+def _pairs(
+    firsts: tuple[Shape, ...],
+    seconds: tuple[Shape, ...],
+    everything: Shape,
+    work: Work,
+    meet: Callable[..., Shape | None],
+    *context: object,
+) -> tuple[Shape, ...]:
+    work.spend(len(firsts) * len(seconds))
+    shapes = []
+    for first in firsts:
+        for second in seconds:
+            if first is everything or second is everything or first is second:
+                shapes.append(second if first is everything else first)
+            elif (shape := meet(first, second, *context)) is not None:
+                shapes.append(shape)
+    return _distinct(shapes, None)
 
 
 def subtract(a: Shapes, b: Shapes, formulas: Formulas) -> Shapes:

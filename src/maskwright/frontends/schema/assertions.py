@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Any
 
 from maskwright.errors import GrammarError
@@ -39,7 +40,7 @@ class Assertions:
 
     def shapes(self, source: Source, annotated: bool) -> Shapes:
         schema, keywords, place = source.schema, source.keywords, source.place
-        typed = _types(schema["type"], (place, "type")) if "type" in keywords else EVERYTHING
+        typed = _types(schema["type"], place) if "type" in keywords else EVERYTHING
         shapes = Shapes(typed.literals, typed.numbers, typed.strings, typed.arrays, typed.objects)
         if "nullable" in keywords and schema["nullable"] is True:
             shapes.literals |= NULL
@@ -66,7 +67,8 @@ class Assertions:
         return shapes
 
     def subschema(self, source: Source, keyword: str) -> Formula:
-        return self._sources.part(source, source.schema.get(keyword, True), (source.place, keyword))
+        schema, place = source.schema.get(keyword, True), (source.place, keyword)
+        return self._sources.formula(schema, place, source.resource, source.scope)
 
     def condition(self, source: Source, keyword: str) -> Formula:
         """A subschema that values are only tested against."""
@@ -208,7 +210,8 @@ class Assertions:
                     properties[key] = formulas.both(value, allowed)
         if additional:
             rules.append(additional)
-        shape = ObjectShape(properties, frozenset(required), tuple(rules), listed, evaluated=tuple(evaluated))
+        shape = ObjectShape(properties, frozenset(required), tuple(rules), listed)
+        shape.evaluated = tuple(evaluated)
         shape.has_properties = "properties" in keywords
         if "minProperties" in keywords or "maxProperties" in keywords:
             shape.least = values.count(schema, "minProperties", place) or 0
@@ -242,5 +245,10 @@ def _types(given: object, place: Place) -> Shapes:
     for name in names:
         if not isinstance(name, str) or name not in TYPE_SHAPES:
             shown = repr(name) if isinstance(name, str) else f"a {type(name).__name__}"
-            raise refusal(place, f"{shown} is not a type; use one of {', '.join(TYPE_SHAPES)}")
+            raise refusal((place, "type"), f"{shown} is not a type; use one of {', '.join(TYPE_SHAPES)}")
+    return _united_types(*dict.fromkeys(names))
+
+
+@lru_cache(maxsize=256)
+def _united_types(*names: str) -> Shapes:
     return algebra.unite(TYPE_SHAPES[name] for name in names)

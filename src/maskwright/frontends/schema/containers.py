@@ -44,9 +44,11 @@ def either(nodes: list[Node]) -> Node:
 
 def members(roster: Roster, marks: Punctuation, inner: Inner, work: Work, *, ordered: bool) -> Members:
     work.spend(2 + len(roster.keys) // 4)
-    keys = [encode_basestring(key)[1:-1] for key in roster.keys]
-    values = list(map(inner, roster.keys, roster.values))
-    if not is_writable("".join(keys)):
+    keys, values = roster.keys, [inner(key, value) for key, value in zip(roster.keys, roster.values, strict=True)]
+    letters = "".join(keys)
+    if len(encode_basestring(letters)) > len(letters) + len('""'):
+        keys = [encode_basestring(key)[1:-1] for key in keys]
+    if not is_writable(letters):
         values = [node if is_writable(key) else NO_MATCH for key, node in zip(keys, values, strict=True)]
         keys = [key.encode(errors="backslashreplace").decode() for key in keys]
     extras = []

@@ -44,6 +44,7 @@ _UNKNOWN = Dialect(_ALL)
 _UNDECLARED = Dialect(_ALL | {"nullable"})
 
 _DRAFTS = {"04": _DRAFT_4, "06": _DRAFT_6, "07": _DRAFT_7, "2019-09": _DRAFT_2019, "2020-12": _DRAFT_2020}
+_USUAL_URIS = {f"http://json-schema.org/draft-{name}/schema#": _DRAFTS[name] for name in ("04", "06", "07")}
 _DRAFT_URI = re.compile(r"https?://json-schema\.org/draft[-/]([\d-]+)/(?:hyper-)?schema#?")
 
 
@@ -53,6 +54,8 @@ def dialect_of(document: object, place: str, default: Dialect = _UNDECLARED) -> 
         return default
     if not isinstance(document["$schema"], str):
         raise refusal((place, "$schema"), "must be a string")
+    if usual := _USUAL_URIS.get(document["$schema"]):
+        return usual
     draft = _DRAFT_URI.fullmatch(document["$schema"])
     if draft and draft[1] < "04":
         raise refusal((place, "$schema"), "drafts before 4 are not supported; convert the schema to a later one")

@@ -40,7 +40,8 @@ class Resource:
     @classmethod
     def of_document(cls, schema: Any, uri: str, dialect: Dialect) -> Resource:
         outside = cls(None, f"{uri}#", dialect, uri)
-        inside = outside.enter(schema, outside.place) if isinstance(schema, dict) else outside
+        has_id = isinstance(schema, dict) and dialect.id_keyword in schema
+        inside = outside.enter(schema, outside.place) if has_id else outside
         outside.schema = schema
         return inside
 
@@ -128,7 +129,7 @@ class References:
             return self._index[1].get((id(resource.schema), fragment))
         schema, place = resource.schema, resource.place
         for escaped in fragment.split("/")[1:]:
-            step = escaped.replace("~1", "/").replace("~0", "~")
+            step = escaped.replace("~1", "/").replace("~0", "~") if "~" in escaped else escaped
             if isinstance(schema, dict) and step in schema:
                 resource, schema = resource.enter(schema, place), schema[step]
             elif isinstance(schema, list) and step.isdecimal() and len(step) < 10 and int(step) < len(schema):

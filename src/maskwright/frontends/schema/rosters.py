@@ -30,6 +30,9 @@ class FreeKeys:
     required: bool = False
 
 
+_ANY_FREE_KEYS = FreeKeys(terms.ANY_TEXT, ANY, PLENTY)
+
+
 @dataclass(slots=True)
 class Roster:
     """The keys of one alternative of an object, with their values."""
@@ -119,9 +122,8 @@ def _placements(
 def _roster(
     shape: ObjectShape, witnesses: list[Property], formulas: Formulas, close: bool, order: Collection[str]
 ) -> Roster:
-    properties = shape.properties
-    keys = list(properties) if len(order) < 2 else list({**dict.fromkeys(order), **properties})
-    values = [properties[key] for key in keys]
+    properties = shape.properties if len(order) < 2 else {**dict.fromkeys(order, NONE), **shape.properties}
+    keys, values = list(properties), list(properties.values())
     if close and shape.least <= len(shape.listed):
         # Only keys that the schema names, or that one of its rules gives values to, are left.
         unnamed = formulas.neither(rule.keys for rule in shape.rules if rule.values is not NONE)
@@ -130,7 +132,7 @@ def _roster(
             if key not in shape.listed and key not in shape.required and formulas.admits_key(unnamed, key):
                 values[index] = NONE
     if not shape.rules:
-        extras = [FreeKeys(terms.ANY_TEXT, ANY, PLENTY)]
+        extras = [_ANY_FREE_KEYS]
     elif len(shape.rules) == 1 and shape.rules[0].keys is ANY:
         extras = [] if shape.rules[0].values is NONE else [FreeKeys(terms.ANY_TEXT, shape.rules[0].values, PLENTY)]
     else:
@@ -139,8 +141,9 @@ def _roster(
             term = string_term(region.keys, formulas)
             number = PLENTY if is_plainly_endless(region, formulas) else capacity(term, keys, formulas)
             extras.append(FreeKeys(term, region.values, number))
-    extras += [FreeKeys(string_term(it.keys, formulas), it.values, PLENTY, required=True) for it in witnesses]
-    required = [index for index, key in enumerate(keys) if key in shape.required]
+    for witness in witnesses:
+        extras.append(FreeKeys(string_term(witness.keys, formulas), witness.values, PLENTY, required=True))
+    required = [index for index, key in enumerate(keys) if key in shape.required] if shape.required else []
     clauses = []
     places = {key: index for index, key in enumerate(keys)} if shape.clauses else {}
     for clause in shape.clauses:

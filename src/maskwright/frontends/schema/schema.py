@@ -128,7 +128,7 @@ class Schema:
 
     def grammar(self) -> Grammar:
         """The whole schema as JSON. This object is of no use afterwards."""
-        self._writer.share_any_value()
+        self._writer.share_plain_values()
         root = self.json(self.root)
         try:
             return Grammar(root, work=self._formulas.work, relaxed=self.relaxed)

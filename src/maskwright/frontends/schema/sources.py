@@ -14,7 +14,7 @@ from maskwright.frontends.schema.references import OUTERMOST, References, Resour
 from maskwright.frontends.schema.shapes import ANY, EVERYTHING, NONE, TYPES, Formula, Shapes, Source
 
 TYPE_SHAPES = {name: EVERYTHING.of_types([name]) for name in TYPES} | {"integer": Shapes(numbers=(INTEGER,))}
-_TYPE_FORMULAS = {name: Formula("#", shapes) for name, shapes in TYPE_SHAPES.items()}
+TYPE_FORMULAS = {name: Formula("#", shapes) for name, shapes in TYPE_SHAPES.items()}
 
 
 class Sources:
@@ -36,8 +36,8 @@ class Sources:
             if not keywords:
                 return ANY
             name = schema.get("type")
-            if type(name) is str and name in _TYPE_FORMULAS:
-                return _TYPE_FORMULAS[name]
+            if type(name) is str and name in TYPE_FORMULAS:
+                return TYPE_FORMULAS[name]
         if dialect.id_keyword in schema:
             resource = resource.enter(schema, place)
             scope = self._references.entered(resource, scope)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
+from itertools import repeat
 from typing import Any
 
 from maskwright.frontends.schema.numbers import Exact, NumberShape
@@ -49,7 +50,9 @@ def exact(value: object, place: Place) -> Exact:
 def count(schema: dict[str, Any], keyword: str, place: Place) -> int | None:
     if keyword not in schema:
         return None
-    value = exact(schema[keyword], (place, keyword))
+    value = schema[keyword]
+    if type(value) is not int or abs(value) > MAX_COUNT:
+        value = exact(value, (place, keyword))
     if not isinstance(value, int) or value < 0:
         raise refusal((place, keyword), "must be a whole number from 0 up")
     return min(value, MAX_COUNT + 1)
@@ -62,13 +65,13 @@ def listed(value: object, place: Place) -> Sequence[Any]:
 
 
 def names(value: object, place: Place) -> Sequence[str]:
-    if not isinstance(value, (list, tuple)) or not all(isinstance(name, str) for name in value):
+    if not isinstance(value, (list, tuple)) or not all(map(isinstance, value, repeat(str))):
         raise refusal(place, "must be an array of strings")
     return value
 
 
 def mapping(value: object, place: Place) -> dict[str, Any]:
-    if not isinstance(value, dict) or not all(isinstance(key, str) for key in value):
+    if not isinstance(value, dict) or not all(map(isinstance, value, repeat(str))):
         raise refusal(place, "must be an object")
     return value
 

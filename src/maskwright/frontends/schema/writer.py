@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from functools import lru_cache, partial
 
 from maskwright.errors import GrammarError
@@ -11,9 +12,10 @@ from maskwright.frontends.schema.containers import either
 from maskwright.frontends.schema.formulas import Formulas
 from maskwright.frontends.schema.places import Place, Unsupported, placed, refusal
 from maskwright.frontends.schema.policies import Policies
-from maskwright.frontends.schema.punctuation import DEEPEST_INDENT, Layout, punctuation
+from maskwright.frontends.schema.punctuation import Layout, punctuation
 from maskwright.frontends.schema.scalars import scalar_nodes
 from maskwright.frontends.schema.shapes import ANY, NONE, ArrayShape, Formula, Shapes
+from maskwright.frontends.schema.sources import TYPE_FORMULAS
 from maskwright.frontends.schema.unique import listed_items
 from maskwright.grammar.nodes import NO_MATCH, Node, Rule
 from maskwright.work import Work
@@ -22,21 +24,20 @@ from maskwright.work import Work
 class Writer:
     def __init__(self, policies: Policies) -> None:
         self._policies, self._formulas, self._layout = policies, policies.formulas, policies.layout
-        depths = self._layout.deeper(DEEPEST_INDENT) + 1
-        self._known: list[dict[Formula, Node]] = [{NONE: NO_MATCH} for _ in range(depths)]
+        self._known: dict[int, dict[Formula, Node]] = defaultdict(lambda: {NONE: NO_MATCH})  # by depth
         self._pending: list[tuple[Rule, Shapes, Place, int]] = []
         self._canonical: CanonicalWriter | None = None
 
-    def share_any_value(self) -> None:
-        """Takes the nodes of `true`, which nearly every schema has, from earlier compiles. None may then be changed."""
+    def share_plain_values(self) -> None:
+        """Takes the nodes of `true` and of each bare type from earlier compiles. None may then be changed."""
         if self._layout.indent is None and not self._policies.narrows_any:
-            self._known[0][ANY] = _any_value(self._layout, self._policies.ordered)
+            self._known[0].update(_plain_values(self._layout, self._policies.ordered))
 
     def write(self, formula: Formula) -> Node:
         """Containers are rules that are filled in from a list, so that no schema is too deep for the stack."""
         root, place = None, formula.place
         try:
-            root = self._value(0, None, formula)
+            root = self._known[0].get(formula) or self._new_value(formula, 0)
             while self._pending:
                 rule, shapes, place, depth = self._pending.pop()
                 rule.body = self._alternatives(shapes, depth)
@@ -48,23 +49,26 @@ class Writer:
             raise placed(error, place) from None
         return root
 
-    def _value(self, depth: int, position: object, formula: Formula) -> Node:
+    def _inner(self, depth: int) -> containers.Inner:
         known = self._known[depth]
-        node = known.get(formula)
-        if node is None:
-            shapes = self._policies.shapes(formula)
-            if shapes.arrays or shapes.objects:
-                node = Rule()
-                self._pending.append((node, shapes, formula.place, depth))
-            else:
-                node = either(scalar_nodes(shapes, self._formulas.work))
-            known[formula] = node
+        return lambda position, formula: known.get(formula) or self._new_value(formula, depth)
+
+    def _new_value(self, formula: Formula, depth: int) -> Node:
+        shapes = self._policies.shapes(formula)
+        node: Node
+        if shapes.arrays or shapes.objects:
+            node = Rule()
+            self._pending.append((node, shapes, formula.place, depth))
+        else:
+            node = either(scalar_nodes(shapes, self._formulas.work))
+        self._known[depth][formula] = node
         return node
 
     def _alternatives(self, shapes: Shapes, depth: int) -> Node:
         policies, marks = self._policies, punctuation(self._layout, depth)
-        inner = partial(self._value, self._layout.deeper(depth))
-        nodes = scalar_nodes(shapes, self._formulas.work)
+        inner = self._inner(self._layout.deeper(depth))
+        has_scalars = shapes.literals or shapes.numbers or shapes.strings
+        nodes = scalar_nodes(shapes, self._formulas.work) if has_scalars else []
         for array in shapes.arrays:
             nodes.append(containers.array(array, marks, inner, partial(self._unique_items, depth), policies))
         for shape in shapes.objects:
@@ -84,6 +88,7 @@ class Writer:
 
 
 @lru_cache(maxsize=64)
-def _any_value(layout: Layout, ordered: bool) -> Node:
+def _plain_values(layout: Layout, ordered: bool) -> dict[Formula, Node]:
     formulas = Formulas(Work(), relax=False)
-    return Writer(Policies(formulas, layout, ordered=ordered, close=False, strings=(), own_blanks=False)).write(ANY)
+    writer = Writer(Policies(formulas, layout, ordered=ordered, close=False, strings=(), own_blanks=False))
+    return {formula: writer.write(formula) for formula in (ANY, *TYPE_FORMULAS.values())}
