@@ -8,7 +8,7 @@ from pathlib import Path
 
 SOURCE = Path(__file__).parents[1] / "src" / "maskwright"
 LAYERS = [
-    {"errors", "limits", "extras", "_core", "_apply"},
+    {"collector", "errors", "limits", "extras", "_core", "_apply"},
     {"vocabulary", "work"},
     {"grammar"},
     {"frontends"},

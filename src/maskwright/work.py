@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from contextvars import ContextVar
 from dataclasses import replace
-from functools import lru_cache, wraps
+from functools import lru_cache, partial, wraps
 from typing import Any, NamedTuple, TypeVar
 
 from maskwright import _core
+from maskwright.collector import without_collection
 from maskwright.errors import GrammarError
 from maskwright.limits import DEFAULT_LIMITS, Limits
 
@@ -138,6 +139,10 @@ def with_work(limits: Limits, build: Callable[[Work], Result]) -> Result:
 
     Clauses suit a schema's conditions on separate keys. Those that share keys prune each other if they are multiplied
     out early, so a compile that made clauses and ran out of work has a second try without them."""
+    return without_collection(partial(_try_twice, limits, build))
+
+
+def _try_twice(limits: Limits, build: Callable[[Work], Result]) -> Result:
     first = Work(limits)
     if steps := _QUICK_STEPS.get():
         return _quick_try(first, steps, build)
