@@ -4,13 +4,26 @@
 
 namespace maskwright {
 
+const std::vector<Decoders::Escape> Decoders::kEscapes = [] {
+  std::vector<Escape> found;
+  for (u32 symbol = 0; symbol < 0x80; ++symbol) {
+    Bytes spelling;
+    append_symbol(spelling, symbol, true);
+    if (spelling.size() > 1) found.push_back({std::string(spelling), symbol});
+  }
+  std::sort(found.begin(), found.end(), [](const Escape& a, const Escape& b) { return a.spelling < b.spelling; });
+  return found;
+}();
+
 const Decoder* Decoders::intern(const Moves& moves) {
   Decoder decoder;
-  Moves distinct(1);
+  Vector<Move> distinct(1);
+  distinct.reserve(16);
+  std::size_t slot = 0;
   for (const u8 byte : kPlainestFirst) {
     const Move& move = moves[byte];
-    const std::size_t slot = std::find(distinct.begin(), distinct.end(), move) - distinct.begin();
-    if (slot == 0) continue;
+    if (move == Move()) continue;
+    if (!(move == distinct[slot])) slot = std::find(distinct.begin(), distinct.end(), move) - distinct.begin();
     decoder.slots[byte] = u8(slot);
     if (slot == distinct.size()) distinct.push_back({move.more, move.symbol_class, byte});
     decoder.hash = mix(decoder.hash, (move.more ? move.more->hash : move.symbol_class) << 8 | byte);
@@ -38,7 +51,7 @@ const Decoder* Decoders::intern(const Moves& moves) {
 Decoder::Move Decoders::uniform(u32 symbol_class, u32 bytes) {
   if (!bytes) return {nullptr, symbol_class};
   return {uniform_.get(symbol_class, bytes, [&] {
-    Moves moves(256);
+    Moves moves;
     std::fill_n(moves.begin() + 0x80, 64, uniform(symbol_class, bytes - 1));
     return intern(moves);
   })};
@@ -51,47 +64,47 @@ Decoder::Move Decoders::continuation(const Partition& partition, u32 first, u32 
   const u32 interval = partition.interval_of(first);
   const bool one_interval = interval + 1 == partition.starts.size || partition.starts[interval + 1] > last;
   if (one_interval && first >= least && last <= most) return uniform(partition.classes[interval], bytes);
-  Moves moves(256);
-  for (u32 bits = 0; bits < 64; ++bits) {
-    moves[0x80 + bits] = continuation(partition, first + (bits << 6 * (bytes - 1)), bytes - 1, least, most);
-  }
+  Moves moves;
+  continuations(partition, first, bytes - 1, least, most, {moves.data() + 0x80, 64});
   return {intern(moves)};
 }
 
+// Neighbours mostly lie in one interval, and then make the same move.
+void Decoders::continuations(const Partition& partition, u32 first, u32 bytes, u32 least, u32 most, Span<Move> moves) {
+  const u32 width = 1 << 6 * bytes;
+  for (u32 at = 0; at < moves.size;) {
+    const u32 from = first + at * width, next = partition.interval_of(from) + 1;
+    const u32 last_alike = std::min(most, next < partition.starts.size ? partition.starts[next] - 1 : kInfinite);
+    const u64 alike = from >= least && from <= last_alike ? (u64(last_alike) - from + 1) / width : 0;
+    const u32 count = u32(std::clamp<u64>(alike, 1, moves.size - at));
+    std::fill_n(moves.data + at, count, continuation(partition, from, bytes, least, most));
+    at += count;
+  }
+}
+
 // A trie of the spellings that follow a backslash.
-Decoder::Move Decoders::escapes(const std::map<Bytes, u32>& classes) {
-  if (classes.begin()->first.empty()) return {nullptr, classes.begin()->second};
-  std::map<char, std::map<Bytes, u32>> rests;
-  for (const auto& [spelling, symbol_class] : classes) rests[spelling[0]][spelling.substr(1)] = symbol_class;
-  Moves moves(256);
-  for (const auto& [byte, rest] : rests) moves[u8(byte)] = escapes(rest);
+Decoder::Move Decoders::escapes(const Partition& partition, Span<const Escape> alike, u32 depth) {
+  if (alike[0].spelling.size() == depth) return {nullptr, partition.class_of(alike[0].symbol)};
+  Moves moves;
+  for (u32 at = 0, end = 0; at < alike.size; at = end) {
+    const char byte = alike[at].spelling[depth];
+    while (end < alike.size && alike[end].spelling[depth] == byte) ++end;
+    moves[u8(byte)] = escapes(partition, {alike.data + at, end - at}, depth + 1);
+  }
   return {intern(moves)};
 }
 
 const Decoder* Decoders::make(const Partition& partition, bool escaped) {
-  Moves moves(256);
-  for (u32 byte = 0; byte < 0x80; ++byte) moves[byte] = {nullptr, partition.class_of(byte)};
-  for (u32 lead = 0xC2; lead < 0xE0; ++lead) {
-    moves[lead] = continuation(partition, (lead & 0x1F) << 6, 1, 0x80, 0x7FF);
-  }
-  for (u32 lead = 0xE0; lead < 0xF0; ++lead) {
-    moves[lead] = continuation(partition, (lead & 0xF) << 12, 2, 0x800, 0xFFFF);
-  }
-  for (u32 lead = 0xF0; lead < 0xF5; ++lead) {
-    moves[lead] = continuation(partition, (lead & 7) << 18, 3, 0x10000, kFirstControl - 1);
-  }
+  Moves moves;
+  continuations(partition, 0, 0, 0, 0x7F, {moves.data(), 0x80});
+  continuations(partition, 0, 1, 0x80, 0x7FF, {moves.data() + 0xC0, 32});
+  continuations(partition, 0, 2, 0x800, 0xFFFF, {moves.data() + 0xE0, 16});
+  continuations(partition, 0, 3, 0x10000, kFirstControl - 1, {moves.data() + 0xF0, 5});
   moves[kControlLead] = continuation(partition, kFirstControl, 3, kFirstControl, kInfinite);
   if (!escaped) return intern(moves);
 
-  std::map<Bytes, u32> classes;
-  for (u32 code = 0; code < 0x80; ++code) {
-    Bytes spelling;
-    append_symbol(spelling, code, true);
-    if (spelling.size() == 1) continue;
-    classes[spelling.substr(1)] = partition.class_of(code);
-    moves[code] = {};
-  }
-  moves['\\'] = escapes(classes);
+  for (const Escape& escape : kEscapes) moves[escape.symbol] = {};
+  moves['\\'] = escapes(partition, span_of(kEscapes), 1);
   return intern(moves);
 }
 

@@ -35,13 +35,19 @@ class Decoders {
 
  private:
   using Move = Decoder::Move;
-  using Moves = Vector<Move>;  // by byte
+  using Moves = std::array<Move, 256>;  // by byte
+  struct Escape {
+    std::string spelling;
+    u32 symbol;
+  };
+  static const std::vector<Escape> kEscapes;  // by spelling
 
   const Decoder* make(const Partition& partition, bool escaped);
   const Decoder* intern(const Moves& moves);
   Move continuation(const Partition& partition, u32 first, u32 bytes, u32 least, u32 most);
+  void continuations(const Partition& partition, u32 first, u32 bytes, u32 least, u32 most, Span<Move> moves);
   Move uniform(u32 symbol_class, u32 bytes);
-  Move escapes(const std::map<Bytes, u32>& classes);
+  Move escapes(const Partition& partition, Span<const Escape> alike, u32 depth);
 
   SharedArena& arena_;
   Interner<Decoder> decoders_;
