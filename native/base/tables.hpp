@@ -160,4 +160,38 @@ class Memo {
   Table<Slot, kIsShared> table_;
 };
 
+// Pairs of words, of which the first is not 0, for the length of one search. No lock: it has one owner.
+class PairSet {
+ public:
+  // Returns whether the pair is new.
+  bool add(u64 a, u64 b) {
+    if (count_ * 2 >= slots_.size()) grow();
+    const bool is_new = place({a, b});
+    count_ += is_new;
+    return is_new;
+  }
+
+ private:
+  using Pair = std::pair<u64, u64>;
+
+  bool place(const Pair& pair) {
+    for (u64 at = mix(mix(0, pair.first), pair.second);; ++at) {
+      Pair& slot = slots_[at & (slots_.size() - 1)];
+      if (slot == pair) return false;
+      if (slot.first) continue;
+      slot = pair;
+      return true;
+    }
+  }
+
+  void grow() {
+    for (const Pair& pair : std::exchange(slots_, Vector<Pair>(std::max<std::size_t>(32, 4 * slots_.size())))) {
+      if (pair.first) place(pair);
+    }
+  }
+
+  Vector<Pair> slots_;
+  std::size_t count_ = 0;
+};
+
 }  // namespace maskwright

@@ -10,11 +10,23 @@ namespace {
 constexpr u64 kFewHandovers = 48;
 // Where ambiguity inside tokens makes the handovers dearer than the decider's one walk of the trie, it takes over.
 constexpr u64 kStepsPerTrieNode = 2;
+// Summaries multiply too, in a grammar that is ambiguous enough. What a try has finished is kept for the next.
+constexpr u64 kStepsForSummaries = 3'000'000;
+constexpr u32 kMostLostTries = 3;
+
+constexpr ByteSet kQuote = {{u64(1) << '"'}};
 
 }  // namespace
 
 Masker::Masker(Parser& parser, Budget* budget)
-    : parser_(parser), frames_(parser.frames), store_(parser.store), trie_(store_.trie), budget_(budget), row_(trie_) {}
+    : parser_(parser),
+      frames_(parser.frames),
+      store_(parser.store),
+      trie_(store_.trie),
+      budget_(budget),
+      summariser_(parser),
+      summarises_(!parser.program.has_lists),
+      row_(trie_) {}
 
 bool Masker::fill(const Position& position, Room room, bool unspaced, Span<u32> row) {
   assert(budget_ || room == kUnlimited);
@@ -26,7 +38,13 @@ bool Masker::fill(const Position& position, Room room, bool unspaced, Span<u32> 
   doubtful_.clear();
 
   const Scope reply{room, nullptr, nullptr};
-  visit(*all_, position, reply);
+  if (summarises_ && room == kUnlimited) {
+    visit(*all_, Position{position.threads}, reply);
+    if (position.ended) handovers_.push_back({all_, 0, position.ended, &reply});
+    summarise_handovers(reply);
+  } else {
+    visit(*all_, position, reply);
+  }
   follow_handovers();
   row_.write();
   if (const u32 space = unspaced ? trie_.child(0, ' ') : 0) undecided_.add_own(trie_.nodes[space]);
@@ -46,6 +64,23 @@ bool Masker::fill(const Position& position, Room room, bool unspaced, Span<u32> 
   return row_.has_additions() && doubtful_.empty();
 }
 
+// Replaces the handovers that summaries can take with what those leave.
+void Masker::summarise_handovers(const Scope& reply) {
+  auto stays = [&](const Handover& handover) { return handover.scope != &reply || !handover.exits; };
+  const auto taken = std::partition(handovers_.begin(), handovers_.end(), stays);
+  arrivals_.clear();
+  passage_.inside.clear();
+  passage_.left.clear();
+  for (auto at = taken; at != handovers_.end(); ++at) arrivals_.push_back({at->exits, at->frame});
+  if (!summariser_.pass(arrivals_, Fuel::spent_so_far() + kStepsForSummaries, passage_)) {
+    summarises_ = ++lost_tries_ < kMostLostTries;
+    return;
+  }
+  handovers_.erase(taken, handovers_.end());
+  for (const TokenSet& tokens : passage_.inside) row_.add(tokens);
+  for (const auto& [exits, frame] : passage_.left) handovers_.push_back({exits, 0, frame, &reply});
+}
+
 // Depth first, and the widest first. The tokens that a broad loop allows are then known before narrow ways reach them.
 void Masker::follow_handovers() {
   auto is_narrower = [](const Handover& a, const Handover& b) {
@@ -62,7 +97,10 @@ void Masker::follow_handovers() {
     old = handovers_.size();
     const Exits below = handover.exits ? Exits() : trie_.below(handover.node);
     const Exits& exits = handover.exits ? *handover.exits : below;
-    if (++followed == kFewHandovers) last_step = Fuel::spent_so_far() + kStepsPerTrieNode * trie_.nodes.size();
+    if (++followed == kFewHandovers) {
+      last_step = Fuel::spent_so_far() + kStepsPerTrieNode * trie_.nodes.size();
+      summarises_ = lost_tries_ < kMostLostTries;
+    }
     if (followed > kFewHandovers) {
       if (Fuel::spent_so_far() > last_step) return undecided_.add(0, u32(trie_.order.size()));
       row_.write();
@@ -80,7 +118,8 @@ void Masker::follow(const Exits& exits, const Handover& handover) {
   } else if (closure.can_stop && scope.outer) {  // What follows an item depends on its text.
     leave_undecided(exits, bytes_after(parser_.after_any(*scope.holder), *scope.outer));
   }
-  if (closure.first.meets(exits.byte_set)) visit(exits, closure, scope);
+  const bool may_take_token = closure.has_tokens && &exits == all_;
+  if (may_take_token || closure.first.meets(exits.byte_set)) visit(exits, closure, scope);
 }
 
 // Where a nested position can end at once, the one round it knows that too.
@@ -124,7 +163,8 @@ void Masker::visit(const Exits& exits, const Thread& thread, const Scope& scope)
 }
 
 void Masker::visit_terminal(const Exits& exits, const Thread& thread, Frame* after, const Scope& scope) {
-  const Split& split = store_.split(exits, thread.state);
+  const bool is_quoted = &exits == &trie_.start && thread.state->escaped && kQuote.covers(bytes_after(after, scope));
+  const Split& split = is_quoted ? store_.quoted_split(thread.state) : store_.split(exits, thread.state);
   if (scope.room == kUnlimited) {
     row_.add(split.inside);
   } else {
@@ -134,10 +174,10 @@ void Masker::visit_terminal(const Exits& exits, const Thread& thread, Frame* aft
     // The split's exits leave out what is inside too.
     if (!overlap.empty() && overlap.meets(bytes_after(after, scope))) leave_undecided(exits, kAllBytes);
   }
-  if (!split.exits.count) return;
+  if (!split.exits) return;
   const bool is_unpriced = scope.room != kUnlimited && thread.kind == Thread::kExtra && thread.index == Thread::kJoint;
-  if (is_unpriced) return leave_undecided(split.exits, bytes_after(after, scope));
-  handovers_.push_back({&split.exits, 0, after, &scope});
+  if (is_unpriced) return leave_undecided(*split.exits, bytes_after(after, scope));
+  handovers_.push_back({split.exits, 0, after, &scope});
 }
 
 void Masker::visit_extra(const Exits& exits, const Thread& thread, const Scope& scope) {

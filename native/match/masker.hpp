@@ -8,6 +8,7 @@
 
 #include "budget/budget.hpp"
 #include "match/row.hpp"
+#include "match/summaries.hpp"
 
 namespace maskwright {
 
@@ -36,6 +37,7 @@ class Masker {
     const Scope* scope;
   };
 
+  void summarise_handovers(const Scope& reply);
   void follow_handovers();
   void follow(const Exits& exits, const Handover& handover);
   void visit(const Exits& exits, const Position& position, const Scope& scope);
@@ -58,6 +60,12 @@ class Masker {
   Store& store_;
   const Trie& trie_;
   Budget* const budget_;
+
+  Summariser summariser_;
+  bool summarises_;
+  u32 lost_tries_ = 0;
+  Vector<Summariser::Arrival> arrivals_;
+  Summariser::Passage passage_;
 
   const Exits* all_ = nullptr;
   Row row_;

@@ -21,11 +21,12 @@ Vocabulary::Vocabulary(const std::vector<std::string_view>& tokens, const std::v
         Host::turn_slow();
         return std::make_shared<const Trie>(tokens, control_ids, stops->ids(), size, drops_leading_space);
       })),
+      sieve_(Allowance(kNoLimits).run([&] { return std::make_shared<const Sieve>(*trie); })),
       cache_(empty_cache()) {}
 
 // It is everyone's, so no call pays for it.
 std::shared_ptr<Cache> Vocabulary::empty_cache() const {
-  return Allowance(kNoLimits).run([&] { return std::make_shared<Cache>(trie, stops); });
+  return Allowance(kNoLimits).run([&] { return std::make_shared<Cache>(trie, sieve_, stops); });
 }
 
 std::shared_ptr<Cache> Vocabulary::current() {

@@ -7,12 +7,18 @@ namespace maskwright {
 
 // Safe on any thread; see tables.hpp. One that is full is replaced, and dies when its last matcher has moved on.
 struct Cache {
-  Cache(std::shared_ptr<const Trie> tokens, std::shared_ptr<const Stops> usual_stops)
-      : trie(std::move(tokens)), stops(std::move(usual_stops)), store(*trie), pricer(store, *stops, store.arena) {}
+  Cache(std::shared_ptr<const Trie> tokens, std::shared_ptr<const Sieve> tables,
+        std::shared_ptr<const Stops> usual_stops)
+      : trie(std::move(tokens)),
+        sieve(std::move(tables)),
+        stops(std::move(usual_stops)),
+        store(*trie, *sieve),
+        pricer(store, *stops, store.arena) {}
 
   std::size_t bytes() const { return store.arena.bytes(); }
 
   const std::shared_ptr<const Trie> trie;
+  const std::shared_ptr<const Sieve> sieve;
   const std::shared_ptr<const Stops> stops;
   Store store;
   Pricer pricer;
@@ -40,6 +46,7 @@ class Vocabulary {
   std::shared_ptr<Cache> current();
   std::shared_ptr<Cache> empty_cache() const;
 
+  const std::shared_ptr<const Sieve> sieve_;
   std::shared_ptr<Cache> cache_;
 };
 

@@ -15,6 +15,8 @@ class Frames {
   u32 count() const { return count_; }
   // Before a match of the node that nothing follows.
   const Position* start(const Node& node);
+  // At the same place of the same node, and followed by nothing.
+  Frame* alone(const Frame& frame) { return make(frame.kind, frame.node, stop_, frame.index); }
   const Closure& closure(Frame* frame) { return frame->closure ? *frame->closure : close(frame); }
   // One frame that resumes all of these; the same one for the same frames. It reorders them.
   Frame* join(Vector<Frame*>& frames);

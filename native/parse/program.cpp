@@ -7,6 +7,11 @@
 namespace maskwright {
 namespace {
 
+std::atomic<u64> program_count{0};
+
+}  // namespace
+namespace {
+
 // With leaves that weigh 0 if they are nullable and 1 if not, one solution tells both what is possible and nullable.
 class Emptiness final : public Weights {
  public:
@@ -242,11 +247,13 @@ class Program::Loader {
 };
 
 Program::Program(std::shared_ptr<const Source> given, const std::function<void(Program&)>& edit)
-    : source(std::move(given)) {
+    : id(++program_count), source(std::move(given)) {
   Loader(*this).load();
   if (edit) edit(*this);
   index_parents();
   prune();
+  auto is_list = [](const Node* node) { return node->members || node->distinct || node->kind == Node::kWords; };
+  has_lists = std::any_of(nodes.begin(), nodes.end(), is_list);
 }
 
 Node& Program::add(Node::Kind kind, const Vector<const Node*>& items) {

@@ -28,11 +28,12 @@ class Program {
     return {parents_.data() + parent_starts_[node.id], parent_starts_[node.id + 1] - parent_starts_[node.id]};
   }
 
+  const u64 id;  // never reused, so a store may remember it
   const std::shared_ptr<const Source> source;
   const Node* root = nullptr;
   Vector<Node*> nodes;             // by id
   Vector<std::string_view> texts;  // by `Words::first`
-  bool has_tokens = false, has_counts = false, has_markers = false;
+  bool has_tokens = false, has_counts = false, has_markers = false, has_lists = false;
 
   // What an edit adds.
   Arena arena;

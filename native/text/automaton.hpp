@@ -25,6 +25,7 @@ struct State {
 
   Lazy<const ByteSet> first;                    // the bytes that can follow
   Lazy<const Split> whole_split;                // of all tokens
+  Lazy<const Split> quoted_split;               // likewise, before a closing quote
   mutable std::atomic<Groups> loops{kNotText};  // groups that lead back here; kNotText until computed
 
   // Whether any safe run of this length leaves more texts than a reply can use up.

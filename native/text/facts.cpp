@@ -24,6 +24,7 @@ void offer_run(Facts& facts, Groups groups, u32 length) {
 u32 measure_chars(Span<const u32> ranges, Facts& facts) {
   facts.lower = facts.upper = facts.shortest = facts.reach = facts.safe_length = 1;
   facts.safe = facts.singles = groups_within(ranges.data, ranges.size);
+  facts.alphabet = groups_meeting(ranges.data, ranges.size);
   facts.has_control = ranges[ranges.size - 1] >= kFirstControl;
   facts.narrow = false;
   for (u32 i = 0; i < ranges.size; i += 2) {
@@ -96,11 +97,13 @@ u32 measure_bounded(const Term& term, Facts& facts) {
 u32 measure_meet(const Term& term, Facts& facts) {
   facts.plain = false;
   facts.has_control = true;
+  facts.alphabet = ~Groups(0);
   facts.nullable = term.least() == 0;
   facts.lower = term.least();
   facts.upper = term.most();
   for (const Term* part : term.required()) {
     facts.nullable &= part->facts.nullable;
+    facts.alphabet &= part->facts.alphabet;
     facts.has_control &= part->facts.has_control;
     facts.lower = std::max(facts.lower, part->facts.lower);
     facts.upper = std::min(facts.upper, part->facts.upper);
@@ -127,6 +130,7 @@ u32 measure_joint(const Term& term, Facts& facts, const Term* any_text) {
     facts.nullable |= row.holds(outcome);
     has_hope |= !(row.required & never) && !(row.excluded & always);
   }
+  facts.alphabet = ~Groups(0);
   facts.plain = facts.has_long_least = facts.has_long_most = false;
   facts.lower = !facts.nullable;
   facts.shortest = facts.nullable ? 0 : kInfinite;
@@ -140,6 +144,7 @@ u32 measure_numeral(const Term& term, Facts& facts) {
   facts.shortest = decimal.distance(Decimal::Prefix::of(term.numbers));
   facts.nullable = facts.shortest == 0;
   facts.lower = !facts.nullable;
+  facts.alphabet = kAsciiGroups;
   facts.upper = facts.reach = decimal.longest();
   return facts.shortest;
 }
@@ -185,6 +190,7 @@ void measure(Term& term, const Term* any_text, u32 longest_token) {
     assert(!part->is_unsearched());
     facts.plain &= part->facts.plain;
     facts.narrow &= part->facts.narrow;
+    facts.alphabet |= part->facts.alphabet;
     facts.has_control |= part->facts.has_control;
     facts.has_long_least |= part->facts.has_long_least;
     facts.has_long_most |= part->facts.has_long_most;

@@ -87,6 +87,16 @@ Groups groups_within(const u32* ranges, std::size_t size) {
   return inside & ~outside;
 }
 
+Groups groups_meeting(const u32* ranges, std::size_t size) {
+  Groups met = size && ranges[size - 1] >= kFirstControl ? kNotText : 0;
+  std::size_t at = 0;
+  for (const Piece& piece : kPieces) {
+    while (at < size && ranges[at + 1] < piece.first) at += 2;
+    if (at < size && ranges[at] <= piece.last) met |= piece.group;
+  }
+  return met;
+}
+
 const Groups kEscapedGroups = [] {
   Groups found = group_of('"') | group_of('\\');
   for (u32 control = 0; control < 0x20; ++control) found |= group_of(control);

@@ -22,6 +22,9 @@ Groups group_of(u32 code_point);
 // The groups that lie wholly inside sorted inclusive ranges (first, last, first, last, ...).
 Groups groups_within(const u32* ranges, std::size_t size);
 
+// Those that share a symbol with the ranges. A control token is in kNotText.
+Groups groups_meeting(const u32* ranges, std::size_t size);
+
 extern const Groups kEscapedGroups;  // what a JSON string cannot hold as it is
 extern const Groups kAsciiGroups;
 extern const Groups kLowercaseGroup;  // g to z, which most tokens hold

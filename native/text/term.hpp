@@ -22,8 +22,9 @@ struct Facts {
   // derivative has one within `reach`. Those two are kInfinite where only a search could tell.
   u32 lower = 0, upper = 0, shortest = 0, reach = 0;
 
-  Groups singles = 0;  // each character of these is a match
-  Groups safe = 0;     // any run of these, up to `safe_length`, is live
+  Groups alphabet = 0;  // every character of every match is in one of these
+  Groups singles = 0;   // each character of these is a match
+  Groups safe = 0;      // any run of these, up to `safe_length`, is live
   u32 safe_length = 0;
 };
 

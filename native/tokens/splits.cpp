@@ -1,104 +1,181 @@
 #include "tokens/splits.hpp"
 
 #include "base/workers.hpp"
+#include "tokens/store.hpp"
 
 namespace maskwright {
 namespace {
 
 const Split kNoTokens;
 
+// Follows every token for as long as the terminal can read it.
 class SplitWalk {
  public:
-  SplitWalk(const Trie& trie, Automaton& automaton) : trie_(trie), automaton_(automaton) {}
+  explicit SplitWalk(Store& store) : trie_(store.trie), automaton_(store.automaton) {}
 
-  const Split* run(const Exits& from, const State* state, SharedArena& arena) {
-    Fuel::spend(10 + from.count);
-    for (u32 i = 0; i < from.count; ++i) {
-      const State* next = automaton_.step(state, from.bytes[i]);
-      if (next != automaton_.dead()) take(from.node(i), state, next);
-    }
-    if (inside_.empty() && exits_.empty()) return &kNoTokens;
-    Split* split = arena.make(Split{inside_.keep(trie_, arena), {}, match_length_});
-    if (from.nodes) drop_repeated_exits();
-    if (!exits_.empty()) split->exits = keep_exits(split, arena);
-    return split;
-  }
-
- private:
   // `before` and `after` are the live states round the node's byte. Returns whether all tokens below are inside.
   bool take(u32 index, const State* before, const State* after) {
     const TrieNode& node = trie_.nodes[index];
-    match_length_ = std::max(match_length_, after->match_length);
+    match_length = std::max(match_length, after->match_length);
     const bool is_safe = !(node.groups & ~before->safe) && node.characters <= before->safe_length;
     if (node.children && is_safe) {
-      match_length_ = std::max(match_length_, before->term->facts.reach);
+      match_length = std::max(match_length, before->term->facts.reach);
     } else if (node.children && (before != after || node.groups & ~automaton_.loops(before))) {
       return deeper([&] { return descend(node, after); });
     }
-    inside_.add_subtree(node);
+    inside.add_subtree(node);
     return true;
   }
 
+  Stretches inside;
+  Vector<u32> exits;
+  u32 match_length = 0;
+
+ private:
   bool descend(const TrieNode& node, const State* state) {
     Fuel::spend(1 + node.children);
-    inside_.add_own(node);
+    inside.add_own(node);
     bool all = true;
     for (u32 child = node.first_child, end = child + node.children; child < end; ++child) {
       const State* next = automaton_.step(state, trie_.bytes[child]);
       if (next != automaton_.dead() && take(child, state, next)) continue;
       all = false;
-      if (state->accepting) exits_.push_back(child);
+      if (state->accepting) exits.push_back(child);
     }
     return all;
   }
 
-  // Exits lie inside one another, so a walk from them can meet a node once for each that holds it.
-  void drop_repeated_exits() {
-    constexpr std::size_t kFewExits = 256;
-    Fuel::spend(3 * exits_.size());
-    if (exits_.size() <= kFewExits) {
-      std::sort(exits_.begin(), exits_.end());
-      exits_.erase(std::unique(exits_.begin(), exits_.end()), exits_.end());
-      return;
-    }
-    Vector<u32> is_met(words_for(trie_.nodes.size()));
-    auto is_repeated = [&](u32 node) {
-      const bool was_met = has_bit(is_met.data(), node);
-      set_bit(is_met.data(), node);
-      return was_met;
-    };
-    exits_.erase(std::remove_if(exits_.begin(), exits_.end(), is_repeated), exits_.end());
-  }
-
-  // Sorts them by their byte.
-  Exits keep_exits(const Split* owner, SharedArena& arena) const {
-    Fuel::spend(40 + exits_.size() / 2);
-    u32 starts[257] = {};
-    for (const u32 node : exits_) ++starts[trie_.bytes[node] + 1];
-    const Span<u32> nodes = arena.zeros<u32>(exits_.size());
-    const Span<u8> bytes = arena.zeros<u8>(exits_.size());
-    Exits exits{owner, bytes.data, nodes.data, 0, nodes.size, {}};
-    for (u32 byte = 0; byte < 256; ++byte) {
-      if (starts[byte + 1]) exits.byte_set.add(byte);
-      starts[byte + 1] += starts[byte];
-      std::fill(bytes.data + starts[byte], bytes.data + starts[byte + 1], u8(byte));
-    }
-    for (const u32 node : exits_) nodes[starts[trie_.bytes[node]]++] = node;
-    return exits;
-  }
-
   const Trie& trie_;
   Automaton& automaton_;
-  Stretches inside_;
-  Vector<u32> exits_;
+};
+
+// Splits all tokens by the inside of a JSON string that only its closing quote follows.
+//
+// The sieve strikes out the tokens that are too long or hold a character that the term never reads, so this walk can
+// pass over subtrees that hold some. It strikes out those with a quote or a backslash too. They have a small trie of
+// their own, which gives the exits and the escapes.
+class QuotedWalk {
+ public:
+  QuotedWalk(Store& store, const State* state)
+      : store_(store), trie_(store.trie), automaton_(store.automaton), start_(state), escapes_(store) {
+    const Facts& facts = state->term->facts;
+    struck_ = kEscapedGroups | (facts.alphabet & ~kAsciiGroups ? kAsciiGroups & ~facts.alphabet : ~facts.alphabet);
+    longest_ = facts.upper < Sieve::kLengths ? facts.upper : kInfinite;
+    for (u32 byte = 0; byte < 256; ++byte) is_struck_[byte] = struck_ & (byte < 0x80 ? group_of(byte) : kNotText);
+  }
+
+  const Split* run() {
+    descend(trie_.nodes[0], start_, 0);
+    follow_ways_to_quotes();
+    Vector<u32>& exits = escapes_.exits;
+    auto is_no_quote = [&](u32 node) { return trie_.bytes[node] != '"'; };
+    exits.erase(std::remove_if(exits.begin(), exits.end(), is_no_quote), exits.end());
+    const u32 match_length = std::max(match_length_, escapes_.match_length);
+    return store_.arena.make(Split{inside(), store_.exit_sets.of_ordered(exits), match_length});
+  }
+
+ private:
+  // So many `characters` have begun before the children.
+  void descend(const TrieNode& parent, const State* state, u32 characters) {
+    Fuel::spend(1 + parent.children);
+    const bool is_safe_at_any_length = plus(state->safe_length, characters) >= longest_;
+    for (u32 child = parent.first_child, end = child + parent.children; child < end; ++child) {
+      const u8 byte = trie_.bytes[child];
+      if (is_struck_[byte]) continue;
+      const TrieNode& node = trie_.nodes[child];
+      const State* next = automaton_.step(state, byte);
+      if (next == automaton_.dead()) {
+        refused_.add_subtree(node);
+        continue;
+      }
+      match_length_ = std::max(match_length_, next->match_length);
+      const Groups groups = node.groups & ~struck_;
+      const bool is_safe = !(groups & ~state->safe) && (is_safe_at_any_length || node.characters <= state->safe_length);
+      if (node.children && is_safe) {
+        match_length_ = std::max(match_length_, state->term->facts.reach);
+      } else if (node.children && (state != next || groups & ~automaton_.loops(state))) {
+        passed_.add_own(node);
+        deeper([&] { descend(node, next, characters + starts_character(byte)); });
+        continue;
+      }
+      passed_.add_subtree(node);
+    }
+  }
+
+  void follow_ways_to_quotes() {
+    const std::vector<Sieve::Stop>& stops = store_.sieve.ways_to_quotes;
+    Vector<const State*> states(trie_.alphabet.longest_token + 1);  // by depth
+    states[0] = start_;
+    for (u32 at = 0; at < stops.size();) {
+      Fuel::spend(1);
+      const Sieve::Stop& stop = stops[at];
+      const State* before = states[stop.depth];
+      const State* after = states[stop.depth + 1] = automaton_.step(before, stop.byte);
+      const bool is_live = after != automaton_.dead();
+      if (stop.byte == '"' && stop.depth && before->accepting) escapes_.exits.push_back(stop.node);
+      if (stop.byte == '\\' && is_live) escapes_.take(stop.node, before, after);
+      at = is_live ? at + 1 : stop.skip;
+    }
+  }
+
+  TokenSet inside() {
+    const std::size_t passed = passed_.count(), refused = refused_.count();
+    if (!passed) return escapes_.inside.keep(trie_, store_.arena);
+    const Span<const u32> sifted = store_.without(struck_);
+    if (is_sparse(passed + escapes_.inside.count(), trie_)) return sparse_inside(sifted);
+    Fuel::spend(std::min(passed, refused) / 4);
+    const Span<u32> bits = refused < passed ? store_.arena.copy(sifted.data, sifted.size) : passed_among(sifted);
+    if (refused < passed) refused_.each_token(trie_, [&](u32 token) { clear_bit(bits.data, token); });
+    if (longest_ != kInfinite) store_.sieve.strike_longer(longest_, bits);
+    escapes_.inside.each_token(trie_, [&](u32 token) { set_bit(bits.data, token); });
+    return {bits, true};
+  }
+
+  Span<u32> passed_among(Span<const u32> sifted) {
+    const Span<u32> bits = store_.arena.zeros<u32>(sifted.size);
+    passed_.each_token(trie_, [&](u32 token) { set_bit(bits.data, token); });
+    for (u32 word = 0; word < bits.size; ++word) bits.data[word] &= sifted.data[word];
+    return bits;
+  }
+
+  TokenSet sparse_inside(Span<const u32> sifted) {
+    Vector<u32> ids;
+    passed_.each_token(trie_, [&](u32 token) {
+      Fuel::spend(1);
+      const bool is_too_long = longest_ != kInfinite && store_.sieve.is_longer(token, longest_);
+      if (has_bit(sifted.data, token) && !is_too_long) ids.push_back(token);
+    });
+    escapes_.inside.each_token(trie_, [&](u32 token) { ids.push_back(token); });
+    return {store_.arena.copy(ids), false};
+  }
+
+  Store& store_;
+  const Trie& trie_;
+  Automaton& automaton_;
+  const State* const start_;
+  Groups struck_;
+  u32 longest_;
+  bool is_struck_[256];  // by byte
+
+  // A token that the sieve strikes out may be in either, or in neither.
+  Stretches passed_, refused_;
   u32 match_length_ = 0;
+  SplitWalk escapes_;
 };
 
 }  // namespace
 
-const Split* walk_split(const Trie& trie, Automaton& automaton, SharedArena& arena, const Exits& from,
-                        const State* state) {
-  return SplitWalk(trie, automaton).run(from, state, arena);
+const Split* walk_split(Store& store, const Exits& from, const State* state) {
+  if (&from == &store.quoted && !state->partial) return QuotedWalk(store, state).run();
+  SplitWalk walk(store);
+  from.each_run(store.automaton.first(state), [&](u8 byte, u32 begin, u32 end) {
+    Fuel::spend(end - begin);
+    const State* next = store.automaton.step(state, byte);
+    for (u32 index = begin; index < end; ++index) walk.take(from.node(index), state, next);
+  });
+  if (walk.inside.empty() && walk.exits.empty()) return &kNoTokens;
+  return store.arena.make(
+      Split{walk.inside.keep(store.trie, store.arena), store.exit_sets.of(walk.exits), walk.match_length});
 }
 
 }  // namespace maskwright

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "text/automaton.hpp"
+#include "tokens/exit_sets.hpp"
 #include "tokens/token_set.hpp"
 
 namespace maskwright {
@@ -12,11 +13,12 @@ namespace maskwright {
 // No lock: it is immutable.
 struct Split {
   TokenSet inside;
-  Exits exits;           // without subtrees whose tokens are all inside
-  u32 match_length = 0;  // symbols that will do to end the terminal after any token inside
+  const Exits* exits = nullptr;  // without subtrees whose tokens are all inside
+  u32 match_length = 0;          // symbols that will do to end the terminal after any token inside
 };
 
-const Split* walk_split(const Trie& trie, Automaton& automaton, SharedArena& arena, const Exits& from,
-                        const State* state);
+class Store;
+
+const Split* walk_split(Store& store, const Exits& from, const State* state);
 
 }  // namespace maskwright

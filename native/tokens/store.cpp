@@ -12,8 +12,25 @@ const Split* Store::shared_split(const Exits& from, const State* state) {
 }
 
 const Split* Store::own_split(const Exits& from, const State* state) {
-  return splits_.get(address(from.identity), address(state),
-                     [&] { return walk_split(trie, automaton, arena, from, state); });
+  return splits_.get(address(from.identity), address(state), [&] {
+    const Exits& narrowed = readable(from, automaton.first(state));
+    return &narrowed == &from ? walk_split(*this, from, state) : own_split(narrowed, state);
+  });
+}
+
+Span<const u32> Store::without(Groups groups) {
+  const u32* bits = without_.get(groups, 0, [&] {
+    const Span<u32> tokens = arena.copy(trie.everything);
+    sieve.strike_holding(groups, tokens);
+    return tokens.data;
+  });
+  return {bits, u32(trie.everything.size())};
+}
+
+const Exits& Store::readable(const Exits& exits, const ByteSet& first) {
+  const bool is_every_token = &exits == &trie.start || &exits == &trie.unspaced || &exits == &quoted;
+  const Exits* narrowed = is_every_token ? nullptr : exit_sets.narrowed(exits, first);
+  return narrowed ? *narrowed : exits;
 }
 
 }  // namespace maskwright

@@ -10,6 +10,27 @@ struct TokenSet {
   bool dense = false;
 };
 
+// Setting a bit for each of so many tokens is as quick as merging all words.
+inline bool is_sparse(std::size_t tokens, const Trie& trie) { return tokens * 12 <= trie.everything.size(); }
+
+// The union of some sets, as few sets: the dense ones as they are, and one for all the others. No lock: it has one
+// owner.
+class TokenUnion {
+ public:
+  explicit TokenUnion(const Trie& trie) : trie_(trie) {}
+
+  // It comes before each use.
+  void clear();
+  void add(const TokenSet& set);
+  bool has_subtree(const TrieNode& node) const;
+  Span<const TokenSet> keep(SharedArena& arena);
+
+ private:
+  const Trie& trie_;
+  Vector<TokenSet> shared_;
+  Vector<u32> ids_, bits_;  // the tokens of the other sets, both ways
+};
+
 // Stretches of `Trie::order`.
 class Stretches {
  public:
@@ -30,6 +51,15 @@ class Stretches {
   void clear() { list_.clear(); }
 
   bool empty() const { return list_.empty(); }
+  std::size_t count() const {
+    std::size_t tokens = 0;
+    for (const auto& [begin, end] : list_) tokens += end - begin;
+    return tokens;
+  }
+  template <class Visit>
+  void each_token(const Trie& trie, Visit visit) const {
+    for (const auto& [begin, end] : list_) std::for_each(trie.order.data() + begin, trie.order.data() + end, visit);
+  }
   auto begin() const { return list_.begin(); }
   auto end() const { return list_.end(); }
 

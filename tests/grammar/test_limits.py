@@ -15,7 +15,7 @@ from tests.grammar.masks import after, allowed, members, spellings, vocabulary_w
 
 TANGLE = 'root ::= [a-z] root [a-z] | [a-z] root | [a-z] root root "!"? | [a-z]'
 HARD_SEARCH = "(?![ab]*a[ab]{24}$)(?![ab]*b[ab]{24}$)[ab]{25,}"
-LONG_WORDS = vocabulary_with("a" * 40)
+LONG_WORDS = vocabulary_with("a" * 40, "a" * 90 + "?")
 
 
 def read_on(matcher, count=400):

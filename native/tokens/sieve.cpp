@@ -1,0 +1,57 @@
+#include "tokens/sieve.hpp"
+
+#include "base/workers.hpp"
+
+namespace maskwright {
+namespace {
+
+bool is_quote_or_backslash(char byte) { return byte == '"' || byte == '\\'; }
+
+}  // namespace
+
+Sieve::Sieve(const Trie& trie) {
+  const std::size_t words = trie.everything.size();
+  for (Groups rest = kAsciiGroups | kNotText; rest; rest &= rest - 1) holding_[__builtin_ctzll(rest)].resize(words);
+  for (std::vector<u32>& tokens : longer_) tokens.resize(words);
+  for (u32 token = 0; token < words * 32; ++token) {
+    Groups groups = 0;
+    u32 characters = 0;
+    for (const u8 byte : trie.spelling(token)) {
+      groups |= byte < 0x80 ? group_of(byte) : kNotText;
+      characters += starts_character(byte);
+    }
+    for (; groups; groups &= groups - 1) set_bit(holding_[__builtin_ctzll(groups)].data(), token);
+    for (u32 length = 0; length < std::min(characters, kLengths); ++length) set_bit(longer_[length].data(), token);
+  }
+  list_ways(trie, 0, 0);
+}
+
+void Sieve::list_ways(const Trie& trie, u32 node, u32 depth) {
+  const Exits children = trie.below(node);
+  for (u32 i = 0; i < children.count; ++i) {
+    const u32 child = children.node(i);
+    const u8 byte = children.bytes[i];
+    // Inside a character, a node's groups are not known.
+    if (!(trie.nodes[child].groups & (group_of('"') | group_of('\\') | kNotText))) continue;
+    const std::size_t index = ways_to_quotes.size();
+    ways_to_quotes.push_back({child, 0, u16(depth), byte});
+    if (!is_quote_or_backslash(char(byte))) deeper([&] { list_ways(trie, child, depth + 1); });
+    ways_to_quotes[index].skip = u32(ways_to_quotes.size());
+    if (!is_quote_or_backslash(char(byte)) && ways_to_quotes.size() == index + 1) ways_to_quotes.pop_back();
+  }
+}
+
+void Sieve::strike_holding(Groups groups, Span<u32> bits) const {
+  for (Groups rest = groups & (kAsciiGroups | kNotText); rest; rest &= rest - 1) {
+    strike(holding_[__builtin_ctzll(rest)], bits);
+  }
+}
+
+void Sieve::strike_longer(u32 characters, Span<u32> bits) const { strike(longer_[characters], bits); }
+
+void Sieve::strike(const std::vector<u32>& tokens, Span<u32> bits) const {
+  Fuel::spend(bits.size / 32);
+  for (u32 word = 0; word < bits.size; ++word) bits.data[word] &= ~tokens[word];
+}
+
+}  // namespace maskwright
