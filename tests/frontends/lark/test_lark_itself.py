@@ -8,9 +8,11 @@ from lark.load_grammar import _get_parser, _literal_to_pattern
 
 import maskwright as mw
 from maskwright.frontends.lark import lark_node
+from maskwright.frontends.lark.graph import reached
 from maskwright.frontends.lark.literals import _lark_text
 from maskwright.frontends.lark.syntax import read_source
 from maskwright.frontends.lark.words import read_words
+from maskwright.grammar.nodes import Terminal
 from maskwright.work import Work
 from tests.frontends.lark.judging import all_texts, lark_verdict
 
@@ -116,9 +118,10 @@ def test_literals_keep_hashes_quotes_and_escapes():
 
 
 def test_ordinary_ignored_text_needs_no_meet():
-    assert lark_node(
-        'start: "a" INT\n%ignore WS\n%ignore SH_COMMENT\n%ignore C_COMMENT' + COMMON, Work()
-    ).body.term.plain
+    root = lark_node('start: "a" INT\n%ignore WS\n%ignore SH_COMMENT\n%ignore C_COMMENT' + COMMON, Work())
+    terminals = [node for node in reached([root], Work()) if isinstance(node, Terminal)]
+    assert len(terminals) == 4  # One gap serves both lexemes, and another ends the text.
+    assert all(node.term.plain for node in terminals)
 
 
 def test_runs_of_ignored_text_are_capped():

@@ -7,25 +7,40 @@ must start with a character that could not have continued it. Runs are capped, o
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 from functools import cached_property
 
+from maskwright.frontends.folding import Deferred
 from maskwright.frontends.lark.closed import as_node
 from maskwright.frontends.lark.edges import ShallowReach, outer_parts
 from maskwright.frontends.lark.graph import in_a_row
 from maskwright.frontends.lark.shared import Shared
 from maskwright.frontends.regex.conditions import lettered_meet
 from maskwright.frontends.regex.tree import bounds, without
-from maskwright.grammar.nodes import NO_MATCH, NO_TEXT, Choice, Node, Repeat, Sequence, Terminal
+from maskwright.grammar.nodes import NO_MATCH, NO_TEXT, Choice, Node, Repeat, Rule, Sequence, Terminal
 from maskwright.grammar.terms import ANY_TEXT, EMPTY, NOTHING, Kind, Term, concat, meet, optional, repeat, union
+from maskwright.work import Work
 
 MOST_BLANKS = 32
 MOST_COMMENTS = 32
 
 
+@dataclass(slots=True, eq=False)
+class _Gapped(Deferred):
+    """A terminal after its gap. Guards see the two as one term, the `whole`. Unless they change that, the core gets
+    them `parted`. Then one thread reads a gap for all terminals that may follow it, and none fuses with the next."""
+
+    whole: Node = NO_MATCH
+    parted: Node = NO_MATCH
+
+    def finished(self, body: Node, work: Work) -> Node:
+        return self.parted if body is self.whole else body
+
+
 class Gaps:
     """A blank is a short ignored text, or the unit of an ignored run such as `WS`. All else is a comment.
 
-    Where it can be, a gap is part of the next terminal's term. Otherwise it is a node, which ends in a guard. What is
+    Where it can be, a gap is a term before the next terminal's. Otherwise it is a node, which ends in a guard. What is
     `ignored` is a node if it looks outside itself. With `once`, a gap is at most one of those."""
 
     def __init__(self, ignored: list[Term | Node], shared: Shared, once: bool) -> None:
@@ -69,9 +84,10 @@ class Gaps:
             return bare
         if not isinstance(item, Term) or self.looking:
             return in_a_row([self._node, self.none_here, bare])
-        gapped = Terminal(self._before_term(item))
-        self.bare[gapped] = bare
-        return gapped
+        term, parted = self._gapped(item)
+        whole = Terminal(term)
+        self.bare[whole] = bare
+        return _Gapped(whole, whole=whole, parted=parted)
 
     def at_end(self) -> Node:
         if self.looking:
@@ -106,12 +122,24 @@ class Gaps:
         self.bare[node] = NO_TEXT
         return node
 
-    def _before_term(self, token: Term) -> Term:
+    @cached_property
+    def _gap_for_all(self) -> Node:
+        return Rule(Terminal(self.gap))
+
+    def _gapped(self, token: Term) -> tuple[Term, Node]:
+        """The token after its gap: as one term, and parted."""
+        if token is EMPTY:
+            return EMPTY, NO_TEXT
         if token.nullable:
-            return EMPTY if token is EMPTY else optional(self._before_term(_nonempty(token)))
+            whole, parted = self._gapped(_nonempty(token))
+            return optional(whole), Repeat(parted, 0, 1)
         apart, commented = self._starting_outside(token, self.continues_blanks), self._after_open_comment(token)
-        gapped = union(concat(self.gap, apart), commented) if self.once else concat(self.gap, union(apart, commented))
-        return gapped if apart is token else union(token, gapped)
+        after_gap = apart if self.once else union(apart, commented)
+        others = union(commented if self.once else NOTHING, NOTHING if apart is token else token)
+        is_broad = ShallowReach().widths(token)[1] == math.inf  # Each union that held it would split all tokens anew.
+        parted = Sequence([self._gap_for_all, Rule(Terminal(after_gap)) if is_broad else Terminal(after_gap)])
+        whole = union(others, concat(self.gap, after_gap))
+        return whole, parted if others is NOTHING else Choice([parted, Terminal(others)])
 
     def _after_open_comment(self, term: Term) -> Term:
         return union(*[concat(comment, self._starting_outside(term, more)) for comment, more in self.open_comments])
