@@ -42,7 +42,7 @@ def test_marks_line_ends_and_blank_lines_change_nothing(tmp_path, name):
     lines = list(map(json.dumps, PROMPTS)) if "json" in name else PROMPTS
     for content in (
         "\n".join(lines),
-        "\ufeff" + "\r\n".join(lines) + "\r\n",
+        "\ufeff" + " \r\n".join(lines) + "\r\n",
         "\n" + "\n \t\n\ufeff".join(lines) + "\n\n",
     ):
         assert [(line.prompt, line.error) for line in lines_of(tmp_path, name, content)] == [(p, "") for p in PROMPTS]
@@ -91,7 +91,14 @@ def test_a_file_that_is_cut_anywhere_keeps_its_whole_records(tmp_path):
     path.write_bytes(b"\xef\xbb\xbf" + whole.replace(b"\n", b"\r\n\r\n"))
     assert progress_of(path, run).records == 2
     first, second = whole.splitlines(keepends=True)
-    for foreign in (b"my notes", b'{"prompt": "a"}\n', second, first + b"torn\n" + second, first + first):
+    for foreign in (
+        b"my notes",
+        b'{"prompt": "a"}\n',
+        second,
+        first + b"torn\n" + second,
+        first + first,
+        whole.replace(b"\n", b"\r"),
+    ):
         path.write_bytes(foreign)
         with pytest.raises(UsageError, match="is not a record of this run"):
             progress_of(path, run)

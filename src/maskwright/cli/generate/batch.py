@@ -31,7 +31,9 @@ def run(writer: Writer, arguments: argparse.Namespace, spec: Spec, lines: list[L
     this_run = _run(writer, lines, spec, arguments.explain)
     path = None if arguments.output in (None, "-") else Path(arguments.output)
     done, failures, size = records.progress_of(path, this_run) if path and path.is_file() else Progress()
-    if done:
+    if not lines:
+        print(f"maskwright: {arguments.input} has no prompts", file=sys.stderr)
+    elif done:
         print(f"maskwright: {path} has {done} of {len(lines)} replies already", file=sys.stderr)
 
     replies = _replies(writer, lines[done:], arguments.parallel)
@@ -55,7 +57,7 @@ def _run(writer: Writer, lines: list[Line], spec: Spec, explains: bool) -> Run:
     kept, checkpoint = writer.grammar.source, writer.checkpoint
     content = kept.document() if isinstance(kept, KeptSchema) else spec.spec
     return Run(
-        input=digest([(line.prompt, line.labels) for line in lines]),
+        input=digest([(line.prompt, line.labels) for line in lines], sort_keys=True),
         spec=digest([spec.kind, content, spec.options]),
         model=records.digest_of_model(checkpoint.model, getattr(checkpoint.config, "_commit_hash", None)),
         options=digest([writer.options, explains]),

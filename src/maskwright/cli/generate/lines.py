@@ -53,9 +53,9 @@ def _is_json_document(text: str) -> bool:
 
 def _line(number: int, text: str, form: str) -> Line:
     if _NOT_UTF8.search(text):
-        return Line(number, text, error="it is not UTF-8; save the file as UTF-8")
+        return Line(number, text, error="it is not UTF-8, or holds a NUL; save the file as UTF-8")
     if form == "text":
-        return Line(number, text)
+        return Line(number, text.rstrip(" \t"))
     try:
         value = json.loads(text)
     except (ValueError, RecursionError) as error:

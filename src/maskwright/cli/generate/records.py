@@ -50,8 +50,8 @@ class Progress(NamedTuple):
     """The bytes of its whole records."""
 
 
-def digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, default=str).encode()).hexdigest()[:8]
+def digest(value: Any, *, sort_keys: bool = False) -> str:
+    return hashlib.sha256(json.dumps(value, default=str, sort_keys=sort_keys).encode()).hexdigest()[:8]
 
 
 def digest_of_model(model: str, revision: str | None) -> str:
@@ -90,7 +90,8 @@ def progress_of(path: Path, run: Run) -> Progress:
                 size += 0 if torn else len(line)
                 continue
             record = _record(content)
-            may_be_torn = record is None and (records > 0 or _START.startswith(content[: len(_START)]))
+            is_one_line = b"\r" not in content
+            may_be_torn = record is None and is_one_line and (records > 0 or _START.startswith(content[: len(_START)]))
             if torn or not (may_be_torn or (record and record["index"] == records)):
                 raise UsageError(f"line {torn or number} of {path} is not a record of this run; {advice}")
             if record and (changed := _changes(record["run"], run)):
