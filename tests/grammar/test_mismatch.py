@@ -28,6 +28,7 @@ CITY = mw.choice(["New York", "Boston"])
         (mw.regex("[ab]+"), "abc", "found 'c'; expected 'a', 'b' or the end of the text"),
         (mw.regex("none|[0-9]+"), "?", "found '?'; expected \"none\" or '0' to '9'"),
         (CITY, "New Yrk", 'found "New Yrk"; expected one of "New York", "Boston"'),
+        (mw.regex("-0{0,5}"), "-.", "found '.'; expected '0' or the end of the text"),
         (CITY, "New", 'the text ends too soon; expected one of "New York", "Boston"'),
         (pickle.loads(pickle.dumps(CITY)), "New Yrk", 'found "Yrk"; expected "York"'),
     ],

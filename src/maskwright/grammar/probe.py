@@ -78,9 +78,11 @@ class Probe:
             return None
         following = self._next_bytes()
         onward = self._within_word(word, following)
-        if len(onward) > _WIDEST:
+        is_whole = self.can_stop or len(onward) < len(following) or not onward
+        only_repeats = is_whole and onward == [word[-1]] and len(set(word)) == 1
+        if len(onward) > _WIDEST or only_repeats:
             return [word]
-        found = [word] if self.can_stop or len(onward) < len(following) or not onward else []
+        found = [word] if is_whole else []
         is_forced = is_forced and len(found) + len(onward) == 1
         for byte in onward:
             more = self._after(word, byte, is_forced=is_forced)

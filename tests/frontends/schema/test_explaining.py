@@ -1,8 +1,10 @@
 """Why a text fails a schema, in the schema's terms."""
 
+import datetime
 import enum
 import json
 import random
+from typing import Annotated, Literal
 
 import pydantic
 import pytest
@@ -133,6 +135,14 @@ def test_other_documents_and_python_types():
     colour = enum.Enum("Colour", {"RED": "red", "BLUE": "blue"})
     mismatch = mw.json_schema(pydantic.create_model("Car", colour=(colour, ...))).mismatch('{"colour":"green"}')
     assert (mismatch.reason, mismatch.pointer) == ('expected one of "red", "blue"', "#/$defs/Colour")
+
+
+def test_what_a_python_type_asks_beyond_its_json_schema():
+    day = Annotated[datetime.date, pydantic.Field(ge=datetime.date(2020, 1, 1))]
+    assert mw.json_schema(day).mismatch('"2019-01-01"').reason.endswith('"date" and not before 2020-01-01')
+    cat, dog = (pydantic.create_model(name, kind=(Literal[name], name)) for name in ("cat", "dog"))
+    pet = Annotated[cat | dog, pydantic.Field(discriminator="kind")]
+    assert mw.json_schema(pet).mismatch("{}").reason == 'missing key "kind"'
 
 
 def test_a_damaged_text_always_has_a_reason_on_one_line():

@@ -10,6 +10,12 @@ from maskwright.frontends.schema.numbers import width_of
 from maskwright.grammar.mismatch import clipped, quoted
 
 _NUMBER = (int, float, Decimal)
+_FORMAT_BOUNDS = {
+    "formatMinimum": "not before",
+    "formatExclusiveMinimum": "after",
+    "formatMaximum": "not after",
+    "formatExclusiveMaximum": "before",
+}
 _NOUNS = {
     "string": "a string",
     "integer": "an integer",
@@ -42,6 +48,12 @@ def counted(count: Any, noun: str) -> str:
     return f"1 {noun}" if count == 1 else f"{int(count)} {noun}s"
 
 
+def format_bounds(part: Part) -> list[str]:
+    """The bounds of a Python type's dates and times. In any other schema these keywords are annotations."""
+    schema = part.target.schema
+    return [f"{words} {schema[keyword]}" for keyword, words in _FORMAT_BOUNDS.items() if keyword in schema]
+
+
 def _includes(types: list[str], name: str) -> bool:
     return name in types or (name == "integer" and "number" in types)
 
@@ -56,6 +68,7 @@ def _of_string(part: Part) -> list[str]:
         conditions.append(f"of at least {counted(least, 'character')}")
     if name := part.get("format", str):
         conditions.append(f"in the format {quoted(name)}")
+    conditions += format_bounds(part)
     if pattern := part.get("pattern", str):
         conditions.append(f"that matches /{clipped(pattern)}/")
     return conditions

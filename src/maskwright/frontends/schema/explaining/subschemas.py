@@ -176,6 +176,8 @@ def _part(target: Target) -> Part:
         return Part({"$ref": schema["$ref"]}, target)
     companions = ("then", "else", "additionalItems", "minContains", "maxContains")
     keywords = {name: value for name, value in schema.items() if name in dialect.keywords or name in companions}
+    with suppress(KeyError, TypeError):  # A tagged union of Python types needs its tag, even one with a default.
+        keywords["required"] = [schema["discriminator"]["propertyName"], *keywords.get("required", ())]
     return Part(keywords, Target(schema, place, resource.enter(schema, place)))
 
 

@@ -13,7 +13,7 @@ from maskwright.errors import GrammarError
 from maskwright.frontends.schema import json_schema
 from maskwright.frontends.schema.dialects import NUMBER_KEYWORDS, STRING_KEYWORDS
 from maskwright.frontends.schema.explaining.failure import Failure, place_of
-from maskwright.frontends.schema.explaining.phrases import phrase, types_of
+from maskwright.frontends.schema.explaining.phrases import format_bounds, phrase, types_of
 from maskwright.frontends.schema.explaining.position import BARE, STRING, UNKNOWN, value_at
 from maskwright.frontends.schema.explaining.subschemas import Alternative, type_of
 from maskwright.frontends.schema.places import pointer
@@ -109,6 +109,8 @@ def _allows(failure: Failure, value: Any) -> bool:
 
 def _meets(token: str, parts: Alternative) -> bool:
     """Whether a scalar has all that `described` would say of these subschemas, so that the cause lies elsewhere."""
+    if any(map(format_bounds, parts)):
+        return False
     assertions = [{name: value for name, value in part.keywords.items() if name in _OF_SCALARS} for part in parts]
     with suppress(GrammarError):
         return json_schema({"allOf": [True, *assertions]}, on_unsupported="relax").matches(token)
