@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import argparse
+import inspect
 import json
 import sys
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
@@ -56,6 +57,8 @@ def _run(writer: Writer, lines: list[Line], spec: Spec, explains: bool) -> Run:
     """By content, so that nothing changes if a file is moved, or saved with other line ends."""
     kept, checkpoint = writer.grammar.source, writer.checkpoint
     content = kept.document() if isinstance(kept, KeptSchema) else spec.spec
+    with suppress(TypeError, OSError):  # A class's validators are not in its schema.
+        content = [content, inspect.getsource(spec.spec)]
     return Run(
         input=digest([(line.prompt, line.labels) for line in lines], sort_keys=True),
         spec=digest([spec.kind, content, spec.options]),
