@@ -39,21 +39,45 @@ def test_unchecked_rows_stay_inside_the_tensors(interpreted):
     assert store.isneginf().int().tolist() == [[0, 0], [0, 1], [1, 1], [1, 1], [0, 0]]
 
 
+def specialisation(module, monkeypatch, *arguments):
+    """What Triton keys a launch's compiled kernel by: each argument's type, and what it assumes of the value."""
+    from triton.backends.compiler import GPUTarget
+    from triton.compiler import make_backend
+    from triton.runtime.jit import create_function_from_signature
+
+    kernel, keys = module.mask_logits, []
+    bind = create_function_from_signature(kernel.signature, kernel.params, make_backend(GPUTarget("cuda", 90, 32)))
+    monkeypatch.setattr(kernel, "run", lambda *given, grid, warmup, **named: keys.append(bind(*given, **named)[1]))
+    module.launch(*arguments)
+    return tuple(keys[0])
+
+
+def test_one_compile_serves_every_shape(monkeypatch):
+    module, words = load_kernel(monkeypatch, interpret=False), torch.zeros(40, 64, dtype=torch.int32)
+    store, rows = torch.zeros(40, 2048), torch.arange(40)
+    launches = [
+        (store[:1, :1], words[:1, :1], 0, 0, rows[:1], rows[:1]),
+        (store[:16], words[:16], 32, 0, rows[:16], rows[:16]),
+        (store[1:4, 3:1000:2], words[1:4, 1:], 1, 0, rows[1:3], rows[1:3]),
+        (store.T.contiguous().T, words, 2**33, 0, rows, rows),
+    ]
+    assert len({specialisation(module, monkeypatch, *arguments) for arguments in launches}) == 1
+
+
 @pytest.mark.parametrize("capability", [90, 121])
-@pytest.mark.parametrize(("element", "chosen"), [("fp32", False), ("fp16", True), ("bf16", True)])
-def test_compiled(monkeypatch, tmp_path, capability, element, chosen):
+@pytest.mark.parametrize(("dtype", "chosen"), [(torch.float32, False), (torch.float16, True), (torch.bfloat16, True)])
+def test_compiled(monkeypatch, tmp_path, capability, dtype, chosen):
     from triton.backends.compiler import GPUTarget
     from triton.compiler import ASTSource
 
     monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
     monkeypatch.setenv("TRITON_DEFAULT_FP_FUSION", "0")  # Triton warns if it is not set.
-    module = load_kernel(monkeypatch, interpret=False)
-    constants = {"CHOSEN": chosen, "BLOCK": module.BLOCK} | ({} if chosen else {"rows": None, "mask_rows": None})
-    if not chosen:  # A launch turns every argument that equals 1 into a constant.
-        constants |= dict.fromkeys(["height", "column_stride", "mask_height", "mask_width", "word_stride"], 1)
-    signature = dict.fromkeys(module.mask_logits.arg_names, "i32")
-    signature |= {"logits": f"*{element}", "words": "*i32", "rows": "*i64", "mask_rows": "*i64"}
-    signature |= dict.fromkeys(constants, "constexpr")
+    module, rows = load_kernel(monkeypatch, interpret=False), torch.tensor([0]) if chosen else None
+    logits, words = torch.zeros(1, 1, dtype=dtype), torch.zeros(1, 1, dtype=torch.int32)
+    key = specialisation(module, monkeypatch, logits, words, 0, 0, rows, rows)
+    arguments = dict(zip(module.mask_logits.arg_names, key, strict=True))
+    signature = {name: kind for name, (kind, _) in arguments.items()}
+    constants = {name: value for name, (kind, value) in arguments.items() if kind == "constexpr"}
     source = ASTSource(module.mask_logits, signature, constants)
     compiled = triton.compile(source, target=GPUTarget("cuda", capability, 32))
     assert f".target sm_{capability}" in compiled.asm["ptx"] and compiled.asm["cubin"].startswith(b"\x7fELF")

@@ -2,12 +2,41 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable
 from typing import Any
 
 import torch
 
 from maskwright.extras import needs_extra
+from maskwright.masks import torch_kernel
+from maskwright.masks.apply import MINUS_INFINITY
+
+logger = logging.getLogger(__name__)
+
+_has_triton_failed = False
+
+
+def warm_up(device: torch.device, dtype: torch.dtype = torch.float32) -> None:
+    """Compiles the device's kernel for logits of this type and any shape, so that no step has to. If Triton is missing
+    or cannot compile, as without a C compiler, this process masks with torch's own operations from here on."""
+    global _has_triton_failed
+    if device.type == "cpu":
+        return
+    try:
+        _launch_each_way(device, dtype)
+    except Exception as error:  # Triton passes on the errors of each tool that it runs.
+        if device.type != "cuda":
+            raise
+        _has_triton_failed = True
+        _launch_each_way(device, dtype)
+        logger.warning("Triton cannot run the mask kernel (%s); masking with torch, which is slower", error)
+
+
+def _launch_each_way(device: torch.device, dtype: torch.dtype) -> None:
+    logits, mask = torch.zeros((1, 1), dtype=dtype, device=device), torch.ones((1, 1), dtype=torch.int32)
+    for rows in (None, [0]):
+        apply_on_device(logits, mask, 0, MINUS_INFINITY[str(dtype).removeprefix("torch.")], rows, rows)
 
 
 def apply_on_device(logits: torch.Tensor, mask: Any, offset: int, fill: int, rows: Any, mask_rows: Any) -> None:
@@ -26,6 +55,8 @@ def apply_on_device(logits: torch.Tensor, mask: Any, offset: int, fill: int, row
 
 def _kernel(device_type: str) -> Callable[..., None]:
     if device_type == "cuda":
+        if _has_triton_failed:
+            return torch_kernel.launch
         with needs_extra("cuda"):
             from maskwright.masks import triton_kernel
         return triton_kernel.launch

@@ -7,14 +7,18 @@ import triton
 import triton.language as tl
 
 BLOCK = 2048
+# Triton would compile again whenever a number became 1 or a multiple of 16, or a pointer lost its alignment.
+_POINTERS = ["logits", "words", "rows", "mask_rows"]
+_SHAPE = ["height", "width", "row_stride", "column_stride"]
+_MASK_SHAPE = ["mask_height", "mask_width", "word_row_stride", "word_stride"]
 
 
-@triton.jit  # type: ignore[untyped-decorator]
+@triton.jit(do_not_specialize=[*_POINTERS, *_SHAPE, *_MASK_SHAPE, "offset"])  # type: ignore[untyped-decorator]
 def mask_logits(  # type: ignore[no-untyped-def]
     logits, words, rows, mask_rows,
-    height, width, row_stride, column_stride,
-    mask_height, mask_width, word_row_stride, word_stride,
-    offset,
+    height: tl.int64, width: tl.int64, row_stride: tl.int64, column_stride: tl.int64,
+    mask_height: tl.int64, mask_width: tl.int64, word_row_stride: tl.int64, word_stride: tl.int64,
+    offset: tl.int64,
     CHOSEN: tl.constexpr, BLOCK: tl.constexpr,
 ):  # fmt: skip
     row = tl.program_id(0).to(tl.int64)
