@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import logging
+import os
+from fnmatch import fnmatchcase
 from typing import Any
 
 import torch
@@ -10,6 +12,7 @@ import transformers
 from transformers.distributed.configuration_utils import DistributedConfig
 
 from maskwright.decoding.errors import StartError
+from maskwright.masks.devices import warm_up
 
 logger = logging.getLogger(__name__)
 
@@ -21,7 +24,21 @@ def choose_device(backend: str) -> torch.device:
         backend = usable[0]
     elif backend not in usable:
         raise StartError(f"--backend {backend}: torch finds no such device here; use --backend {' or '.join(usable)}")
-    return torch.device("mps" if backend == "metal" else backend)
+    return local_device(torch.device("mps" if backend == "metal" else backend))
+
+
+def local_device(device: torch.device) -> torch.device:
+    """The GPU that a launcher has given this process by `LOCAL_RANK`, if it has. -1 is the usual way to give none."""
+    local_rank = os.environ.get("LOCAL_RANK") or "-1"
+    if device.type != "cuda" or local_rank == "-1":
+        return device
+    count = torch.cuda.device_count()
+    if not local_rank.isdecimal() or int(local_rank) >= count:
+        raise StartError(
+            f"LOCAL_RANK is {local_rank}, but the GPUs that this process sees run from 0 to {count - 1}; "
+            "start fewer processes on this machine, or widen CUDA_VISIBLE_DEVICES"
+        )
+    return torch.device("cuda", int(local_rank))
 
 
 def choose_dtype(precision: str, device: torch.device) -> torch.dtype | str:
@@ -33,7 +50,9 @@ def choose_dtype(precision: str, device: torch.device) -> torch.dtype | str:
         return dtype
     if device.type == "cpu":
         return torch.float32  # Most processors emulate the 16-bit types, slowly.
-    return torch.float16 if device.type == "cuda" and not torch.cuda.is_bf16_supported(False) else torch.bfloat16
+    return (
+        torch.float16 if device.type == "cuda" and torch.cuda.get_device_capability(device) < (8, 0) else torch.bfloat16
+    )
 
 
 def context_of(config: Any, asked: int | None = None) -> int:
@@ -65,9 +84,11 @@ class Checkpoint:
 
     def load(self) -> Any:
         """The model. With several ranks, each holds its share of the weights and yields its own columns of logits."""
+        device = local_device(self.device)  # A rank that the server has started has only now been given its own.
+        warm_up(device)
         try:
-            placement = self._sharded() if self.tensor_parallel > 1 else {"device_map": self.device}
-            dtype = choose_dtype(self.precision, self.device)
+            placement = self._sharded() if self.tensor_parallel > 1 else {"device_map": device}
+            dtype = choose_dtype(self.precision, device)
             return self._loader.from_pretrained(self.model, dtype=dtype, trust_remote_code=False, **placement)
         except Exception as error:  # Each file format and quantiser has errors of its own.
             raise StartError(f"{self.model}: the weights do not load: {error}") from error
@@ -79,5 +100,20 @@ class Checkpoint:
         heads = [part.get_output_embeddings() for part in outline.modules() if hasattr(part, "generate")]
         name = next(name for name, module in outline.named_modules() if module in heads)
         # transformers' own plans gather the logits on every rank.
-        plan = DistributedConfig(tp_size=self.tensor_parallel, tp_plan={name: "colwise"})
+        plan = DistributedConfig(
+            tp_size=self.tensor_parallel, tp_plan={name: "colwise"}, ep_size=self._expert_shares(outline)
+        )
         return {"distributed_config": plan}
+
+    def _expert_shares(self, outline: Any) -> int:
+        """Among how many ranks the experts are dealt out. The plan for tensors alone leaves them whole on each."""
+        counts = {
+            len(weights)
+            for name, weights in outline.named_parameters()
+            if any(fnmatchcase(name, rule) for rule in outline.ep_plan)
+        }
+        if uneven := [count for count in counts if count % self.tensor_parallel]:
+            logger.warning(
+                "%d ranks cannot share %d experts evenly, so each holds all", self.tensor_parallel, uneven[0]
+            )
+        return self.tensor_parallel if counts and not uneven else 1

@@ -6,6 +6,8 @@ import logging
 import threading
 from collections.abc import Callable
 
+import torch
+
 from maskwright.decoding.decoder import Decoder
 
 logger = logging.getLogger(__name__)
@@ -28,6 +30,9 @@ class Engine:
 
     def _run(self) -> None:
         try:
+            device = self._decoder.lanes.runner.device
+            if device.type == "cuda":
+                torch.cuda.set_device(device)  # Each thread starts on the first GPU, and NCCL goes by the thread's.
             while self._decoder.wait_for_work():
                 self._decoder.step()
         except BaseException:

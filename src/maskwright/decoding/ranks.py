@@ -21,6 +21,7 @@ import torch
 import torch.distributed as distributed
 
 from maskwright.chat import ChatFormat
+from maskwright.decoding.checkpoint import local_device
 from maskwright.decoding.columns import Columns
 from maskwright.decoding.errors import StartError, typed
 from maskwright.decoding.group import Group, Turnover
@@ -54,6 +55,8 @@ def check_ranks(size: int, device: torch.device) -> None:
     accelerator = torch.accelerator.current_accelerator(check_available=True)
     if device.type == "mps" or (accelerator or device).type != device.type:
         raise StartError("--tensor-parallel runs on CUDA, or on the CPU of a machine on which torch finds no GPU")
+    if device.type == "cuda" and is_launched() and device.index is None:
+        raise StartError("RANK is set but LOCAL_RANK is not; set it to the number of this process's GPU on its machine")
     if device.type == "cuda" and not is_launched() and torch.cuda.device_count() < size:
         raise StartError(f"--tensor-parallel {size} needs {size} GPUs, and there are {torch.cuda.device_count()}")
 
@@ -68,15 +71,19 @@ class Ranks(Group):
         if not is_launched():
             self._share_machine()
         if device.type == "cuda":
-            torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
+            torch.cuda.set_device(local_device(device))
         backend = "nccl" if device.type == "cuda" else "gloo"
         distributed.init_process_group(backend, meeting_place, rank=rank, world_size=self.size)
-        # The other ranks wait for a turnover for as long as the server is idle.
+        # NCCL ends a process whose collective is ten minutes old. So waits that have no bound are made over gloo:
+        # for a turnover while the server is idle, and for the slowest rank's weights.
         self._turnovers = distributed.new_group(backend="gloo", timeout=timedelta(days=3650))
         self._pulses = distributed.new_group(backend="gloo", timeout=_SILENCE)
         self._is_closing = False
         self._watch = threading.Thread(target=self._keep_in_touch, name="ranks", daemon=True)
         self._watch.start()
+
+    def wait_for_all(self) -> None:
+        distributed.all_reduce(torch.zeros(1), group=self._turnovers)
 
     def attach(self, width: int, vocabulary: Vocabulary, device: torch.device) -> None:
         widths: list[Any] = [None] * self.size

@@ -121,6 +121,8 @@ def _check_checkpoint(settings: Settings) -> Checkpoint:
 
 
 def _start_decoder(model: Any, vocabulary: Vocabulary, settings: Settings, ranks: Ranks | None) -> Decoder:
+    if ranks:
+        ranks.wait_for_all()
     try:
         return Decoder(model, vocabulary, settings.parallel, group=ranks)
     except StartError as error:
