@@ -113,6 +113,11 @@ class ChatFormat:
         """Without one, it prepares only completions."""
         return bool(self._template.source)
 
+    @property
+    def chat_template(self) -> str:
+        """The text of the template in use. It is empty if there is none."""
+        return self._template.source
+
     def prepare(self, request: Mapping[str, Any], *, context: int | None = None) -> Turn:
         """The turn for an OpenAI chat request. A bad one raises `RequestError`, with the field.
 

@@ -19,6 +19,8 @@ from maskwright.server.faults import Fault
 from maskwright.server.intake import check_model
 from maskwright.server.protocols import ROUTES
 from maskwright.server.protocols.protocol import Json
+from maskwright.server.protocols.responses_request import RESPONSE_KEY, not_stored
+from maskwright.server.queries import QUERIES, tokenizer_info
 from maskwright.server.service import Service
 
 
@@ -63,11 +65,27 @@ def create_app(service: Service, drained: asyncio.Event) -> fastapi.FastAPI:
         check_model(settings, name)
         return _json(model)
 
-    async def generate(route: str) -> Response:
+    @app.get("/tokenizer_info", dependencies=guarded)
+    async def describe_tokenizer() -> Response:
+        return _json(tokenizer_info(service.chat))
+
+    @app.get("/v1/responses/{name}", dependencies=guarded)
+    async def stored_response(name: str) -> Response:
+        if (stored := service.store.get(RESPONSE_KEY + name)) is None:
+            raise Fault(404, not_stored("Response", name))
+        return json_response(stored)
+
+    @app.delete("/v1/responses/{name}", dependencies=guarded)
+    async def delete_response(name: str) -> Response:
+        if not service.store.drop(RESPONSE_KEY + name):
+            raise Fault(404, not_stored("Response", name))
+        return _json({"id": name, "object": "response", "deleted": True})
+
+    async def exchange(route: str) -> Response:
         return Exchange(service, route, drained)
 
-    for route in ROUTES:
-        app.add_api_route(route, partial(generate, route), methods=["POST"], dependencies=guarded, name=route)
+    for route in (*ROUTES, *QUERIES):
+        app.add_api_route(route, partial(exchange, route), methods=["POST"], dependencies=guarded, name=route)
 
     @app.exception_handler(Fault)
     @app.exception_handler(HTTPException)

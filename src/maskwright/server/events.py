@@ -84,6 +84,7 @@ class Generation:
     replies: list[Reply]
     relaxed: tuple[Relaxed, ...] = ()
     left_out: tuple[LeftOut, ...] = ()
+    replies_per_prompt: int = 1
     id: str = field(default_factory=lambda: secrets.token_hex(16))
     """Whoever has it can read a stored reply, so it cannot be guessed."""
     created: int = field(default_factory=lambda: int(time.time()))
@@ -94,7 +95,8 @@ class Generation:
 
     @property
     def cached_tokens(self) -> int:
-        return self.replies[0].cached_tokens
+        """Like `prompt_tokens`, it counts each prompt once."""
+        return sum(reply.cached_tokens for reply in self.replies[:: self.replies_per_prompt])
 
     @property
     def reasoning_tokens(self) -> int:

@@ -14,7 +14,8 @@ from maskwright.server.bodies import parse_body
 from maskwright.server.faults import Fault
 from maskwright.server.images import take_images
 from maskwright.server.protocols import ROUTES, Protocol
-from maskwright.server.protocols.protocol import Recall
+from maskwright.server.protocols.protocol import Recall, encoded
+from maskwright.server.queries import QUERIES
 from maskwright.server.request import Request
 from maskwright.server.settings import Settings
 
@@ -71,7 +72,10 @@ class Intake:
 
     def take(self, route: str, data: bytes) -> Prepared | bytes:
         """A route that generates nothing gives its answer."""
-        prepared = Prepared(ROUTES[route](parse_body(data, self.context), self.recall))
+        body = parse_body(data, self.context)
+        if route in QUERIES:
+            return encoded(QUERIES[route](body, self)).encode()
+        prepared = Prepared(ROUTES[route](body, self.recall))
         request = prepared.protocol.request
         try:
             with in_own_words(request):
@@ -91,18 +95,25 @@ class Intake:
             raise Fault(413, f"the body refers to more than {self.settings.max_body_bytes:,} stored bytes")
         return stored
 
+    def check_model(self, name: str | None) -> None:
+        check_model(self.settings, name)
+
+    def prompt_ids(self, request: Request) -> list[int]:
+        """Those of the request's one prompt, which need not fit in the context. Nothing is compiled."""
+        with in_own_words(request):
+            self.check_model(request.model)
+            if request.prompts:
+                return self.chat.prompt_ids(request.chat | {"prompt": request.prompts[0]}, context=self.most_counted)
+            chat, urls = self._without_images(request)
+            ids = self.chat.prompt_ids(chat, context=self.most_counted)
+            return self._vision.prompt(ids, urls).ids if self._vision and urls else ids
+
     def _prepare(self, request: Request, prepared: Prepared) -> None:
-        check_model(self.settings, request.model)
+        self.check_model(request.model)
         room = self.settings.parallel + self.settings.queue
         if request.reply_count > room:
             raise Fault(400, f"this server has room for {room} replies at a time", "n")
-        batch_tokens = 0
-        for prompt in request.prompts:
-            turn = self.chat.prepare_completion(request.chat | {"prompt": prompt}, context=self.context)
-            prepared.turns.append(turn)
-            batch_tokens += len(turn.prompt_ids)
-            if batch_tokens > (most := max(_MOST_IN_BATCH, self.context)):
-                raise RequestError(f"a batch may have {most:,} tokens in all; send a smaller one", "prompt")
+        prepared.turns = list(self._completions(request))
         if not request.prompts:
             chat, urls = self._without_images(request)
             turn = self.chat.prepare(chat, context=self.context)
@@ -113,6 +124,24 @@ class Intake:
                     raise ContextError.of(tokens, self.context, "messages")
         relaxed = prepared.turns[0].relaxed[:MOST_REPORTED]
         prepared.relaxed = tuple(replace(each, pointer=request.pointer_of(each.pointer)) for each in relaxed)
+
+    def _completions(self, request: Request) -> Iterator[Turn]:
+        tokens, most = 0, max(_MOST_IN_BATCH, self.context)
+        echoes = request.echo * request.reply_count * (1 + (request.sampling.get("logprobs") or 0))
+        for index, prompt in enumerate(request.prompts):
+            try:
+                turn = self.chat.prepare_completion(request.chat | {"prompt": prompt}, context=self.context)
+            except RequestError as error:
+                is_in_batch = error.field == "prompt" and len(request.prompts) > 1
+                raise type(error)(error.reason, f"prompt[{index}]" if is_in_batch else error.field) from None
+            tokens += len(turn.prompt_ids)
+            if tokens > most:
+                raise RequestError(f"a batch may have {most:,} tokens in all; send a smaller one", "prompt")
+            if tokens * echoes > self.most_counted:
+                raise RequestError(
+                    f"may give {self.most_counted:,} tokens and alternatives in all; ask for fewer", "echo"
+                )
+            yield turn
 
     def _without_images(self, request: Request) -> tuple[dict[str, Any], dict[str, Any]]:
         """The chat request, and the URLs that were taken out of it."""

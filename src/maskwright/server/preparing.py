@@ -53,7 +53,7 @@ class Preparer:
     request up unless it proves quick, so slow requests wait only for each other."""
 
     def __init__(self, chat: ChatFormat, settings: Settings, context: int, vision: Vision | None) -> None:
-        self._chat, self._seconds = chat, settings.compile_seconds
+        self.chat, self._seconds = chat, settings.compile_seconds
         options = _chat_options(settings)
         options |= {"tool_style": chat.tool_style, "thinking_style": chat.thinking_style}
         make_chat = partial(ChatFormat, chat.tokenizer, chat.vocabulary, **options)
@@ -105,7 +105,7 @@ class Preparer:
         if isinstance(result, Exception):
             raise result
         for turn in result.turns if isinstance(result, Prepared) else ():
-            self._chat.attach(turn)
+            self.chat.attach(turn)
         return result
 
 

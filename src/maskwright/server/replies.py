@@ -8,15 +8,16 @@ from maskwright import chat
 from maskwright.decoding.jobs import Drawn, Job, Started
 from maskwright.decoding.sampling import Logprobs
 from maskwright.server.events import Closed, Delta, Event, Finished, Kind, Opened, Part, Reply, Score, Scored
+from maskwright.server.request import Request
 from maskwright.vocabulary import Vocabulary
 
 
 class StopStrings:
     """Passes text on up to the first stop string. What may be the start of one is held back."""
 
-    def __init__(self, stops: Sequence[str]) -> None:
+    def __init__(self, stops: Sequence[str], *, keeps_stop: bool = False) -> None:
         self.found: str | None = None
-        self._stops, self._held = stops, ""
+        self._stops, self._keeps_stop, self._held = stops, keeps_stop, ""
         self._firsts = {stop[0] for stop in stops}
 
     def feed(self, text: str) -> str:
@@ -24,9 +25,9 @@ class StopStrings:
         # The one that ends first wins, so that the result does not depend on how the text was cut into tokens.
         matches = [(start + len(stop), start, stop) for stop in self._stops if (start := text.find(stop)) >= 0]
         if matches:
-            _, start, self.found = min(matches)
+            end, start, self.found = min(matches)
             self._held = ""
-            return text[:start]
+            return text[: end if self._keeps_stop else start]
         starts = (start for start, letter in enumerate(text) if letter in self._firsts)
         start = next(
             (start for start in starts if any(stop.startswith(text[start:]) for stop in self._stops)), len(text)
@@ -42,15 +43,17 @@ class StopStrings:
 class ReplyReader:
     """Fills in a `Reply`, and yields an event for each change to it."""
 
-    def __init__(self, reply: Reply, job: Job, vocabulary: Vocabulary, stops: Sequence[str]) -> None:
+    def __init__(self, reply: Reply, job: Job, vocabulary: Vocabulary, request: Request) -> None:
         self.reply = reply
-        self._job, self._vocabulary = job, vocabulary
-        self._stops = StopStrings(stops)
+        self._job, self._vocabulary, self._echoes = job, vocabulary, request.echo
+        self._stops = StopStrings(request.stop, keeps_stop=request.keeps_stop)
         self._open: Part | None = None
         self._scores: list[Score] = []
 
     def start(self, started: Started) -> Iterator[Event]:
         self.reply.cached_tokens = started.cached_tokens
+        if self._echoes:
+            self.reply.prompt = list(map(self._vocabulary.token_bytes, self._job.prompt.ids))
         self.reply.prompt_scores = list(map(self._score, self._job.prompt.ids[1:], started.prompt_logprobs))
         if self._job.max_tokens == 0:
             yield from self._finish(is_cut_short=True)
@@ -61,7 +64,8 @@ class ReplyReader:
         reply.tokens.append(drawn.token)
         reply.steered |= drawn.steered
         reply.reasoning_tokens = drawn.reasoning_tokens
-        if drawn.logprobs and drawn.end != "stop":
+        # Clients that score a prompt drop the last entry unseen, so with an echo a stop token must have one too.
+        if drawn.logprobs and (drawn.end != "stop" or self._echoes):
             score = self._score(drawn.token, drawn.logprobs)
             reply.scores.append(score)
             self._scores.append(score)

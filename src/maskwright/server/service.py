@@ -46,6 +46,7 @@ class Service:
         self.settings, self.context, self.decoder = settings, context, decoder
         self.metrics = Metrics(decoder, vocabulary)
         self._vocabulary, self._sampling, self._preparer = vocabulary, sampling, preparer
+        self.chat = preparer.chat
         self.admission = Admission(settings)
         self.store = Store(settings.store_bytes, settings.store_seconds)
 
@@ -71,10 +72,12 @@ class Service:
 
         replies = [Reply(index) for index in range(len(sequences))]
         prompt_tokens = sum(len(prompt.ids) for prompt in prompts)
-        generation = Generation(self.settings.served_name, prompt_tokens, replies, prepared.relaxed, request.left_out)
+        generation = Generation(
+            self.settings.served_name, prompt_tokens, replies, prepared.relaxed, request.left_out, request.reply_count
+        )
         self.metrics.prompt_tokens.inc(prompt_tokens)
         readers = [
-            ReplyReader(reply, sequence.job, self._vocabulary, request.stop)
+            ReplyReader(reply, sequence.job, self._vocabulary, request)
             for reply, sequence in zip(replies, sequences, strict=True)
         ]
         async with aclosing(self._decode(sequences, readers, self.places_for(prepared), began)) as events:
@@ -84,20 +87,22 @@ class Service:
         if not prompt.ids:
             raise Fault(400, "the chat template made an empty prompt of them", "messages")
         room = self.context - len(prompt.ids)
-        if room < 1:
+        if room < 1 and request.max_tokens != 0:
             raise ContextError.of(len(prompt.ids) + 1, self.context, "messages", "with one for the reply")
-        max_tokens = min(request.max_tokens or room, room)
+        max_tokens = room if request.max_tokens is None else min(request.max_tokens, room)
         is_budgeted = self.settings.grammar_budget if request.grammar_budget is None else request.grammar_budget
 
         sampling, sequences = replace(self._sampling, **request.sampling), []
         for index in range(request.reply_count):
-            job = Job(prompt, max_tokens, sampling.for_reply(index), turn, is_budgeted=is_budgeted)
+            job = Job(prompt, max_tokens, sampling.for_reply(index), turn, is_budgeted=is_budgeted, **request.job)
             try:
                 sequences.append(Sequence(job, self._vocabulary))
             except BudgetError as error:
-                field, cause = ("messages", "the context leaves") if max_tokens == room else ("max_tokens", "there are")
-                reason = f"a complete reply needs up to {error.needed} tokens, and {cause} only {max_tokens}"
-                raise Fault(400, reason, field) from None
+                if max_tokens == room:
+                    note = f"with {error.needed} for a complete reply"
+                    raise ContextError.of(len(prompt.ids) + error.needed, self.context, "messages", note) from None
+                reason = f"a complete reply needs up to {error.needed} tokens, and there are only {max_tokens}"
+                raise Fault(400, reason, "max_tokens") from None
         return sequences
 
     async def _decode(

@@ -7,6 +7,7 @@ import anthropic
 import pydantic
 import pytest
 
+from maskwright.server.protocols.messages import Messages
 from tests.server.bodies import QUESTION, SYMBOL, ask, lookup
 
 TOOLS = [{"name": "lookup_symbol", "input_schema": SYMBOL}]
@@ -27,6 +28,10 @@ class Verdict(pydantic.BaseModel):
 def client(omni):
     with anthropic.Anthropic(base_url=omni.url, api_key="unused", max_retries=0) as client:
         yield client
+
+
+def prompt_tokens(reply):
+    return reply.usage.input_tokens + reply.usage.cache_read_input_tokens
 
 
 def test_parse(client):
@@ -53,7 +58,7 @@ def test_tool_round_trip(client, omni):
         {"role": "user", "content": "And?"},
     ]
     as_chat = omni.whole(lookup(messages=history, max_tokens=20))
-    assert (second.maskwright, second.usage.input_tokens) == (as_chat["maskwright"], as_chat["usage"]["prompt_tokens"])
+    assert (second.maskwright, prompt_tokens(second)) == (as_chat["maskwright"], as_chat["usage"]["prompt_tokens"])
 
 
 def test_thinking_within_a_budget(client):
@@ -85,3 +90,58 @@ def test_errors_have_anthropics_shape(client):
     with pytest.raises(anthropic.NotFoundError) as caught:
         client.messages.create(**ASK | {"model": "other"})
     assert caught.value.body["error"]["type"] == "not_found_error"
+
+
+def test_a_prefill_is_continued(client, omni):
+    messages = [*ASK["messages"], {"role": "assistant", "content": '{"colour": "gr'}]
+    shape = {"format": {"type": "json_schema", "schema": Verdict.model_json_schema() | {"additionalProperties": False}}}
+    reply = client.messages.create(**ASK | {"messages": messages}, output_config=shape)
+    assert Verdict.model_validate_json(messages[-1]["content"] + reply.content[0].text).colour == "green"
+
+
+def shown(omni, content, **fields):
+    """The prompt of a message with this content."""
+    chat = Messages({"messages": [{"role": "user", "content": content}]} | fields, None).request.chat
+    return omni.whole({"tokens": omni.whole(chat, "/tokenize")["tokens"]}, "/detokenize")["prompt"]
+
+
+def test_documents_and_failed_results_reach_the_model(omni):
+    text = {"type": "text", "text": "At nine."}
+    source = {"type": "text", "media_type": "text/plain", "data": "At nine."}
+    document = {"type": "document", "source": source, "title": "Ferry", "context": "Summer"}
+    framed = "<document>\n<title>Ferry</title>\n<context>Summer</context>\nAt nine.\n</document>"
+    assert framed in shown(omni, [document])
+    assert framed in shown(omni, [document | {"source": {"type": "content", "content": [text]}}])
+    found = {"type": "search_result", "source": "the quay", "title": "Ferry", "content": [text]}
+    result = {"type": "tool_result", "tool_use_id": "toolu_1", "content": [document, found]}
+    assert f"tool\n{framed}\n<search_result>\n<title>Ferry</title>\n<source>the quay" in shown(omni, [result])
+    assert "tool\nError:\nNo file.<" in shown(omni, [result | {"content": "No file.", "is_error": True}])
+
+
+def test_a_system_message_that_clears(omni):
+    note = {"role": "system", "content": "For now.", "clear_at": "next_user_message"}
+    assert "For now." in shown(omni, "", messages=[*ASK["messages"], note])
+    assert "For now." not in shown(omni, "", messages=[*ASK["messages"], note, *ASK["messages"]])
+
+
+def test_hosted_tools_are_left_out_and_counting_agrees(client):
+    search = {"type": "web_search_20250305", "name": "web_search"}
+    used = [
+        {"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_search", "input": {}},
+        {"type": "web_search_tool_result", "tool_use_id": "srvtoolu_1", "content": []},
+        {"type": "text", "text": "Nothing."},
+    ]
+    messages = [*ASK["messages"], {"role": "assistant", "content": used}, *ASK["messages"]]
+    asked = {"model": "tiny", "messages": messages, "tools": [search, *TOOLS], "system": "Search."}
+    reply = client.messages.create(**asked, max_tokens=1)
+    pointers = [each["pointer"] for each in reply.maskwright["left_out"]]
+    assert pointers == ["#/messages/1/content/0", "#/messages/1/content/1", "#/tools/0"]
+    assert client.beta.messages.count_tokens(**asked).input_tokens == prompt_tokens(reply)
+    with pytest.raises(anthropic.BadRequestError, match="no hosted tool"):
+        client.messages.create(**asked, max_tokens=1, tool_choice={"type": "tool", "name": "web_search"})
+
+
+def test_an_overflow_has_anthropic_s_words(client):
+    long = ASK | {"messages": [{"role": "user", "content": "a " * 4000}]}
+    with pytest.raises(anthropic.BadRequestError, match=r"prompt is too long: \d+ tokens > 4096 maximum"):
+        client.beta.messages.create(**long, context_management={"edits": [{"type": "clear_thinking_20251015"}]})

@@ -81,7 +81,7 @@ def _usage(generation: Generation) -> Json:
             "prompt_tokens": generation.prompt_tokens,
             "completion_tokens": generation.completion_tokens,
             "total_tokens": generation.prompt_tokens + generation.completion_tokens,
-            "prompt_tokens_details": {"cached_tokens": 0},
+            "prompt_tokens_details": {"cached_tokens": generation.cached_tokens},
             "completion_tokens_details": {"reasoning_tokens": generation.reasoning_tokens},
         }
     }

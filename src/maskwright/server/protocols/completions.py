@@ -87,7 +87,7 @@ class Completions(Choices):
             return text, self._logprobs(reply, [])
         # What the tokenizer put before a text, such as a token that begins every prompt, is not in that text.
         self._offsets[reply.index] = _Offsets(min(len(text) - len(spelled), 0))
-        logprobs = self._logprobs(reply, [Score(reply.prompt[0], 0)])
+        logprobs = self._logprobs(reply, [Score(reply.prompt[0], 0), *reply.prompt_scores])
         logprobs["token_logprobs"][0] = logprobs["top_logprobs"][0] = None  # Nothing predicts the first token.
         return text, logprobs
 

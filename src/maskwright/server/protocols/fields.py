@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationError
 
 from maskwright.chat.table import HOSTED, TABLE, Route, screen
 from maskwright.errors import RequestError
@@ -25,8 +26,6 @@ TokenId = Annotated[int, Field(ge=0, lt=1 << 31)]
 
 _MOST_BIAS = 100
 _MOST_BIASED = 1 << 16
-_BAN = -1e30
-"""It outweighs any logit, yet leaves the token to a grammar that allows no other."""
 _SAMPLING = {
     "temperature",
     "top_p",
@@ -36,6 +35,7 @@ _SAMPLING = {
     "frequency_penalty",
     "repetition_penalty",
     "seed",
+    "min_tokens",
 }
 _JOB = {"ignore_eos", "drafts", "cache_salt"}
 
@@ -89,7 +89,7 @@ def _bias_by_token(given: Any) -> Any:
             raise ValueError("each key must be a token id; /tokenize gives those of a text")
         if bias is not False and not (type(bias) in (int, float) and abs(bias) <= _MOST_BIAS):
             raise ValueError(f"the bias of {token} must be from -{_MOST_BIAS} to {_MOST_BIAS}, or false")
-        biases[int(token)] = _BAN if bias is False else float(bias)
+        biases[int(token)] = -math.inf if bias is False else float(bias)
     return biases
 
 
@@ -109,7 +109,7 @@ class Body(Options):
     presence_penalty: Annotated[float, Field(ge=-2, le=2)] | None = None
     frequency_penalty: Annotated[float, Field(ge=-2, le=2)] | None = None
     repetition_penalty: Annotated[float, Field(ge=0.01, le=100)] | None = None
-    logit_bias: Annotated[dict[int, float], BeforeValidator(_bias_by_token)] = {}
+    logit_bias: Annotated[dict[int, float], PlainValidator(_bias_by_token)] = {}
     seed: int | None = None
     drafts: bool | None = None
     cache_salt: Annotated[str, Field(max_length=1024)] | None = None
@@ -118,6 +118,7 @@ class Body(Options):
     include_stop_str_in_output: bool = False
     stop_token_ids: Annotated[Many[TokenId], Field(max_length=64)] = []
     ignore_eos: bool | None = None
+    min_tokens: Annotated[int, Field(ge=0)] | None = None
     max_tokens: Count | None = None
     max_completion_tokens: Count | None = None
     grammar_budget: bool | None = None
@@ -141,7 +142,7 @@ class Body(Options):
         return Request(
             self.model,
             translation.chat,
-            sampling=sampling | {"logprobs": logprobs},
+            sampling=sampling | {"logit_bias": self.logit_bias, "logprobs": logprobs},
             job=self.model_dump(include=_JOB, exclude_none=True) | {"stop_ids": tuple(self.stop_token_ids)},
             max_tokens=max_tokens,
             grammar_budget=self.grammar_budget,
@@ -169,8 +170,9 @@ def read_body(fields: type[AnyBody], body: dict[str, Any], route: Route) -> tupl
     """The body's own fields, and a translation that holds those which go to the chat layer as they are."""
     honoured, names = screen(body, route)
     translation = Translation({name: value for name, value in honoured.items() if TABLE[name].by_chat}, names)
-    for name in filter(body.get, HOSTED):
-        translation.leave_out(name, name)
+    for name in HOSTED:
+        if body.get(name) not in (None, []):
+            translation.leave_out(name, name)
     own = {name: value for name, value in honoured.items() if name not in translation.chat}
     return checked(fields, own, names), translation
 

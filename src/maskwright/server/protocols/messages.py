@@ -86,8 +86,8 @@ def _end(generation: Generation) -> Json:
 def _usage(generation: Generation) -> Json:
     """Here the prompt's tokens are the sum of the three counts."""
     return {
-        "input_tokens": generation.prompt_tokens,
-        "cache_read_input_tokens": 0,
+        "input_tokens": generation.prompt_tokens - generation.cached_tokens,
+        "cache_read_input_tokens": generation.cached_tokens,
         "cache_creation_input_tokens": 0,
         "output_tokens": generation.completion_tokens,
     }

@@ -19,9 +19,12 @@ from maskwright.server.request import Request
 RESPONSE_KEY, HISTORY_KEY, ITEM_KEY = "response:", "history:", "item:"
 """What an id follows in the store: for a reply, for its conversation with an item a line, and for one of its items."""
 
-GONE = "It expired, was deleted, made room for others, or was never stored"
-
 _ITEM: TypeAdapter[InputItem] = TypeAdapter(InputItem)
+
+
+def not_stored(what: str, name: str) -> str:
+    """It opens with OpenAI's words, which clients match."""
+    return f"{what} with id {name!r} not found. It expired, was deleted, made room for others, or was never stored"
 
 
 class TextOptions(Options):
@@ -84,7 +87,7 @@ class ResponsesBody(Body):
         if self.previous_response_id is not None:
             field = "previous_response_id"
             if (history := recall(HISTORY_KEY + self.previous_response_id)) is None:
-                reason = f"Previous response with id {self.previous_response_id!r} not found. {GONE}"
+                reason = not_stored("Previous response", self.previous_response_id)
                 raise Fault(
                     400, f"{reason}; send the whole conversation in input", field, "previous_response_not_found"
                 )
@@ -102,6 +105,6 @@ class ResponsesBody(Body):
                 raise RequestError(f"the item {item.id!r} is in the input twice; remove one", place)
             recalled.add(item.id)
             if (stored := recall(ITEM_KEY + item.id)) is None:
-                reason = f"Item with id {item.id!r} not found. {GONE}; send the item itself, as store: false does"
+                reason = f"{not_stored('Item', item.id)}; send the item itself, as store: false does"
                 raise Fault(400, reason, place, "item_not_found")
             yield _ITEM.validate_json(stored), place
