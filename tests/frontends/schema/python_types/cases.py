@@ -132,6 +132,7 @@ class Checked(p.BaseModel, validate_default=True, use_enum_values=True):
 
 @dataclasses.dataclass
 class Span:
+    note: str = dataclasses.field(default="", kw_only=True)
     start: dt.date
     days: int = 1
     cached: int = dataclasses.field(default=0, init=False)
@@ -145,6 +146,17 @@ class Pair(NamedTuple):
 class Film(TypedDict):
     price: Decimal
     seen: NotRequired[dt.datetime]
+
+
+class Sum(TypedDict):
+    op: Literal["+"]
+    terms: list[Annotated["Sum | Number", p.Field(discriminator="op")]]
+
+
+@dataclasses.dataclass
+class Number:
+    op: Literal["n"] = "n"
+    value: Decimal = Decimal(0)
 
 
 class Days(p.RootModel[list[dt.date]]):
@@ -277,6 +289,7 @@ CASES = {
     "OnErrorOmit": lambda: (list[p.OnErrorOmit[int]], v.lists(v.integers)),
     "set of floats": lambda: (set[float], v.lists(v.floats)),
     "set of Decimals": lambda: (p.confrozenset(Decimal, max_length=2), v.lists(v.decimals)),
+    "set of steps": lambda: (set[where(dt.timedelta, multiple_of=HOUR / 4)], v.lists(v.durations, 2)),
     "set of anything": lambda: (set, v.lists(v.scalars)),
     "set of frozensets": lambda: (set[frozenset[int]], v.lists(v.lists(v.integers))),
     "set of lists or ints": lambda: (set[list[int] | Cat | int], v.lists(v.integers)),
@@ -317,6 +330,10 @@ CASES = {
     "nested tags": lambda: (where(Cat | FISH, discriminator="kind"), v.one_of(Cat(), GoldFish(), BlackFish())),
     "aliases": lambda: (Aliased, v.records(first=v.integers, last=v.booleans, city=v.dates, size=v.integers)),
     "recursion": lambda: (Tree, v.records(born=v.dates, children=v.lists(v.records(born=v.dates)))),
+    "recursive tags": lambda: (
+        Sum,
+        v.records(op=v.one_of("+"), terms=v.lists(v.one_of(Number(), {"op": "+", "terms": []}))),
+    ),
     "recursive alias": lambda: (Nested, v.lists(v.lists(v.uuids, 1), 2)),
     "generic": lambda: (
         tuple[Box[dt.time], Box[int]],

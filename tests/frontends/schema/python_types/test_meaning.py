@@ -10,7 +10,7 @@ import subprocess
 import sys
 import uuid
 from decimal import Decimal
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import annotated_types as at
 import pydantic as p
@@ -111,6 +111,7 @@ def pay(amount: Decimal, *, note: str = ""):
             Annotated[Annotated[int, p.Tag("number")] | Annotated[str, p.Tag("text")], p.Discriminator(kind_of)],
             {("#", "kind_of")},
         ),
+        (at.LowerCase[str], {("#", "str.islower")}),
         (p.ImportString, {("#", "import_string")}),
         (pay, {("#", "pay")}),
     ],
@@ -147,12 +148,25 @@ class Wishful(p.BaseModel, json_schema_extra=without_titles):
     secret: SkipJsonSchema[int] = 0
 
 
+class Prepared(Wishful):
+    @p.model_validator(mode="before")
+    @classmethod
+    def prepare(cls, given):
+        return given
+
+
 class Needy(p.BaseModel):
     size: SkipJsonSchema[p.PositiveInt]
 
 
 class Closed(p.BaseModel, json_schema_extra={"additionalProperties": False}):
     pet: cases.Cat = p.Field(json_schema_extra={"required": ["lives"]})
+
+
+class Defaults(p.BaseModel, validate_default=True):
+    tags: list[int] = p.Field(default_factory=list, min_length=1)
+    link: p.HttpUrl = "none"
+    others: list[int] = p.Field(default_factory=list)
 
 
 NOON = '"at":"2024-01-01T12:00:00"'
@@ -176,6 +190,8 @@ EUROPEAN = p.WithJsonSchema({"type": "string", "pattern": r"^\d\d\.\d\d\.\d{4}$"
             [f'{{{NOON},"note":"a"}}'],
             [f"{{{NOON}}}", f'{{{NOON},"note":"ab"}}', f'{{{NOON},"note":"","secret":1}}'],
         ),
+        (Prepared, [f'{{{NOON},"note":""}}'], ['{"at":"noon","note":""}']),
+        (Annotated[dt.date, p.PlainValidator(str), p.Field(json_schema_extra={"x": 1})], ['"2024-01-01"'], ["1"]),
         (Needy, ['{"size":1}'], ["{}", '{"size":0}']),
         (Closed, ['{"pet":{"lives":1}}'], ['{"pet":{}}', '{"pet":{"lives":1},"b":1}']),
         (pay, ['{"amount":"1.5"}'], ['{"amount":"a"}', '{"amount":1,"other":1}']),
@@ -191,6 +207,12 @@ EUROPEAN = p.WithJsonSchema({"type": "string", "pattern": r"^\d\d\.\d\d\.\d{4}$"
             ['{"names":[1,true],"a":"2024-01-01","size":""}'],
         ),
         (cases.Checked, ['{"size":1}'], ["{}"]),
+        (Defaults, ['{"tags":[1],"link":"http://a"}'], ['{"tags":[1]}', '{"link":"http://a"}']),
+        (cases.configured(p.PositiveFloat, ser_json_inf_nan="strings"), ['"Infinity"', "1"], ['"-Infinity"', '"1"']),
+        (dict[p.Json[list[int] | int], int], ['{"1":1}'], ['{"[]":1}']),
+        (collections.defaultdict[Literal["a", True], int], ['{"a":1}'], ['{"true":1}']),
+        (where(Decimal, ge=10**70), [f'"{10**70}"'], ['"1"']),
+        (set[p.NameEmail], ["[]"], ['["a@b.io"]']),
         (dict[int, int], ['{"-1":1}'], ['{"a":1}', '{"1":1,"01":2}']),
         (dict[tuple[int, int], int], ["{}"], ['{"1,2":1}']),
         (set[cases.Cat], ["[]"], ["[{}]"]),
@@ -224,6 +246,12 @@ def test_a_pattern_knows_the_letters_that_pydantic_knows():
     grammar = mw.json_schema(adapter)
     verdicts = {chr(code): adapter.validator.isinstance_python(chr(code)) for code in range(0x1E000, 0x40000, 499)}
     assert {letter: grammar.matches(f'"{letter}"') for letter in verdicts} == verdicts
+
+
+def test_strict_items_of_a_defaultdict_are_left_to_python():
+    assert mw.json_schema(collections.defaultdict[str, list[p.StrictInt]]).relaxed == ()
+    [dropped] = mw.json_schema(collections.defaultdict[str, list[p.StrictBytes]]).relaxed
+    assert (dropped.pointer, dropped.keyword) == ("#/additionalProperties/items", "strict")
 
 
 def test_objects_close():
@@ -261,7 +289,7 @@ class Unfinished(p.BaseModel):
         (Opaque, "#/properties/thing", "add a validator"),
         (tuple[int, Opaque], "#/$defs/Opaque/properties/thing", "add a validator"),
         (tuple[where(int, gt=1, lt=2)], "#/prefixItems/0", "no number"),
-        (where(set[list[int]], min_length=1), "#/items", "cannot be hashed"),
+        (where(set[list[int]], min_length=1), "#/items", "cannot hash"),
         (where(set[frozenset[int]], min_length=2), "#/items", 'on_unsupported="relax"'),
         (list[constr(pattern=re.compile(r"(a)\1"))], "#/items/pattern", 'on_unsupported="relax"'),
     ],

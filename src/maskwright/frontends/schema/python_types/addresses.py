@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import NameEmail, TypeAdapter
 
 from maskwright.frontends.schema.formats import format_term
-from maskwright.frontends.schema.python_types.context import Context, Core, Json, fixed, judge
+from maskwright.frontends.schema.python_types.context import Context, Core, Json, NoValue, fixed, judge
 from maskwright.frontends.schema.python_types.strings import of_form
 from maskwright.grammar import terms
 from maskwright.grammar.terms import ANY_TEXT, Term, concat, meet, one_of, optional, repeat, text, union
@@ -97,6 +97,8 @@ def email(validate: Any, inner: Core, context: Context) -> Json:
 
 
 def named_email(validate: Any, inner: Core, context: Context) -> Json:
+    if context.hashed and NameEmail.__hash__ is None:
+        raise NoValue(context.place, "a NameEmail cannot be hashed, so it is no key and in no set")
     address, word = _emails(is_normal=context.canonical), f"[{_ATOM}{_LETTERS}{'.' * _names_have_dots()}]+"
     quoted = terms.NOTHING if context.canonical else fixed(f'"[{_ATOM}{_LETTERS} .,@]+"')
     names = meet([union(fixed(f"{word}(?: {word})*"), quoted)], most=_LONGEST_EMAIL)

@@ -85,7 +85,8 @@ def encoded(decode: Any, inner: Core, context: Context) -> Json:
     context = replace(context.enforcing(LENGTHS), constraints=())
     while inner["type"] == "function-after":  # Some releases decode a string in two steps.
         inner = inner["schema"]
-    if alphabet is None:
+    is_decoded_twice = inner["type"] == "bytes" and context.config.get("val_json_bytes", "utf8") != "utf8"
+    if alphabet is None or is_decoded_twice:
         context.needs_python(decode.__self__.encoder.decode)
         return context.read(inner, context)
     if decode.__name__ == "decode":

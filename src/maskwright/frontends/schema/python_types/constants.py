@@ -25,7 +25,12 @@ def boolean(schema: Core, context: Context) -> Json:
 
 
 def literal(schema: Core, context: Context) -> Json:
-    return _listed(schema, schema["expected"], context)
+    values = schema["expected"]
+    if context.as_python and context.is_key:
+        values = [value for value in values if isinstance(value, str)]
+    if context.canonical:
+        values = dict.fromkeys(values)  # 1 and True are one value.
+    return _listed(schema, values, context)
 
 
 def enum(schema: Core, context: Context) -> Json:
@@ -39,8 +44,6 @@ def enum(schema: Core, context: Context) -> Json:
 
 
 def _listed(schema: Core, values: Iterable[Any], context: Context) -> Json:
-    if context.canonical and schema["type"] == "literal":
-        values = dict.fromkeys(values)  # 1 and True are one value.
     checked = context.with_checks(schema)
     accepts = judge({"type": "dict", "keys_schema": checked} if context.is_key else checked, context.config)
     kept: list[Any] = []
@@ -53,7 +56,9 @@ def _listed(schema: Core, values: Iterable[Any], context: Context) -> Json:
         if accepts(text) or context.rewritten:
             kept += json.loads(text) if context.is_key else [json.loads(text)]
     if not kept:
-        raise NoValue(context.place, "Pydantic reads none of these values from JSON; make them strings or integers")
+        raise NoValue(
+            context.place, "Pydantic reads none of these values from JSON; use strings or integers, or enums of them"
+        )
     return _spelled(kept, context)
 
 

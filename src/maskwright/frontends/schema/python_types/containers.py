@@ -26,7 +26,7 @@ def optional(schema: Core | None, context: Context, *, is_needed: bool) -> Json 
 
 def _check_hashable(schema: Core, context: Context) -> None:
     if context.hashed and schema["type"] not in _HASHABLE:
-        raise NoValue(context.place, f"a {schema['type']} cannot be hashed, so no set holds one")
+        raise NoValue(context.place, f"Python cannot hash this {schema['type']}, so it is no key and in no set")
 
 
 def _counts(noun: str, least: int, most: int | None) -> Json:
@@ -90,7 +90,7 @@ def mapping(schema: Core, context: Context) -> Json:
     """A key that parses as an earlier one takes its place, which matters only to `min_length`."""
     _check_hashable(schema, context)
     least, most = context.lengths(schema)
-    of_keys = context.inside("propertyNames", is_key=True, hashed=False, canonical=context.canonical or least > 1)
+    of_keys = context.inside("propertyNames", is_key=True, hashed=True, canonical=context.canonical or least > 1)
     keys = optional(schema.get("keys_schema"), of_keys, is_needed=least > 0)
     values = optional(schema.get("values_schema"), context.inside("additionalProperties"), is_needed=least > 0)
     written = {"type": "object", "additionalProperties": values, **_counts("Properties", least, most)}

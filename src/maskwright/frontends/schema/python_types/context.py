@@ -65,16 +65,20 @@ class Context:
     constraints: tuple[Constraint, ...] = ()
     tags: tuple[tuple[Path, ...], ...] = ()
     """For each tagged union that has chosen this part, the paths at which it looks for the tag."""
+    declared: tuple[str, ...] = ()
+    """The names of a dataclass's fields, in the order in which Pydantic writes them."""
     is_key: bool = False
     """The value is a dict's key, and so written as a string."""
     hashed: bool = False
-    """The value is, or is inside, an item of a set."""
+    """The value is, or is inside, a key or an item of a set."""
     canonical: bool = False
     """Values are counted once they are parsed, so no two spellings may give equal ones."""
     mixed: bool = False
     """The value is one of a union's alternatives, and may be equal to a number of another type."""
     rewritten: bool = False
     """A function of the user's sees the value first, and may turn it into any other."""
+    as_python: bool = False
+    """A function of Pydantic's sees it first. It then arrives as Python objects, which strict mode does not convert."""
 
     @property
     def work(self) -> Work:
@@ -90,7 +94,8 @@ class Context:
         place = self.place
         for step in steps:
             place = place, step
-        return replace(self, **{"place": place, "constraints": (), "tags": (), "is_key": False, **changes})
+        fresh: dict[str, Any] = {"constraints": (), "tags": (), "declared": (), "is_key": False}
+        return replace(self, place=place, **(fresh | changes))
 
     def enforcing(self, names: Collection[str] = ()) -> Context:
         """For a part that enforces only these constraints from outside. Any others are left to Python."""

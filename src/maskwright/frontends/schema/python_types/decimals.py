@@ -63,8 +63,8 @@ def _digit_limits(digits: int | None, places: int | None) -> Iterator[NumberShap
 
 def _signed(shape: NumberShape, unit: Exact) -> Iterator[tuple[Term, int, int]]:
     """For each sign, the least and the greatest size of a number other than zero, in units."""
-    cap = math.ceil(10**MOST_DIGITS / Fraction(unit)) - 1
     first, last = shape.multiples(unit)
+    cap = max(math.ceil(10**MOST_DIGITS / Fraction(unit)) - 1, 10 * abs(first or 0), 10 * abs(last or 0))
     first, last = -cap if first is None else first, cap if last is None else last
     yield terms.EMPTY, max(first, 1), last
     yield _MINUS, max(-last, 1), -first

@@ -83,7 +83,7 @@ def _sizes(low: int, high: int, step: int, context: Context) -> Term:
 
 def _count(low: int, high: int, unit: int, letter: str, step: int) -> Term:
     """A count of one unit, of a length from `low` to `high` that is a multiple of `step`. Zero is left out."""
-    if unit == _SECOND:
+    if unit == _SECOND and step % _SECOND:
         counts = terms.decimal(max(low, 1), high, modulus=step, scale=6, places=(0, 6))
     else:
         counts = terms.decimal(max(-(-low // unit), 1), high // unit, modulus=step // math.gcd(step, unit))

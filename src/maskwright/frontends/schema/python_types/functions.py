@@ -8,6 +8,7 @@ import operator
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from inspect import getclosurevars
 from typing import Any
 
 from maskwright.frontends.schema.python_types import addresses, binary, decimals, strings
@@ -15,13 +16,12 @@ from maskwright.frontends.schema.python_types.context import BOUNDS, LENGTHS, Co
 
 _ANY: Core = {"type": "any"}
 _CONSTRAINTS = {*BOUNDS, *LENGTHS, "multiple_of", "max_digits", "decimal_places"}
+_FUNCTIONS = ("function-before", "function-wrap", "function-plain", "function-after")
 _CONVERTERS = (collections.OrderedDict, collections.Counter, collections.deque)
 _ADDRESSES = [getattr(ipaddress, f"IPv{n}{kind}") for n in (4, 6) for kind in ("Address", "Interface", "Network")]
+_WRAP_CONTAINERS = ("defaultdict_validator", "dequeue_validator", "deque_validator")
 _CHECK_NOTHING = (
     "wrap_val",  # of URLs
-    "defaultdict_validator",
-    "dequeue_validator",
-    "deque_validator",
     "forbid_inf_nan_check",  # No grammar writes either.
     "_apply_constraint_with_incompatibility_info",
     "<lambda>",  # of secrets, and of `use_enum_values`
@@ -58,27 +58,48 @@ def _name(function: Any) -> str:
 
 def rewrites(schema: Core) -> bool:
     """Whether a function of the user's gets the input first. Then only the user knows what it takes."""
-    if schema["type"] in ("function-before", "function-wrap", "function-plain") and not _name(_function(schema)):
+    if schema["type"] in _FUNCTIONS and schema["type"] != "function-after" and not _name(_function(schema)):
         return True
     inner = schema.get("schema") or schema.get("json_schema")
     return schema["type"] != "json" and inner is not None and rewrites(inner)
 
 
+def _constraints(schema: Core) -> list[Constraint]:
+    """Those that Pydantic checks with a function, as the type has no place for them."""
+    keywords = getattr(schema["function"]["function"], "keywords", {})
+    if not (_name(_function(schema)) and keywords.keys() <= _CONSTRAINTS):
+        return []
+    step = {"type": "function-plain", "function": schema["function"]}
+    return [Constraint(keyword, value, step) for keyword, value in keywords.items()]
+
+
+def _is_known(schema: Core) -> bool:
+    return _name(_function(schema)) in (*_CHECK_NOTHING, *_KNOWN) or bool(_constraints(schema))
+
+
+def runs_users_code(part: Any) -> bool:
+    """Whether validating a part of a core schema may do so."""
+    if isinstance(part, dict):
+        if part.get("type") in _FUNCTIONS and not _is_known(part):
+            return True
+        part = [value for key, value in part.items() if key not in ("metadata", "serialization", "default")]
+    return isinstance(part, (list, tuple)) and any(map(runs_users_code, part))
+
+
 def validated(schema: Core, context: Context) -> Json:
     function, inner = _function(schema), schema.get("schema", _ANY)
     name = _name(function)
-    keywords = getattr(schema["function"]["function"], "keywords", {})
-    if name and keywords and keywords.keys() <= _CONSTRAINTS:
-        step = {"type": "function-plain", "function": schema["function"]}
-        found = [Constraint(keyword, value, step) for keyword, value in keywords.items()]
+    if found := _constraints(schema):
         return context.read(inner, replace(context, constraints=(*context.constraints, *found)))
     if name in _CHECK_NOTHING or _only_converts(function):
         return context.read(inner, context)
+    if name in _WRAP_CONTAINERS:
+        return context.read(inner, replace(context, as_python=True))
     if name in _KNOWN:
         return _KNOWN[name](function, inner, context)
     if written := addresses.internet(function.__name__ if function in _ADDRESSES else name, inner, context):
         return written
-    context.needs_python(function)
+    context.needs_python(_predicate(function) if name == "val_func" else function)
     if name == "import_string":
         return strings.import_path(context)
     if schema["type"] == "function-after":
@@ -89,6 +110,11 @@ def validated(schema: Core, context: Context) -> Json:
 def _only_converts(function: Any) -> bool:
     is_secret = hasattr(function, "get_secret_value") and is_pydantics(function.__init__)
     return is_secret or function in _CONVERTERS or isinstance(function, operator.attrgetter)
+
+
+def _predicate(check: Any) -> Any:
+    """The user's function, in the one that Pydantic makes of a `Predicate`."""
+    return getattr(getclosurevars(check).nonlocals.get("annotation"), "func", check)
 
 
 def _input(schema: Core) -> Core:

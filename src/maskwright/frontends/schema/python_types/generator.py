@@ -34,6 +34,11 @@ def document_of(adapter: TypeAdapter[Any], formulas: Formulas) -> Json:
         raise refusal(error.place, error.reason) from None
 
 
+def _stay_as_parsed(context: Context) -> tuple[str, ...]:
+    scalars = "any", "str", "nullable", "union"
+    return scalars if context.is_key else (*scalars, "none", "bool", "int", "float", "list", "dict")
+
+
 class Generator(Readable):
     def __init__(self, context: Context, named: dict[str, Core]) -> None:
         super().__init__()
@@ -79,6 +84,8 @@ class Generator(Readable):
             context = context.enforcing(reader.constraints)
         if context.is_key and not reader.may_be_key:
             raise NoValue(context.place, f"Pydantic reads no {kind} from a key")
+        if context.as_python and context.option(schema, "strict") and kind not in _stay_as_parsed(context):
+            context.unchecked("strict", "only Python can tell what strict mode takes here, where it is not given JSON")
         return reader.read(schema, context)
 
     def _opened(self, schema: Core) -> Any:
@@ -87,7 +94,7 @@ class Generator(Readable):
 
     def _embedded(self, schema: Core, context: Context) -> Json:
         """`Json[T]`. Its content is a document of its own."""
-        inner = Generator(context.inside("contentSchema", hashed=False, canonical=False), self._named)
+        inner = Generator(context.inside("contentSchema", canonical=False, as_python=False), self._named)
         return embedded(inner.document(schema.get("schema") or {"type": "any"}), context)
 
     def _reference(self, schema: Core, context: Context) -> Json:

@@ -12,9 +12,10 @@ from maskwright.frontends.schema import numbers
 from maskwright.frontends.schema.numbers import ANY_NUMBER, INTEGER, Bound, Exact, NumberShape
 from maskwright.frontends.schema.numerals import canonical_term, check_step, numeral_term
 from maskwright.frontends.schema.places import Unsupported
-from maskwright.frontends.schema.python_types.context import Context, Core, Json, NoValue, fixed, judge, string
+from maskwright.frontends.schema.python_types.context import Context, Core, Json, NoValue, any_of, fixed, judge, string
 from maskwright.grammar.terms import ANY_TEXT, Term, concat, meet, one_of, optional, text, union
 
+_NOT_FINITE = ("Infinity", "-Infinity", "NaN")
 _EXACT_INTEGERS = 2**53
 _TOLERATED = 2**23
 """Below this, a multiple is at most one double away from the product that Pydantic works out, which it lets pass."""
@@ -84,7 +85,10 @@ def double(schema: Core, context: Context) -> Json:
         shape = shape._replace(numerals=ANY_TEXT)
     if not _takes_long_integers():
         shape = shape._replace(numerals=meet([shape.numerals or ANY_TEXT], [fixed("-?[0-9]{19,}")]))
-    return written(shape, context)
+    if context.config.get("ser_json_inf_nan") != "strings" or context.canonical or context.is_key:
+        return written(shape, context)
+    accepts = judge(context.with_checks(schema), context.config)
+    return any_of([written(shape, context), {"enum": [name for name in _NOT_FINITE if accepts(f'"{name}"')]}])
 
 
 @cache

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from typing import NamedTuple
 
 from maskwright.frontends.schema.python_types import (
@@ -43,10 +44,8 @@ def _lax_or_strict(schema: Core, context: Context) -> Json:
     chosen = schema["strict_schema" if context.option(schema, "strict") else "lax_schema"]
     if chosen["type"] != "chain":
         return context.read(chosen, context)
-    # The first step checks a container's type. If it does not parse the items too, they reach the last as they are.
-    if chosen["steps"][0].get("json_schema", {}).keys() == {"type"}:
-        context.unchecked("strict", "this release of Pydantic checks these items strictly as Python objects")
-    return context.read(chosen["steps"][-1], context)
+    # The first step checks a container's type, and the last one its items.
+    return context.read(chosen["steps"][-1], replace(context, as_python=True))
 
 
 _BY_KINDS = {

@@ -7,7 +7,7 @@ or the second, or the names that Pydantic writes. Were the choice free for each 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from inspect import isfunction, unwrap
 from typing import Any, NamedTuple
@@ -16,7 +16,11 @@ from pydantic_core import SchemaError, SchemaValidator
 
 from maskwright.frontends.schema.python_types.containers import optional, with_defaults
 from maskwright.frontends.schema.python_types.context import Context, Core, Json, NoValue, Path, any_of
-from maskwright.frontends.schema.python_types.functions import is_pydantics
+from maskwright.frontends.schema.python_types.functions import is_pydantics, runs_users_code
+
+_NO_CONFIG: Core = {}
+"""Always this one, since definitions are told apart by their config's identity."""
+_EMPTY_FACTORIES = (list, dict, set, frozenset, tuple, str, bytes, int)
 
 
 class _Field(NamedTuple):
@@ -56,8 +60,8 @@ def instance(schema: Core, context: Context) -> Json:
         if getattr(method, "__name__", None) != "init_private_attributes":
             context.needs_python(method)
     hashed = context.hashed and not _is_handwritten(owner.__hash__)
-    inner = replace(context, config=schema.get("config", {}), constraints=(), hashed=hashed)
-    return context.read(schema["schema"], inner)
+    inner = replace(context, config=schema.get("config", _NO_CONFIG), constraints=(), hashed=hashed)
+    return context.read(schema["schema"], replace(inner, declared=tuple(getattr(owner, "__dataclass_fields__", ()))))
 
 
 def _is_handwritten(method: Any) -> bool:
@@ -71,7 +75,7 @@ def _is_handwritten(method: Any) -> bool:
 def typed_dict(schema: Core, context: Context) -> Json:
     if context.hashed:
         raise NoValue(context.place, "a dict cannot be hashed, so no set holds one")
-    return fields(schema, replace(context, config=schema.get("config", {})))
+    return fields(schema, replace(context, config=schema.get("config", _NO_CONFIG)))
 
 
 def fields(schema: Core, context: Context) -> Json:
@@ -79,7 +83,13 @@ def fields(schema: Core, context: Context) -> Json:
     named = given.items() if isinstance(given, dict) else [(field["name"], field) for field in given]
     extra = context.option(schema, "extra_behavior", "extra_fields_behavior")
     read = [_field(name, field, schema, extra, context) for name, field in named]
-    return _object(read, _extras(schema, extra, read, context), context)
+    # In the core schema and in the JSON Schema, the fields that take only a keyword come last.
+    ranks = {name: rank for rank, name in enumerate(context.declared)}
+    orders = [sorted(read, key=lambda field: ranks.get(field.name, 0))]
+    if orders[0] != read and not context.canonical:
+        orders.append(read)
+    extras = _extras(schema, extra, read, context)
+    return any_of([_object(order, extras, context) for order in orders])
 
 
 def arguments(schema: Core, context: Context) -> Json:
@@ -107,8 +117,8 @@ def _field(name: str, field: Core, schema: Core, extra: str | None, context: Con
     required = field["schema"]["type"] != "default"
     if field["type"] == "typed-dict-field":
         required = field.get("required", required and schema.get("total", True))
-    is_ignored = field.get("init") is False
-    required = (required or context.canonical or _has_invalid_default(field["schema"], context)) and not is_ignored
+    is_ignored, inner = field.get("init") is False, context.inside("properties", paths[0][0])
+    required = (required or context.canonical or _has_invalid_default(field["schema"], inner)) and not is_ignored
     for tag in context.tags:
         if (name,) in tag or not set(tag).isdisjoint(paths):
             shared = [path for path in paths if path in tag]
@@ -116,7 +126,6 @@ def _field(name: str, field: Core, schema: Core, extra: str | None, context: Con
             has_one_value = not required and len(field["schema"].get("schema", {}).get("expected", ())) == 1
             paths = (*shared, *tag) if not shared or (has_one_value and extra != "forbid") else tuple(shared)
             required = True
-    inner = context.inside("properties", paths[0][0])
     value = False if is_ignored and extra == "forbid" else optional(field, inner, is_needed=required)
     by_alias = (field.get("serialization_alias") or name,)
     dumped = (by_alias,) if context.config.get("serialize_by_alias") else ((name,), by_alias)
@@ -132,25 +141,23 @@ def _lookups(name: str, field: Core, config: Core) -> tuple[Path, ...]:
 
 
 def _has_invalid_default(schema: Core, context: Context) -> bool:
-    """Only a default that needs no function and no definition to validate is tried."""
-    if schema["type"] != "default" or "default" not in schema or not context.option(schema, "validate_default"):
+    """Whether the field cannot be left out, as far as that can be tried without running the user's code."""
+    if schema["type"] != "default" or not context.option(schema, "validate_default"):
         return False
-    if schema.get("on_error", "raise") != "raise" or any(kind.startswith("function") for kind in _kinds(schema)):
+    if schema.get("on_error", "raise") != "raise" or runs_users_code(schema["schema"]):
+        return False
+    factory = schema.get("default_factory")
+    if factory not in (None, *_EMPTY_FACTORIES):
+        context.needs_python(factory)
+        return False
+    default, inner = factory() if factory else schema.get("default"), schema["schema"]
+    if default is None and inner["type"] == "nullable":
         return False
     config: Any = context.config
     try:
-        return not SchemaValidator(schema["schema"], config).isinstance_python(schema["default"])
-    except SchemaError:
+        return not SchemaValidator(inner, config).isinstance_python(default)
+    except (SchemaError, TypeError):  # It refers to a definition, or a constraint does not apply to it.
         return True
-
-
-def _kinds(part: Any) -> Iterator[str]:
-    if isinstance(part, dict):
-        yield str(part.get("type"))
-        part = [value for key, value in part.items() if key not in ("metadata", "serialization", "default")]
-    if isinstance(part, (list, tuple)):
-        for each in part:
-            yield from _kinds(each)
 
 
 def _extras(schema: Core, extra: str | None, read: list[_Field], context: Context) -> Json:

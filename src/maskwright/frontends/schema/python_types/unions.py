@@ -13,14 +13,14 @@ _SCALARS: Core = {"type": "union", "choices": [{"type": kind} for kind in ("none
 
 def anything(schema: Core, context: Context) -> Json:
     """Lists and dicts cannot be hashed."""
-    return context.read(_SCALARS, replace(context, constraints=())) if context.hashed else {}
+    return context.read(_SCALARS, context) if context.hashed and not context.is_key else {}
 
 
 def python_only(schema: Core, context: Context) -> Json:
     if "schema" in schema:  # A sentinel beside another type.
         return context.read(schema["schema"], context)
     if schema.get("cls") is Hashable:
-        return anything(schema, replace(context, hashed=True))
+        return anything(schema, replace(context.enforcing(), hashed=True))
     if context.rewritten and schema["type"] != "missing-sentinel":
         return {}
     wanted = getattr(schema.get("cls"), "__name__", schema["type"])

@@ -41,7 +41,10 @@ def _is_wish(hook: Any) -> bool:
 
 
 def replaces(plain: Json, wished: Json) -> bool:
-    return not plain or any(wished.get(keyword) != plain[keyword] for keyword in _VALIDATING.intersection(plain))
+    """Whether `wished` describes other values, and does not just add to `plain` or touch up its parts."""
+    before, after = _VALIDATING.intersection(plain), _VALIDATING.intersection(wished)
+    is_changed = any(plain[keyword] != wished[keyword] for keyword in before & after & {"type", "format", "enum"})
+    return bool(after) and (not before or not before <= after or is_changed)
 
 
 def narrowed(enforced: Json, plain: Json, wished: Json) -> Json:
