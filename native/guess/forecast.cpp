@@ -24,13 +24,16 @@ Forecast::Forecast(const Manner& manner, Parser& parser, Outlook& outlook, const
 }
 
 u32 Forecast::next_token() {
-  for (std::size_t wanted; can_go_on_ && text_.size() < (wanted = cut_ + manner_.cutter.reach(uncut()));) {
+  while (can_go_on_) {
+    const std::size_t wanted = cut_ + manner_.cutter.reach(uncut());
+    if (text_.size() >= wanted) break;
     while (can_go_on_ && text_.size() < wanted) can_go_on_ = step();
   }
   if (cut_ >= likely_) return take_whole_token();
   const u32 token = manner_.cutter.first_token(last_token_, uncut());
   cut_ += parser_.store.trie.spelling(token).size();
-  return last_token_ = cut_ <= likely_ ? token : kNoToken;
+  last_token_ = token;
+  return cut_ <= likely_ ? token : kNoToken;
 }
 
 // Where the grammar names a token by its id.
@@ -40,20 +43,28 @@ u32 Forecast::take_whole_token() {
   if (!token || parser_.stops.has(*token)) return kNoToken;
   position_ = parser_.after_token(position_, *token, false);
   can_go_on_ = true;
-  return last_token_ = *token;
+  last_token_ = *token;
+  return last_token_;
 }
 
 bool Forecast::step() {
   outlook_.look(position_);
-  if (outlook_.bytes.empty()) return outlook_.has_gap && !outlook_.can_stop && add_gap('a');
+  if (outlook_.bytes.empty()) {
+    const bool needs_gap = outlook_.has_gap && !outlook_.can_stop;
+    return needs_gap && add_gap('a');
+  }
   const Odds::Entry choice = choose();
   const bool is_likely = choice.byte != Odds::kOther && chance_ * choice.weight >= least_chance_;
   const bool is_followed = is_likely || choice.weight >= kWorthFollowing;
-  const char byte = is_followed || (choice.byte != Odds::kOther && !outlook_.has_wide) ? choice.byte : plainest_byte();
+  // A byte that is not followed only stands for those that may come.
+  const bool is_typical = is_followed || (choice.byte != Odds::kOther && !outlook_.has_wide);
+  const char byte = char(is_typical ? choice.byte : plainest_byte());
   if (outlook_.has_gap_before(byte)) add_gap(byte);
   if (!append({&byte, 1}, is_followed ? choice.weight : 0)) return false;
   trail_.add(outlook_, byte);
-  return is_followed && likely_ > cut_ ? text_.size() < likely_ + kOvershoot : text_.size() == likely_;
+  const std::size_t overshoot = text_.size() - likely_;
+  const bool may_move_a_cut = is_followed && likely_ > cut_ && overshoot < kOvershoot;
+  return !overshoot || may_move_a_cut;
 }
 
 bool Forecast::append(std::string_view bytes, float chance) {
@@ -73,11 +84,11 @@ bool Forecast::add_gap(u8 next) {
   expected.gap.append_rest(trail_.margin.gap(), blanks);
   if (blanks.empty() && outlook_.bytes.empty()) blanks += ' ';
   const bool is_doubtful = text_.empty() && !expected.is_seen && is_ruled_out(blanks.empty() ? next : blanks[0]);
-  // A gap after a value depends on the byte after it, so it is no likelier than that.
   const std::size_t likely = likely_;
   if (!append(blanks, is_doubtful ? kOutOfPlace : expected.chance)) return false;
   const u8 last = trail_.margin.last_byte();
-  if (last != ':' && last != ',' && !is_opener(last) && !outlook_.bytes.empty()) likely_ = likely;
+  const bool depends_on_next = last != ':' && last != ',' && !is_opener(last) && !outlook_.bytes.empty();
+  if (depends_on_next) likely_ = likely;  // It becomes likely only with that byte.
   for (const u8 blank : blanks) trail_.margin.add_blank(blank);
   return !blanks.empty();
 }
@@ -102,19 +113,21 @@ Odds::Entry Forecast::choose() {
   return odds_.best();
 }
 
-// That a value which could end here does.
+// That a value which could end here does. Names and short strings end after few words, and prose with a sentence.
 float Forecast::chance_of_ending() const {
-  const u8 last = u8(trail_.last_bytes);
+  constexpr u32 kLongestName = 4;  // tokens
   if (!trail_.value_bytes) return 0.02f;
   if (!trail_.is_between_tokens) return 0.1f;
-  if (!outlook_.in_text.has('a') && is_digit(last)) {
-    const bool has_run_out_of_digits = manner_.cutter.would_absorb(last_token_, '0');
-    return has_run_out_of_digits ? 0.8f : 0.3f;
-  }
+  const u8 last = u8(trail_.last_bytes);
+  const bool is_number = !outlook_.in_text.has('a') && is_digit(last);
+  if (is_number) return manner_.cutter.would_absorb(last_token_, '0') ? 0.8f : 0.3f;
   if (!outlook_.in_key.empty()) return is_letter(last) ? 0.55f : 0.1f;
-  const bool is_prose = !trail_.key() || trail_.value_tokens > 4;
-  if (last == '.') return trail_.key() && is_prose ? 0.5f : 0.05f;
-  return !is_letter(last) && !is_digit(last) ? 0.03f : is_prose ? 0.08f : 0.33f;
+  const bool is_prose = !trail_.key() || trail_.value_tokens > kLongestName;
+  const bool is_prose_in_value = is_prose && trail_.key();
+  if (last == '.') return is_prose_in_value ? 0.5f : 0.05f;
+  const bool ends_word = is_letter(last) || is_digit(last);
+  if (!ends_word) return 0.03f;
+  return is_prose ? 0.08f : 0.33f;
 }
 
 // How much more often than its rivals a byte is written, whatever the grammar.
