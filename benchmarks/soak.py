@@ -2,14 +2,15 @@
 
     python -m benchmarks.soak [--model llava|omni] [--requests 2000] [--clients 8] [--seed 0]
 
-traffic.py has the kinds of request. Most have a new schema, as a response format or as a forced tool, on one of the four
-routes, whole or streamed. It fails on a 5xx, an unexpected status, a finished reply that is not valid, a lane that is
-never freed, or memory that still grows over the last third of the run.
+traffic.py has the kinds of request. Most have a new schema, as a response format or as a forced tool, on one of the
+four routes, whole or streamed. It fails on a 5xx, an unexpected status, a finished reply that is not valid, a lane that
+is never freed, or memory that still grows from the middle third of the run to the last.
 """
 
 import argparse
 import random
 import tempfile
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -20,6 +21,7 @@ import httpx
 import psutil
 
 from benchmarks import traffic
+from maskwright.server.memory import TRIM_SECONDS
 from tests.server.checkpoints import save_llava, save_omni
 from tests.server.running import COMPLETIONS, as_command, wait_until
 
@@ -69,6 +71,7 @@ def main():
             seeds = [f"{arguments.seed}-{number}" for number in range(sample, arguments.requests, SAMPLES)]
             counts.update(pool.map(partial(exchange, client, kinds), seeds))
             wait_until(lambda: client.metric("maskwright_running") + client.metric("maskwright_waiting") == 0)
+            time.sleep(TRIM_SECONDS + 0.5)
             memory.append(megabytes(client.process.pid))
         busy = pool.submit(client.whole, {"prompt": "Count.", "guided_regex": "[0-9]{500}", "n": LANES}, COMPLETIONS)
         wait_until(lambda: client.metric("maskwright_running") == LANES)
@@ -82,7 +85,7 @@ def main():
     growth = median(memory[-third:]) / median(memory[-2 * third : -third])
     print(f"\nAll {LANES} lanes were freed, and then used at once.")
     print(
-        f"Resident MB: {', '.join(f'{each:.0f}' for each in memory)}; {growth - 1:+.1%} from the middle third to the last."
+        f"Resident MB: {', '.join(f'{each:.0f}' for each in memory)}; {growth - 1:+.1%} in the last third."
     )
     raise SystemExit(any(name.isupper() for name in +counts) or growth > MOST_GROWTH)
 

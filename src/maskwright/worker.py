@@ -141,12 +141,18 @@ def _answer(request: list[bytes]) -> list[bytes]:
         return _fields("error", blamed.__name__, message, *details)
 
 
-def serve(requests: IO[bytes], answers: IO[bytes], answer: Callable[[list[bytes]], list[bytes]]) -> None:
-    """A child's life."""
+def serve(
+    requests: IO[bytes],
+    answers: IO[bytes],
+    answer: Callable[[list[bytes]], list[bytes]],
+    tidy: Callable[[], None] = lambda: None,
+) -> None:
+    """A child's life. `tidy` follows each answer."""
     try:
         send(answers, _fields("maskwright", PROTOCOL, _core.STORED_VERSION, _core.VERSION))
         while True:
             send(answers, answer(receive(requests)))
+            tidy()
     except (EOFError, ConnectionError):
         os._exit(0)  # Nothing is left to save, and the parent may be waiting.
 

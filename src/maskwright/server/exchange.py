@@ -68,6 +68,7 @@ class Exchange(Response):
                 self._response = refusal(self._route, fault)
         finally:
             self._data.clear()
+            self._service.trimmer.trim_soon()
             self._service.metrics.requests.labels(self._route, status).inc()
         if self._stream:
             await self._stream.close()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -39,6 +40,9 @@ def serve(settings: Settings) -> int:
         # uvicorn drains on these signals, and then raises them again for the handlers that it found.
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: server.stop())
+        # What is loaded stays. Walking it would stall every reply, and so Python would put off collecting any cycle.
+        gc.collect()
+        gc.freeze()
         print(f"Serving {settings.served_name} at {server.url}", file=sys.stderr, flush=True)
         server.run()
     if server.service.decoder.failure:

@@ -28,13 +28,14 @@ from maskwright.limits import Limits
 from maskwright.server.admission import SMALL_BODY_BYTES
 from maskwright.server.faults import Fault
 from maskwright.server.intake import Intake, Prepared
+from maskwright.server.memory import trim
 from maskwright.server.protocols.protocol import Recall
 from maskwright.server.settings import Settings
 
 if TYPE_CHECKING:
     from maskwright.server.vision import Vision
 
-_QUICK_SECONDS = 0.3
+_QUICK_SECONDS, _COSTLY_SECONDS = 0.3, 0.02
 """Of CPU time."""
 _RECALL, _RESULT, _SLOW = b"recall", b"result", b"slow"
 
@@ -197,4 +198,13 @@ def _work(connection: socket.socket, parts: bytes, cpu_seconds: float) -> None:
         except Exception:
             return [_RESULT, pickle.dumps(RuntimeError(f"in a worker process:\n{traceback.format_exc()}"))]
 
-    worker.serve(stream, stream, answer)
+    def tidy() -> None:
+        """After a costly request, whose error may be in a cycle with its whole body."""
+        nonlocal last_answer
+        if time.process_time() - last_answer > _COSTLY_SECONDS:
+            gc.collect()
+            trim()
+        last_answer = time.process_time()
+
+    last_answer = time.process_time()
+    worker.serve(stream, stream, answer, tidy)

@@ -20,6 +20,7 @@ from maskwright.server.admission import Admission
 from maskwright.server.events import Event, Generation, Reply
 from maskwright.server.faults import Fault
 from maskwright.server.intake import Prepared, in_own_words
+from maskwright.server.memory import Trimmer
 from maskwright.server.metrics import Metrics
 from maskwright.server.preparing import Preparer
 from maskwright.server.replies import ReplyReader
@@ -47,7 +48,7 @@ class Service:
         self.metrics = Metrics(decoder, vocabulary)
         self._vocabulary, self._sampling, self._preparer = vocabulary, sampling, preparer
         self.chat = preparer.chat
-        self.admission = Admission(settings)
+        self.admission, self.trimmer = Admission(settings), Trimmer()
         self.store = Store(settings.store_bytes, settings.store_seconds)
 
     async def prepare(self, route: str, body: bytearray) -> Prepared | bytes:
