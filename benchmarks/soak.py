@@ -84,9 +84,7 @@ def main():
     third = SAMPLES // 3
     growth = median(memory[-third:]) / median(memory[-2 * third : -third])
     print(f"\nAll {LANES} lanes were freed, and then used at once.")
-    print(
-        f"Resident MB: {', '.join(f'{each:.0f}' for each in memory)}; {growth - 1:+.1%} in the last third."
-    )
+    print(f"Resident MB: {', '.join(f'{each:.0f}' for each in memory)}; {growth - 1:+.1%} in the last third.")
     raise SystemExit(any(name.isupper() for name in +counts) or growth > MOST_GROWTH)
 
 

@@ -115,6 +115,7 @@ def random_request(chance, schema):
     route = chance.choice([CHAT, COMPLETIONS, RESPONSES, MESSAGES])
     body = spell(route, sentence(chance), schema, chance.random() < 0.4)
     body |= {"stream": chance.random() < 0.5, "seed": chance.getrandbits(32), "top_p": chance.choice([1, 0.9])}
+    body |= chance.choice([{}, {}, {"drafts": False}, {"cache_salt": word(chance)}, {"logit_bias": {"70": 3}}])
     return route, body | chance.choice([{"max_tokens": 60}, {"max_tokens": 400, "grammar_budget": True}])
 
 
@@ -164,8 +165,10 @@ def abandoned(client, chance):
     route, body = random_request(chance, random_object(chance))
     if chance.random() < 0.5:
         with client.stream("POST", route, json=body | {"stream": True}) as stream:
+            if not stream.is_success:
+                raise Failure(f"{stream.status_code} {stream.read()}")
             next(stream.iter_lines())
-        return "abandoned" if stream.is_success else f"UNEXPECTED {stream.status_code}"
+        return "abandoned"
     try:
         expect(client.post(route, json=body, timeout=chance.uniform(0.002, 0.03)))
     except httpx.TimeoutException:
@@ -198,10 +201,20 @@ def conversation(client, chance):
 
 def batch(client, chance):
     prompts, count = [sentence(chance) for _ in range(chance.randint(1, 5))], chance.randint(1, 2)
-    body = {"prompt": prompts, "n": count, "max_tokens": 3, "logprobs": 2}
+    body = {"prompt": prompts, "n": count, "max_tokens": 3, "logprobs": 2, "echo": chance.random() < 0.5}
     if len(expect(client.post(COMPLETIONS, json=body)).json()["choices"]) != len(prompts) * count:
         raise Failure("a choice is missing")
     return "a batch of prompts"
+
+
+def counted(client, chance):
+    text = sentence(chance)
+    tokens = expect(client.post("/tokenize", json={"prompt": text})).json()["tokens"]
+    if expect(client.post("/detokenize", json={"tokens": tokens})).json()["prompt"] != text:
+        raise Failure(f"the tokens of {text!r} spell another text")
+    route, tail = chance.choice([(MESSAGES, "count_tokens"), (RESPONSES, "input_tokens")])
+    expect(client.post(f"{route}/{tail}", json=spell(route, text, random_object(chance), as_tool=True)))
+    return "tokens counted"
 
 
 KINDS = {
@@ -213,5 +226,6 @@ KINDS = {
     silent: 3,
     conversation: 4,
     batch: 3,
+    counted: 3,
 }
 """With their weights."""

@@ -36,6 +36,8 @@ class Child:
             raise
         self._stream = cast(IO[bytes], self._socket.makefile("rwb"))
         self._has_spoken = False
+        self.is_spent = False
+        """Whether it is to be ended when it is given back."""
 
     @property
     def has_ended(self) -> bool:
@@ -104,7 +106,7 @@ class Children:
                 with self._lock:
                     self.lent.add(child)
                 yield child
-                is_well = True
+                is_well = not child.is_spent
             finally:
                 with self._lock:
                     self.lent.remove(child)

@@ -24,7 +24,7 @@ def overflow(prepare, request, context):
     return int(tokens)
 
 
-@pytest.mark.parametrize("text", ["Hello.", "many words <|end|> " * 3000, " " * 40_000], ids=range(3))
+@pytest.mark.parametrize("text", ["Hello.", "many words <|end|> " * 3000, " " * 140_000], ids=range(3))
 def test_the_bound_is_exact(text):
     chat = chat_for("hermes")
     for prepare, request in [(chat.prepare, said(text)), (chat.prepare_completion, {"prompt": text})]:
@@ -50,7 +50,7 @@ def test_a_long_text_is_refused_by_its_start_and_before_the_compile(monkeypatch)
     assert max(lengths) < len(text) / 10
 
 
-@pytest.mark.parametrize("text", ["<left>" + " " * 50_000 + "a", "a" + " " * 50_000 + "<right>"], ids=range(2))
+@pytest.mark.parametrize("text", ["<left>" + " " * 150_000 + "a", "a" + " " * 150_000 + "<right>"], ids=range(2))
 def test_a_long_text_fits_if_the_tokenizer_drops_most_of_it(text):
     tokenizer = pickle.loads(pickle.dumps(chat_for("hermes").tokenizer))
     tokenizer.add_tokens([AddedToken("<left>", rstrip=True), AddedToken("<right>", lstrip=True)])

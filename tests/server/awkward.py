@@ -96,7 +96,7 @@ BODIES = {
     "empty lists as prompts": lambda size: Awkward(COMPLETIONS, _empty_lists(b"prompt", size), 400, TOO_MANY),
     "empty lists as input": lambda size: Awkward(RESPONSES, _empty_lists(b"input", size), 400, TOO_MANY),
     "empty lists in a hint": lambda size: Awkward(MESSAGES, _empty_lists(b"metadata", size), 400, TOO_MANY),
-    "brackets in a hint's text": lambda size: Awkward(CHAT, said(user='\\"[{:' * (size // 4)), 200),
+    "brackets in a hint's text": lambda size: Awkward(CHAT, said(user='\\"[{:' * (size // 7)), 200),
     "deep nesting": lambda size: Awkward(CHAT, b'{"messages": ' + b"[" * 100_000, 400, "recursion"),
     "a long chat": lambda size: Awkward(CHAT, said(_words(size), guided_regex="a"), 400, TOO_LONG),
     "a long prompt": lambda size: Awkward(COMPLETIONS, {"prompt": _words(size)}, 400, TOO_LONG),
@@ -117,6 +117,14 @@ BODIES = {
     "a huge temperature": lambda size: Awkward(CHAT, _with_number(b"temperature", b"1e999"), 400, "temperature"),
     "a tiny temperature": lambda size: Awkward(CHAT, _with_number(b"temperature", b"1e-320"), 200),
     "a huge limit": lambda size: Awkward(CHAT, said(max_tokens=10**400, guided_regex="a", grammar_budget=True), 200),
+    "empty lists to count": lambda size: Awkward(
+        f"{MESSAGES}/count_tokens", _empty_lists(b"tools", size), 400, TOO_MANY
+    ),
+    "a long text to tokenise": lambda size: Awkward("/tokenize", {"prompt": _words(size)}, 400, TOO_LONG),
+    "many ids to spell": lambda size: Awkward("/detokenize", {"tokens": [5] * (size // 6)}, 400, "send fewer"),
+    "many biases": lambda size: Awkward(CHAT, said(logit_bias=dict.fromkeys(range(size // 30), 1)), 400, "at most"),
+    "many stop tokens": lambda size: Awkward(CHAT, said(stop_token_ids=[5] * (size // 8)), 400, "stop_token_ids"),
+    "many prompts": lambda size: Awkward(COMPLETIONS, {"prompt": ["a"] * (size // 8)}, 400, "smaller batch"),
     "an ambiguous grammar": lambda size: Awkward(CHAT, said(guided_grammar=AMBIGUOUS), 200),
 }
 """Each takes about the size of the body, in bytes."""

@@ -84,6 +84,11 @@ def test_a_batch_takes_turns_in_the_places_that_there_are(server):
     assert [choice["index"] for choice in reply["choices"]] == [0, 1, 2] and reply["usage"]["prompt_tokens"] == 3
 
 
+def test_a_batch_is_refused_before_its_stream_if_a_late_prompt_leaves_no_room(server):
+    body = {"prompt": [[5], [5] * 3990], "guided_regex": "a{99}", "grammar_budget": True, "stream": True}
+    assert server.refusal(body, COMPLETIONS)["code"] == "context_length_exceeded"
+
+
 def test_a_failed_request_is_freed_without_the_collector(server):
     def exchanges():
         return sum(type(each) is Exchange for each in gc.get_objects())

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from maskwright.server import preparing
 from tests.server.awkward import BODIES, said
 from tests.server.bodies import OK, ask, shaped
 from tests.server.running import CHAT, COMPLETIONS, in_thread, wait_until
@@ -14,7 +15,7 @@ from tests.server.running import CHAT, COMPLETIONS, in_thread, wait_until
 
 @pytest.fixture(scope="module")
 def server(tiny_model_folder):
-    with in_thread(tiny_model_folder, context=4000, compile_workers=1, compile_seconds=5) as client:
+    with in_thread(tiny_model_folder, context=4000, compile_workers=1) as client:
         client.workers = client.server.service._preparer._general
         yield client
 
@@ -26,7 +27,6 @@ def chosen(client, word):
 @contextmanager
 def stuck(server, pool):
     """Holds the one general worker with a request, whose response it gives."""
-    chosen(server, "ready")
     [child] = server.workers.children.idle
     os.kill(child.process.pid, signal.SIGSTOP)
     response = pool.submit(server.post, CHAT, json=ask(response_format=shaped(OK)))
@@ -47,21 +47,32 @@ def test_a_batch_is_bounded_in_tokens(server):
     assert "1,048,576 tokens" in server.refusal({"prompt": [[5] * 3900] * 270}, COMPLETIONS)["message"]
 
 
-def test_a_stuck_compile_stalls_nobody_and_is_ended(server):
+def test_a_stuck_compile_stalls_nobody_and_is_ended(server, monkeypatch):
+    chosen(server, "ready")
+    monkeypatch.setattr(server.server.service._preparer, "_seconds", 3)
     with ThreadPoolExecutor(1) as pool, stuck(server, pool) as (child, response):
-        assert chosen(server, "other") == "other" and not response.done()
+        monkeypatch.undo()
+        assert chosen(server, "other") == "other"
+        assert not server.workers.children.idle  # So the quick worker answered.
         assert response.result().json()["error"]["code"] == "compile_timeout"
     assert child not in server.workers.children.idle
     assert chosen(server, "again") == "again"
 
 
 def test_a_slow_request_gives_the_quick_worker_back(server):
+    chosen(server, "ready")
     slow = said(guided_json={"properties": {f"k{number}": {"pattern": f"^a{number}.*b$"} for number in range(4000)}})
     with ThreadPoolExecutor(2) as pool, stuck(server, pool) as (child, first):
         second = pool.submit(server.post, CHAT, json=slow)
         wait_until(lambda: len(server.workers._open) == 2 or first.done())
         os.kill(child.process.pid, signal.SIGCONT)
         assert first.result().is_success and second.result().is_success
+
+
+def test_a_worker_that_has_grown_answers_and_is_replaced(server, monkeypatch):
+    chosen(server, "ready")
+    monkeypatch.setattr(preparing, "MOST_GROWTH", -(1 << 40))
+    assert chosen(server, "last") == "last" and not server.workers.children.idle
 
 
 def test_a_worker_that_died_is_replaced(server):

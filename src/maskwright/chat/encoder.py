@@ -20,6 +20,8 @@ from maskwright.errors import ContextError, RequestError, VocabularyError
 
 _CHARACTERS_PER_TOKEN = 6
 """More than ordinary text has, so that a prompt that fits is seldom tokenised twice."""
+_SHORT_TEXT = 1 << 17
+"""So many characters are tokenised in a moment, and give an exact count."""
 _CUT_TOKENS = 1024
 """Far more than a text can gain by being cut short, which changes only the tokens next to the cut."""
 
@@ -95,12 +97,13 @@ class PromptEncoder:
         _check_text(text, field)
         if most is None:
             return list(encode(text))
-        size = _CHARACTERS_PER_TOKEN * (most + _CUT_TOKENS)
-        while 2 * size < len(text):
+        size = enough = most + _CUT_TOKENS
+        is_long = len(text) > max(_CHARACTERS_PER_TOKEN * enough, _SHORT_TEXT)
+        while is_long and size < len(text):
             start = text[:size].rstrip() if self._swallows_blanks else text[:size]
-            if (count := len(encode(start))) > most + _CUT_TOKENS:
+            if (count := len(encode(start))) > enough:
                 raise ContextError.of(count * len(text) // size, most, field, "judging by its start")
-            size *= 2
+            size *= min(1 + enough // max(count, 1), _CHARACTERS_PER_TOKEN)
         if len(ids := list(encode(text))) > most:
             raise ContextError.of(len(ids), most, field)
         return ids

@@ -139,11 +139,18 @@ class Exchange(Response):
             async for event in events:
                 if self._stream:
                     self._stream.write(protocol.spell(generation, event))
-        self._service.store.put(protocol.kept(generation))
+
+        def finish() -> str:
+            self._service.store.put(protocol.kept(generation))
+            return "".join(protocol.closing(generation)) if self._stream else protocol.whole(generation)
+
+        # Spelling many log probabilities takes seconds.
+        has_scores = any(reply.scores or reply.prompt_scores for reply in generation.replies)
+        text = await asyncio.to_thread(finish) if has_scores else finish()
         if self._stream:
-            self._stream.write(protocol.closing(generation))
+            self._stream.write([text])
         else:
-            self._response = json_response(protocol.whole(generation))
+            self._response = json_response(text)
 
     def _fault(self, error: Exception) -> Fault:
         if isinstance(error, ClientDisconnect):

@@ -84,7 +84,7 @@ class Intake:
             prepared = Prepared(prepared.protocol, fault=fault)
         names = {name: own for name, own in request.names.items() if "[" not in name}
         left_out = request.left_out[:MOST_REPORTED]
-        prepared.protocol.request = replace(request, chat={}, prompts=(), names=names, left_out=left_out)
+        prepared.protocol.request = replace(request, model=None, chat={}, prompts=(), names=names, left_out=left_out)
         return prepared
 
     def recall(self, key: str) -> bytes | None:

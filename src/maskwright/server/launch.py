@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import logging
 import multiprocessing
 import os
@@ -22,10 +21,12 @@ from maskwright.decoding.ranks import Ranks, check_ranks, is_launched
 from maskwright.decoding.sampling import Sampling
 from maskwright.errors import MaskwrightError
 from maskwright.server.connections import HttpServer
-from maskwright.server.preparing import Preparer, ignore_stop_signals, load_chat
+from maskwright.server.memory import bound_kernels, freeze_loaded
+from maskwright.server.preparing import Preparer, load_chat
 from maskwright.server.service import Service
 from maskwright.server.settings import Settings
 from maskwright.server.vision import Vision
+from maskwright.server.working import ignore_stop_signals
 from maskwright.vocabulary import Vocabulary
 
 logger = logging.getLogger(__name__)
@@ -33,6 +34,7 @@ logger = logging.getLogger(__name__)
 
 def serve(settings: Settings) -> int:
     """Serves until SIGTERM or SIGINT, and returns the process's exit status."""
+    bound_kernels()
     if is_launched() and (rank := int(os.environ["RANK"])):
         _follow(settings, rank, "env://")
         return 0
@@ -40,9 +42,7 @@ def serve(settings: Settings) -> int:
         # uvicorn drains on these signals, and then raises them again for the handlers that it found.
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: server.stop())
-        # What is loaded stays. Walking it would stall every reply, and so Python would put off collecting any cycle.
-        gc.collect()
-        gc.freeze()
+        freeze_loaded()
         print(f"Serving {settings.served_name} at {server.url}", file=sys.stderr, flush=True)
         server.run()
     if server.service.decoder.failure:

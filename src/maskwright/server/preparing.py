@@ -1,4 +1,4 @@
-"""The worker processes in which requests are read, and the choice of one for each request.
+"""Starts the worker processes in which requests are read, and chooses one for each request.
 
 Reading is Python, or long calls that keep the GIL. In a thread it would stall the decoding thread, which needs the GIL
 again after every operator. So the server's process never looks into a body.
@@ -7,37 +7,32 @@ again after every operator. So the server's process never looks into a body.
 from __future__ import annotations
 
 import asyncio
-import gc
 import multiprocessing
 import pickle
-import signal
 import socket
 import time
-import traceback
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from types import FrameType
-from typing import IO, TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
-from maskwright import worker
 from maskwright.chat import ChatFormat
 from maskwright.children import Children, Process, Start
-from maskwright.errors import MaskwrightError
 from maskwright.limits import Limits
 from maskwright.server.admission import SMALL_BODY_BYTES
 from maskwright.server.faults import Fault
-from maskwright.server.intake import Intake, Prepared
-from maskwright.server.memory import trim
+from maskwright.server.intake import Prepared
 from maskwright.server.protocols.protocol import Recall
 from maskwright.server.settings import Settings
+from maskwright.server.working import RECALL, SLOW, work
 
 if TYPE_CHECKING:
     from maskwright.server.vision import Vision
 
-_QUICK_SECONDS, _COSTLY_SECONDS = 0.3, 0.02
+_QUICK_SECONDS = 0.3
 """Of CPU time."""
-_RECALL, _RESULT, _SLOW = b"recall", b"result", b"slow"
+MOST_GROWTH = 1 << 30
+"""Of a worker's memory, besides its caches of stated size. The front ends' own are bounded only in entries."""
 
 
 def load_chat(settings: Settings) -> ChatFormat:
@@ -54,12 +49,12 @@ class Preparer:
     request up unless it proves quick, so slow requests wait only for each other."""
 
     def __init__(self, chat: ChatFormat, settings: Settings, context: int, vision: Vision | None) -> None:
-        self.chat, self._seconds = chat, settings.compile_seconds
+        self.chat, self._seconds, self._cache_bytes = chat, settings.compile_seconds, settings.cache_bytes
         options = _chat_options(settings)
         options |= {"tool_style": chat.tool_style, "thinking_style": chat.thinking_style}
         make_chat = partial(ChatFormat, chat.tokenizer, chat.vocabulary, **options)
         modules = [
-            __name__,
+            work.__module__,
             "transformers.tokenization_utils_tokenizers",
             *([type(vision).__module__] if vision else []),
         ]
@@ -92,15 +87,16 @@ class Preparer:
                 child.wait_until_ready()
                 deadline = time.monotonic() + self._seconds
                 answer = child.ask([route.encode(), body], self._seconds)
-                while answer[0] == _RECALL:
+                while answer[0] == RECALL:
                     stored = recall(answer[1].decode())
                     answer = child.ask([] if stored is None else [stored], deadline - time.monotonic())
+                child.is_spent = int(answer[-1]) > MOST_GROWTH + 2 * self._cache_bytes
         except TimeoutError:
             reason = f"the prompt and grammar took more than {self._seconds:g} s to prepare; simplify the request"
             raise Fault(400, reason, code="compile_timeout") from None
         except ChildProcessError:
             raise Fault(500, "the process that was preparing this request died") from None
-        if answer[0] == _SLOW:
+        if answer[0] == SLOW:
             return None
         result: Prepared | bytes | Exception = pickle.loads(answer[1])
         if isinstance(result, Exception):
@@ -141,70 +137,10 @@ class _Workers:
         self._threads.shutdown()
 
 
-def ignore_stop_signals() -> None:
-    """A signal to the whole process group must leave the server's other processes running while it drains."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
-
-
 def _start(modules: list[str], parts: bytes, cpu_seconds: float, connection: socket.socket) -> Process:
     # Forking the server itself would copy its threads' locks and its GPU context. A fork server imports only once.
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(modules)
-    process = context.Process(target=_work, args=(connection, parts, cpu_seconds), daemon=True)
+    process = context.Process(target=work, args=(connection, parts, cpu_seconds), daemon=True)
     process.start()
     return Process(cast(int, process.pid), process.kill, process.join)
-
-
-class _Slow(BaseException):
-    """Like Ctrl-C, which the library and its core are built to survive."""
-
-
-def _give_up(_: int, frame: FrameType | None) -> None:
-    """An import that is cut short can leave its package broken, so it is waited for."""
-    if not any(caller.f_globals.get("__name__") == "importlib._bootstrap" for caller, _ in traceback.walk_stack(frame)):
-        raise _Slow
-    signal.setitimer(signal.ITIMER_PROF, _QUICK_SECONDS)
-
-
-def _work(connection: socket.socket, parts: bytes, cpu_seconds: float) -> None:
-    """A worker's life. It gives a request up after `cpu_seconds`, unless they are 0."""
-    ignore_stop_signals()
-    signal.signal(signal.SIGPROF, _give_up)
-    stream = cast(IO[bytes], connection.makefile("rwb"))
-    make_chat, settings, context, vision = pickle.loads(parts)
-    chat = make_chat()
-    gc.freeze()
-
-    def recall(key: str) -> bytes | None:
-        left, _ = signal.setitimer(signal.ITIMER_PROF, 0)  # A message must not be cut short.
-        worker.send(stream, [_RECALL, key.encode()])
-        stored = worker.receive(stream)
-        signal.setitimer(signal.ITIMER_PROF, left)
-        return stored[0] if stored else None
-
-    def answer(request: list[bytes]) -> list[bytes]:
-        try:
-            try:
-                signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
-                intake = Intake(chat, settings, context, vision, recall)
-                return [_RESULT, pickle.dumps(intake.take(request[0].decode(), request[1]))]
-            finally:
-                signal.setitimer(signal.ITIMER_PROF, 0)
-        except _Slow:
-            return [_SLOW]
-        except MaskwrightError as error:
-            return [_RESULT, pickle.dumps(Fault.of(error))]
-        except Exception:
-            return [_RESULT, pickle.dumps(RuntimeError(f"in a worker process:\n{traceback.format_exc()}"))]
-
-    def tidy() -> None:
-        """After a costly request, whose error may be in a cycle with its whole body."""
-        nonlocal last_answer
-        if time.process_time() - last_answer > _COSTLY_SECONDS:
-            gc.collect()
-            trim()
-        last_answer = time.process_time()
-
-    last_answer = time.process_time()
-    worker.serve(stream, stream, answer, tidy)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import asyncio
+import itertools
 import time
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 
 from maskwright.chat import Turn
 from maskwright.decoding.decoder import Decoder
@@ -66,25 +66,23 @@ class Service:
             raise prepared.fault
         request = prepared.protocol.request
         prompts = [prepared.with_images or Prompt(turn.prompt_ids) for turn in prepared.turns]
-        sequences: list[Sequence] = []
         with in_own_words(request):
-            for turn, prompt in zip(prepared.turns, prompts, strict=True):
-                sequences += await asyncio.to_thread(self._sequences, request, turn, prompt)
+            pairs = zip(prepared.turns, prompts, strict=True)
+            jobs = [job for turn, prompt in pairs for job in self._jobs(request, turn, prompt)]
+            places = self.places_for(prepared)
+            sequences = await asyncio.to_thread(self._first_sequences, jobs, places)
 
-        replies = [Reply(index) for index in range(len(sequences))]
+        replies = [Reply(index) for index in range(len(jobs))]
         prompt_tokens = sum(len(prompt.ids) for prompt in prompts)
         generation = Generation(
             self.settings.served_name, prompt_tokens, replies, prepared.relaxed, request.left_out, request.reply_count
         )
         self.metrics.prompt_tokens.inc(prompt_tokens)
-        readers = [
-            ReplyReader(reply, sequence.job, self._vocabulary, request)
-            for reply, sequence in zip(replies, sequences, strict=True)
-        ]
-        async with aclosing(self._decode(sequences, readers, self.places_for(prepared), began)) as events:
+        readers = [ReplyReader(reply, job, self._vocabulary, request) for reply, job in zip(replies, jobs, strict=True)]
+        async with aclosing(self._decode(sequences, jobs[places:], readers, began)) as events:
             yield generation, events
 
-    def _sequences(self, request: Request, turn: Turn, prompt: Prompt) -> list[Sequence]:
+    def _jobs(self, request: Request, turn: Turn, prompt: Prompt) -> list[Job]:
         if not prompt.ids:
             raise Fault(400, "the chat template made an empty prompt of them", "messages")
         room = self.context - len(prompt.ids)
@@ -92,38 +90,48 @@ class Service:
             raise ContextError.of(len(prompt.ids) + 1, self.context, "messages", "with one for the reply")
         max_tokens = room if request.max_tokens is None else min(request.max_tokens, room)
         is_budgeted = self.settings.grammar_budget if request.grammar_budget is None else request.grammar_budget
+        sampling = replace(self._sampling, **request.sampling)
+        return [
+            Job(prompt, max_tokens, sampling.for_reply(index), turn, is_budgeted=is_budgeted, **request.job)
+            for index in range(request.reply_count)
+        ]
 
-        sampling, sequences = replace(self._sampling, **request.sampling), []
-        for index in range(request.reply_count):
-            job = Job(prompt, max_tokens, sampling.for_reply(index), turn, is_budgeted=is_budgeted, **request.job)
-            try:
-                sequences.append(Sequence(job, self._vocabulary))
-            except BudgetError as error:
-                if max_tokens == room:
-                    note = f"with {error.needed} for a complete reply"
-                    raise ContextError.of(len(prompt.ids) + error.needed, self.context, "messages", note) from None
-                reason = f"a complete reply needs up to {error.needed} tokens, and there are only {max_tokens}"
-                raise Fault(400, reason, "max_tokens") from None
-        return sequences
+    def _first_sequences(self, jobs: list[Job], count: int) -> list[Sequence]:
+        """Matchers take time and memory, so the others are made in their turn. If one would fail, the tightest does."""
+        tightest = min(jobs, key=lambda job: job.max_tokens)
+        if tightest.max_tokens < jobs[0].max_tokens:
+            self._sequence(tightest)
+        return list(map(self._sequence, jobs[:count]))
+
+    def _sequence(self, job: Job) -> Sequence:
+        try:
+            return Sequence(job, self._vocabulary)
+        except BudgetError as error:
+            if (length := len(job.prompt.ids)) + job.max_tokens == self.context:
+                note = f"with {error.needed} for a complete reply"
+                raise ContextError.of(length + error.needed, self.context, "messages", note) from None
+            reason = f"a complete reply needs up to {error.needed} tokens, and there are only {job.max_tokens}"
+            raise Fault(400, reason, "max_tokens") from None
 
     async def _decode(
-        self, sequences: list[Sequence], readers: list[ReplyReader], places: int, began: float
+        self, first: list[Sequence], later: list[Job], readers: list[ReplyReader], began: float
     ) -> AsyncGenerator[Event]:
+        """Each reply that ends makes way for one of the `later`."""
         loop = asyncio.get_running_loop()
         outcomes: asyncio.Queue[tuple[int, Outcome]] = asyncio.Queue()
 
         def deliver(index: int, outcome: Outcome) -> None:
             loop.call_soon_threadsafe(outcomes.put_nowait, (index, outcome))
 
-        def submit(count: int) -> None:
-            for index, sequence in islice(to_come, count):
-                unfinished[index] = sequence
-                self.decoder.submit(sequence, partial(deliver, index))
+        def submit(sequence: Sequence) -> None:
+            unfinished[index := next(indexes)] = sequence
+            self.decoder.submit(sequence, partial(deliver, index))
 
-        to_come = enumerate(sequences)
+        indexes, to_come = itertools.count(), iter(later)
         unfinished: dict[int, Sequence] = {}
         try:
-            submit(places)
+            for sequence in first:
+                submit(sequence)
             while unfinished:
                 index, outcome = await outcomes.get()
                 if index not in unfinished:  # Drawn before the decoder heard of a stop string.
@@ -141,7 +149,8 @@ class Service:
                     yield event
                 if reader.reply.end:
                     self.decoder.cancel(unfinished.pop(index))
-                    submit(1)
+                    if job := next(to_come, None):
+                        submit(await asyncio.to_thread(self._sequence, job))
         finally:
             for sequence in unfinished.values():
                 self.decoder.cancel(sequence)
