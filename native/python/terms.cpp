@@ -106,15 +106,54 @@ nb::object chars(nb::handle given, bool negated) {
   return class_of(std::move(ranges), negated);
 }
 
+// Goes through the ranges of a class.
+class RangeView {
+ public:
+  explicit RangeView(nb::handle term) : ends_(nb::borrow<nb::tuple>(TermType::of(term).numbers)) {}
+
+  bool done() const { return index_ >= ends_.size() / 2; }
+  i64 first() const { return end(2 * index_); }
+  i64 last() const { return end(2 * index_ + 1); }
+  void advance() { ++index_; }
+
+  // On to the first range that does not end before the code point.
+  void skip_below(i64 point) {
+    for (std::size_t stop = ends_.size() / 2; index_ < stop;) {
+      const std::size_t middle = (index_ + stop) / 2;
+      if (end(2 * middle + 1) < point) {
+        index_ = middle + 1;
+      } else {
+        stop = middle;
+      }
+    }
+  }
+
+ private:
+  i64 end(std::size_t place) const { return nb::cast<int>(ends_[place]); }
+
+  const nb::tuple ends_;
+  std::size_t index_ = 0;
+};
+
 nb::object merged(nb::handle classes) {
   Ranges ranges;
   for (const nb::handle term : classes) {
-    const auto ends = nb::borrow<nb::tuple>(TermType::of(term).numbers);
-    for (std::size_t i = 0; i + 1 < ends.size(); i += 2) {
-      ranges.push_back({nb::cast<int>(ends[i]), nb::cast<int>(ends[i + 1])});
-    }
+    for (RangeView own(term); !own.done(); own.advance()) ranges.push_back({own.first(), own.last()});
   }
   return class_of(std::move(ranges), false);
+}
+
+std::optional<bool> lies_in(nb::handle characters, nb::handle others) {
+  bool has_inside = false, has_outside = false;
+  RangeView other(others);
+  for (RangeView own(characters); !own.done(); own.advance()) {
+    other.skip_below(own.first());
+    const bool is_outside = other.done() || own.last() < other.first();
+    const bool is_inside = !is_outside && other.first() <= own.first() && own.last() <= other.last();
+    has_inside |= !is_outside;
+    has_outside |= !is_inside;
+  }
+  return has_inside && has_outside ? std::nullopt : std::optional(has_inside);
 }
 
 // Records of kind, counts, parts and numbers, each after its parts. No Python runs while it writes.
@@ -199,6 +238,7 @@ void bind_terms(nb::module_& module) {
   module.def("union", unite);
   module.def("chars", chars, "ranges"_a, nb::kw_only(), "negated"_a = false);
   module.def("merged", merged);
+  module.def("lies_in", lies_in);
   module.def("pattern", [](nb::handle term) { return PatternHandle{pattern_of(TermType::of(term))}; });
 }
 

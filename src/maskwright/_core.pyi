@@ -56,6 +56,9 @@ def chars(ranges: Iterable[tuple[int, int]], *, negated: bool = False) -> Term:
 def merged(classes: Iterable[Term], /) -> Term:
     """One code point from any of the classes."""
 
+def lies_in(characters: Term, others: Term, /) -> bool | None:
+    """Whether the characters of a class are in another, or None if only some are."""
+
 class Pattern:
     """A checked term."""
 

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import math
-from bisect import bisect_left
 
 from maskwright.frontends.regex.classes import character
 from maskwright.frontends.regex.literals import SPELLINGS
-from maskwright.frontends.regex.tree import Reach, Tree, ranges
-from maskwright.grammar.terms import ANY_CHAR, Kind, Term, merged
+from maskwright.frontends.regex.tree import Reach, Tree
+from maskwright.grammar.terms import ANY_CHAR, Kind, Term, lies_in, merged
 from maskwright.work import Work
 
 DEEPEST_WALK = 100
@@ -35,30 +34,21 @@ class Edges:
             return character(term.numbers[side])
         if side and term.depth > DEEPEST_WALK:
             return ANY_CHAR
-        if (term, side) not in self.known:
-            parts = outer_parts(term, side)
-            self.known[term, side] = self.merged([self.of(part, side) for part in parts])
-        return self.known[term, side]
+        edge = self.known.get((term, side))
+        if edge is None:
+            edge = self.known[term, side] = self.merged([self.of(part, side) for part in outer_parts(term, side)])
+        return edge
 
     def merged(self, classes: list[Term]) -> Term:
-        self.work.spend(1 + sum(len(part.numbers) for part in classes) // 16)
+        self.work.spend(1 if len(classes) == 1 else 1 + sum([len(part.numbers) for part in classes]) // 16)
         return classes[0] if len(classes) == 1 else merged(classes)
 
     def lies_in(self, characters: Term, others: Term) -> bool | None:
         """Whether the characters of a class are in another, or None if only some are."""
         if characters is others:
             return True
-        bounds, verdicts = others.numbers, set()
-        for first, last in ranges(characters):
-            index = bisect_left(bounds, first) // 2 * 2  # of the first range that does not end before this one
-            if index == len(bounds) or last < bounds[index]:
-                verdicts.add(False)
-            elif bounds[index] <= first and last <= bounds[index + 1]:
-                verdicts.add(True)
-            else:
-                return None
         self.work.spend(len(characters.numbers) // 16)
-        return None if len(verdicts) == 2 else True in verdicts
+        return lies_in(characters, others)
 
 
 def outer_parts(term: Term, side: int) -> tuple[Term, ...]:
@@ -66,4 +56,7 @@ def outer_parts(term: Term, side: int) -> tuple[Term, ...]:
     if term.kind is not Kind.CONCAT:
         return term.parts[:1] if term.kind is Kind.MEET else term.parts
     parts = term.parts[::-1] if side else term.parts
-    return parts[: next((index + 1 for index, part in enumerate(parts) if not part.nullable), None)]
+    for index, part in enumerate(parts):
+        if not part.nullable:
+            return parts[: index + 1]
+    return parts

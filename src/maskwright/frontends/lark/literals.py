@@ -87,6 +87,8 @@ def string_text(word: Word, is_extended: bool) -> str:
     if "\\" not in word.text:
         return word.text.removesuffix("i")[1:-1]
     text = _either(lambda: _lark_text(word), lambda: _json_text(word), is_extended)
+    if text.isascii():
+        return text
     # The round trip joins surrogate pairs, as JSON writes them. Apart, they would match nothing.
     return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")
 
