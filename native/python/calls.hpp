@@ -49,6 +49,7 @@ Limits read_limits(nb::handle limits);
 nb::object python_error(const std::exception_ptr& thrown);
 
 void bind_terms(nb::module_& module);
+void bind_folding(nb::module_& module);
 void bind_words(nb::module_& module);
 void bind_grammars(nb::module_& module);
 void bind_vocabulary(nb::module_& module);

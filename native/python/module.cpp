@@ -64,6 +64,7 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);  // front ends keep common patterns until the interpreter ends
   nb::register_exception_translator(translate);
   bind_terms(module);
+  bind_folding(module);
   bind_words(module);
   bind_grammars(module);
   bind_vocabulary(module);

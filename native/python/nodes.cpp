@@ -1,3 +1,4 @@
+// Flattens a graph of nodes into the source of a program.
 #include "python/nodes.hpp"
 
 #include "python/terms.hpp"
@@ -9,35 +10,6 @@ constexpr i64 kMostCount = kHuge - 1;
 constexpr std::size_t kUsualNodes = 64;
 constexpr std::size_t kNodesPerTurn = 50'000;  // Then other threads get the GIL.
 
-// The classes of nodes and the names of their fields.
-struct Names {
-  const nb::handle module = kept(nb::module_::import_("maskwright.grammar.nodes"));
-  nb::handle type(const char* name) const { return kept(module.attr(name)); }
-
-  const nb::handle Terminal = type("Terminal"), Words = type("Words"), Tokens = type("Tokens"),
-                   Sequence = type("Sequence"), Choice = type("Choice"), Repeat = type("Repeat"),
-                   Counted = type("Counted"), Captured = type("Captured"), Rule = type("Rule"),
-                   Members = type("Members"), Distinct = type("Distinct");
-  const nb::handle ascending = interned("ascending"), body = interned("body"), capacity = interned("capacity"),
-                   cases = interned("cases"), clauses = interned("clauses"), escaped = interned("escaped"),
-                   extras = interned("extras"), first = interned("first"), ids = interned("ids"),
-                   infix = interned("infix"), item = interned("item"), items = interned("items"), key = interned("key"),
-                   keys = interned("keys"), least = interned("least"), most = interned("most"), name = interned("name"),
-                   names = interned("names"), negated = interned("negated"), ordered = interned("ordered"),
-                   prefix = interned("prefix"), required = interned("required"), rest = interned("rest"),
-                   separator = interned("separator"), spares = interned("spares"),
-                   spares_stops = interned("spares_stops"), term = interned("term"), texts = interned("texts"),
-                   value = interned("value"), values = interned("values");
-};
-
-const Names& names() {
-  static const Names* known = nullptr;  // Lock: the GIL. An import may let go of it, so no C++ guard may be held.
-  if (!known) known = new Names;
-  return *known;
-}
-
-nb::object field(nb::handle object, nb::handle name) { return nb::getattr(object, name); }
-bool is_set(nb::handle object, nb::handle name) { return bool(nb::bool_(field(object, name))); }
 i64 size_of(nb::handle object, nb::handle name) { return i64(nb::len(field(object, name))); }
 
 // No reply is longer than kMostCount, so all greater numbers come out as one more than it.
@@ -78,9 +50,9 @@ class Flattener {
   // Numbers nodes as they are first met. A rule takes its body's number.
   u32 place(nb::handle given) {
     nb::object node = nb::borrow(given);
-    if (node.type().is(names_.Rule)) {
-      nb::object body = field(node, names_.body);
-      if (!body.is_none() && !body.type().is(names_.Rule)) node = std::move(body);
+    if (node.type().is(names().Rule)) {
+      nb::object body = field(node, names().body);
+      if (!body.is_none() && !body.type().is(names().Rule)) node = std::move(body);
     }
     const auto [entry, is_new] = places_.try_emplace(node.ptr(), u32(nodes_.size()));
     if (is_new) nodes_.push_back(std::move(node));
@@ -97,8 +69,8 @@ class Flattener {
     for (const nb::handle index : field(object, name)) add_count(index);
   }
   void add_counts(nb::handle node) {
-    add_count(field(node, names_.least));
-    const nb::object most = field(node, names_.most);
+    add_count(field(node, names().least));
+    const nb::object most = field(node, names().most);
     code_.push_back(most.is_none() || capped(most) > kMostCount ? -1 : capped(most));
   }
   void add_texts(nb::handle object, nb::handle name) {
@@ -107,94 +79,93 @@ class Flattener {
 
   void write(nb::handle node) {
     const nb::handle type = node.type();
-    if (type.is(names_.Terminal)) {
+    if (type.is(names().Terminal)) {
       write_terminal(node);
-    } else if (type.is(names_.Sequence) || type.is(names_.Choice)) {
-      add({type.is(names_.Choice) ? Node::kChoice : Node::kSequence, size_of(node, names_.items)});
-      add_nodes(node, names_.items);
-    } else if (type.is(names_.Members)) {
+    } else if (type.is(names().Sequence) || type.is(names().Choice)) {
+      add({type.is(names().Choice) ? Node::kChoice : Node::kSequence, size_of(node, names().items)});
+      add_nodes(node, names().items);
+    } else if (type.is(names().Members)) {
       write_members(node);
-    } else if (type.is(names_.Repeat)) {
-      add({Node::kRepeat, place(field(node, names_.item))});
+    } else if (type.is(names().Repeat)) {
+      add({Node::kRepeat, place(field(node, names().item))});
       add_counts(node);
-    } else if (type.is(names_.Words)) {
-      add({Node::kWords, size_of(node, names_.texts)});
-      add_texts(node, names_.texts);
-    } else if (type.is(names_.Tokens)) {
+    } else if (type.is(names().Words)) {
+      add({Node::kWords, size_of(node, names().texts)});
+      add_texts(node, names().texts);
+    } else if (type.is(names().Tokens)) {
       write_tokens(node);
-    } else if (type.is(names_.Counted)) {
-      add({Node::kCounted, place(field(node, names_.item))});
-      add_count(field(node, names_.most));
-    } else if (type.is(names_.Distinct)) {
+    } else if (type.is(names().Counted)) {
+      add({Node::kCounted, place(field(node, names().item))});
+      add_count(field(node, names().most));
+    } else if (type.is(names().Distinct)) {
       write_distinct(node);
-    } else if (type.is(names_.Captured)) {
-      add({Node::kCaptured, place(field(node, names_.item))});
-      add_text(*source_, field(node, names_.name));
-    } else if (type.is(names_.Rule)) {
-      const bool has_body = !field(node, names_.body).is_none();
+    } else if (type.is(names().Captured)) {
+      add({Node::kCaptured, place(field(node, names().item))});
+      add_text(*source_, field(node, names().name));
+    } else if (type.is(names().Rule)) {
+      const bool has_body = !field(node, names().body).is_none();
       add({Node::kChoice, has_body});
-      if (has_body) add_node(node, names_.body);
+      if (has_body) add_node(node, names().body);
     } else {
       throw nb::type_error(nb::str("{!r} is not a grammar node").format(node).c_str());
     }
   }
 
   void write_terminal(nb::handle node) {
-    const nb::object given = field(node, names_.term);
+    const nb::object given = field(node, names().term);
     TermFields& term = TermType::of(given);
     const bool is_ordinary = term.plain && term.depth <= Pattern::kDeepest && pattern_of(term) && !term.weight;
     const bool is_possible = is_ordinary ? !term.is_nothing() : nb::cast<bool>(is_possible_(node));
     if (!is_possible) return add({Node::kChoice, 0});
-    add({Node::kTerminal, is_set(node, names_.escaped), term.nullable});
+    add({Node::kTerminal, is_set(node, names().escaped), term.nullable});
     source_->patterns.push_back(pattern_of(term));
   }
 
   void write_members(nb::handle node) {
     add({Node::kMembers});
-    for (const nb::handle name : {names_.keys, names_.required, names_.extras, names_.clauses})
+    for (const nb::handle name : {names().keys, names().required, names().extras, names().clauses})
       add({size_of(node, name)});
-    add({is_set(node, names_.ascending) ? 2 : is_set(node, names_.ordered)});
+    add({is_set(node, names().ascending) ? 2 : is_set(node, names().ordered)});
     add_counts(node);
-    for (const nb::handle name : {names_.first, names_.separator, names_.infix}) add_node(node, name);
-    add_nodes(node, names_.values);
-    add_indexes(node, names_.required);
-    add_texts(node, names_.keys);
-    for (const nb::handle extra : field(node, names_.extras)) {
-      add_node(extra, names_.key);
-      add_node(extra, names_.value);
-      add_count(field(extra, names_.capacity));
-      add({is_set(extra, names_.required)});
+    for (const nb::handle name : {names().first, names().separator, names().infix}) add_node(node, name);
+    add_nodes(node, names().values);
+    add_indexes(node, names().required);
+    add_texts(node, names().keys);
+    for (const nb::handle extra : field(node, names().extras)) {
+      add_node(extra, names().key);
+      add_node(extra, names().value);
+      add_count(field(extra, names().capacity));
+      add({is_set(extra, names().required)});
     }
-    for (const nb::handle clause : field(node, names_.clauses)) write_clause(clause);
+    for (const nb::handle clause : field(node, names().clauses)) write_clause(clause);
   }
 
   void write_clause(nb::handle clause) {
-    add({size_of(clause, names_.cases), size_of(clause, names_.keys)});
-    add_indexes(clause, names_.keys);
-    for (const nb::handle demands : field(clause, names_.cases)) {
+    add({size_of(clause, names().cases), size_of(clause, names().keys)});
+    add_indexes(clause, names().keys);
+    for (const nb::handle demands : field(clause, names().cases)) {
       for (const nb::handle demand : demands) add({place(nb::object(demand[0])), nb::cast<bool>(demand[1])});
     }
   }
 
   void write_tokens(nb::handle node) {
-    const i64 negation = is_set(node, names_.negated) ? 1 + is_set(node, names_.spares_stops) : 0;
-    add({Node::kTokens, negation, size_of(node, names_.names), size_of(node, names_.ids)});
-    for (const nb::handle range : field(node, names_.ids)) {
+    const i64 negation = is_set(node, names().negated) ? 1 + is_set(node, names().spares_stops) : 0;
+    add({Node::kTokens, negation, size_of(node, names().names), size_of(node, names().ids)});
+    for (const nb::handle range : field(node, names().ids)) {
       for (const nb::handle end : range) add_count(end);
     }
-    add_texts(node, names_.names);
+    add_texts(node, names().names);
   }
 
   void write_distinct(nb::handle node) {
-    add({Node::kDistinct, size_of(node, names_.prefix) + 1, size_of(node, names_.spares)});
+    add({Node::kDistinct, size_of(node, names().prefix) + 1, size_of(node, names().spares)});
     add_counts(node);
-    add_node(node, names_.separator);
-    add_nodes(node, names_.prefix);
-    add_node(node, names_.rest);
-    for (const nb::handle texts : field(node, names_.spares)) add({place(names_.Words(texts))});
+    add_node(node, names().separator);
+    add_nodes(node, names().prefix);
+    add_node(node, names().rest);
+    for (const nb::handle texts : field(node, names().spares)) add({place(names().Words(texts))});
   }
 
-  const Names& names_ = names();
   const nb::handle is_possible_;
   const std::shared_ptr<Source> source_ = std::make_shared<Source>();
   std::vector<i64>& code_ = source_->code;

@@ -1,11 +1,44 @@
-// Flattens a graph of grammar/nodes.py into the source of a program.
+// The nodes of grammar/nodes.py, as C++ reads them.
 #pragma once
 
-#include "python/calls.hpp"
+#include "python/objects.hpp"
 
 namespace maskwright::python {
 
-// `is_possible(node)` is asked about each terminal that may match nothing or is large, and may raise.
+// The classes of nodes and the names of their fields.
+struct Names {
+  const nb::handle module = kept(nb::module_::import_("maskwright.grammar.nodes"));
+  nb::handle named(const char* name) const { return kept(module.attr(name)); }
+
+  const nb::handle Terminal = named("Terminal"), Words = named("Words"), Tokens = named("Tokens"),
+                   Sequence = named("Sequence"), Choice = named("Choice"), Repeat = named("Repeat"),
+                   Counted = named("Counted"), Captured = named("Captured"), Rule = named("Rule"),
+                   Members = named("Members"), Distinct = named("Distinct"), NO_MATCH = named("NO_MATCH"),
+                   NO_TEXT = named("NO_TEXT");
+  const nb::handle repeat_term = kept(nb::module_::import_("maskwright.grammar.terms").attr("repeat"));
+  const nb::handle ascending = interned("ascending"), body = interned("body"), capacity = interned("capacity"),
+                   cases = interned("cases"), clauses = interned("clauses"), escaped = interned("escaped"),
+                   extras = interned("extras"), first = interned("first"), ids = interned("ids"),
+                   infix = interned("infix"), item = interned("item"), items = interned("items"), key = interned("key"),
+                   keys = interned("keys"), least = interned("least"), most = interned("most"), name = interned("name"),
+                   names = interned("names"), negated = interned("negated"), ordered = interned("ordered"),
+                   prefix = interned("prefix"), required = interned("required"), rest = interned("rest"),
+                   separator = interned("separator"), spares = interned("spares"),
+                   spares_stops = interned("spares_stops"), term = interned("term"), texts = interned("texts"),
+                   value = interned("value"), values = interned("values");
+};
+
+inline const Names& names() {
+  static const Names* known = nullptr;  // Lock: the GIL. An import may let go of it, so no C++ guard may be held.
+  if (!known) known = new Names;
+  return *known;
+}
+
+inline nb::object field(nb::handle object, nb::handle name) { return nb::getattr(object, name); }
+inline bool is_set(nb::handle object, nb::handle name) { return bool(nb::bool_(field(object, name))); }
+
+// Gives the source of a program. `is_possible(node)` is asked about each terminal that may match nothing or is large,
+// and may raise.
 std::shared_ptr<Source> flatten(nb::handle root, nb::handle is_possible);
 
 // Copies a `str` into the source's texts.

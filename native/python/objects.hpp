@@ -19,7 +19,16 @@ inline nb::object checked(PyObject* made) {
 
 inline nb::handle interned(const char* text) { return kept(checked(PyUnicode_InternFromString(text))); }
 
-inline nb::tuple tuple_of(const std::vector<nb::object>& items) {
+using Objects = std::vector<nb::object>;
+
+inline Objects listed(nb::handle iterable) {
+  Objects items;
+  items.reserve(8);
+  for (const nb::handle item : iterable) items.push_back(nb::borrow(item));
+  return items;
+}
+
+inline nb::tuple tuple_of(const Objects& items) {
   nb::tuple tuple = nb::steal<nb::tuple>(checked(PyTuple_New(Py_ssize_t(items.size()))).release());
   for (std::size_t i = 0; i < items.size(); ++i) PyTuple_SetItem(tuple.ptr(), Py_ssize_t(i), items[i].inc_ref().ptr());
   return tuple;

@@ -12,7 +12,7 @@ constexpr i64 kCodePoints = 0x110000, kSurrogates = 0xD800, kSurrogatesEnd = 0xE
 
 // What it costs to hand a term over. A small one is paid for by the step that made it.
 constexpr i64 kFreeRecords = 32, kRecordsPerStep = 4, kNumbersPerRecord = 64;
-constexpr std::size_t kLongPattern = 10'000;
+constexpr std::size_t kLongPattern = 10'000, kSmallClass = 32;
 
 // Not an `enum.Enum`, whose members take Python 3.11 six times as long to look up.
 struct KindFields {
@@ -22,7 +22,7 @@ struct KindFields {
 using KindType = StructType<KindFields>;
 
 // Lock: the GIL.
-nb::handle kinds[std::size(kKindNames)], nothing, empty;
+nb::handle kinds[std::size(kKindNames)];
 u64 writings = 0;
 
 nb::object make_term(Pattern::Kind kind, const nb::tuple& parts, const nb::tuple& numbers, bool nullable) {
@@ -41,25 +41,13 @@ nb::object make_term(Pattern::Kind kind, const nb::tuple& parts, const nb::tuple
   return TermType::make(std::move(term));
 }
 
-nb::object joined(Pattern::Kind kind, const std::vector<nb::object>& parts, bool nullable) {
-  if (parts.empty()) return nb::borrow(kind == Pattern::kConcat ? empty : nothing);
+nb::object joined(Pattern::Kind kind, const Objects& parts, bool nullable) {
+  if (parts.empty()) return nb::borrow(kind == Pattern::kConcat ? empty_term : nothing_term);
   return parts.size() == 1 ? parts[0] : make_term(kind, tuple_of(parts), nb::tuple(), nullable);
 }
 
-nb::object concat(const nb::args& parts) {
-  std::vector<nb::object> others;
-  others.reserve(parts.size());
-  bool nullable = true;
-  for (const nb::handle part : parts) {
-    if (part.is(nothing)) return nb::borrow(nothing);
-    nullable &= TermType::of(part).nullable;
-    if (!part.is(empty)) others.push_back(nb::borrow(part));
-  }
-  return joined(Pattern::kConcat, others, nullable);
-}
-
-nb::object unite(const nb::args& parts) {
-  std::vector<nb::object> distinct;
+nb::object unite(const Objects& parts) {
+  Objects distinct;
   distinct.reserve(parts.size());
   const u64 writing = ++writings;
   bool nullable = false;
@@ -67,7 +55,7 @@ nb::object unite(const nb::args& parts) {
     TermFields& part = TermType::of(given);
     nullable |= part.nullable;
     const bool is_new = std::exchange(part.writing, writing) != writing;
-    if (is_new && !given.is(nothing)) distinct.push_back(nb::borrow(given));
+    if (is_new && !given.is(nothing_term)) distinct.push_back(nb::borrow(given));
   }
   return joined(Pattern::kUnion, distinct, nullable);
 }
@@ -85,7 +73,7 @@ nb::object class_of(Ranges ranges, bool negated) {
     }
   }
   if (negated) bounds.push_back(kCodePoints);
-  std::vector<nb::object> numbers;
+  Objects numbers;
   auto add = [&](i64 begin, i64 end) {
     if (begin < end) numbers.insert(numbers.end(), {nb::int_(begin), nb::int_(end - 1)});
   };
@@ -93,7 +81,7 @@ nb::object class_of(Ranges ranges, bool negated) {
     add(bounds[i], std::min(bounds[i + 1], kSurrogates));
     add(std::max(bounds[i], kSurrogatesEnd), std::min(bounds[i + 1], kCodePoints));
   }
-  return numbers.empty() ? nb::borrow(nothing) : make_term(Pattern::kChars, nb::tuple(), tuple_of(numbers), false);
+  return numbers.empty() ? nb::borrow(nothing_term) : make_term(Pattern::kChars, nb::tuple(), tuple_of(numbers), false);
 }
 
 nb::object chars(nb::handle given, bool negated) {
@@ -135,7 +123,7 @@ class RangeView {
   std::size_t index_ = 0;
 };
 
-nb::object merged(nb::handle classes) {
+nb::object merged(const Objects& classes) {
   Ranges ranges;
   for (const nb::handle term : classes) {
     for (RangeView own(term); !own.done(); own.advance()) ranges.push_back({own.first(), own.last()});
@@ -185,6 +173,27 @@ std::shared_ptr<const Pattern> checked_pattern(std::vector<i64> code) {
 
 }  // namespace
 
+nb::object concat(const Objects& parts) {
+  Objects others;
+  others.reserve(parts.size());
+  bool nullable = true;
+  for (const nb::handle part : parts) {
+    if (part.is(nothing_term)) return nb::borrow(nothing_term);
+    nullable &= TermType::of(part).nullable;
+    if (!part.is(empty_term)) others.push_back(nb::borrow(part));
+  }
+  return joined(Pattern::kConcat, others, nullable);
+}
+
+nb::object either(const Objects& parts) {
+  auto is_small_class = [](nb::handle part) {
+    const TermFields& term = TermType::of(part);
+    return term.code == Pattern::kChars && nb::len(term.numbers) < kSmallClass;
+  };
+  if (parts.size() == 1) return parts[0];
+  return std::all_of(parts.begin(), parts.end(), is_small_class) ? merged(parts) : unite(parts);
+}
+
 const std::shared_ptr<const Pattern>& pattern_of(TermFields& term) {
   if (term.pattern) return term.pattern;
   if (term.depth > Pattern::kDeepest) {
@@ -229,15 +238,16 @@ void bind_terms(nb::module_& module) {
   };
   module.attr("Term") = TermType::define("maskwright._core.Term", fields);
   module.attr("MAX_DEPTH") = Pattern::kDeepest;
-  module.attr("NOTHING") = nothing = kept(make_term(Pattern::kUnion, nb::tuple(), nb::tuple(), false));
-  module.attr("EMPTY") = empty = kept(make_term(Pattern::kConcat, nb::tuple(), nb::tuple(), true));
+  module.attr("NOTHING") = nothing_term = kept(make_term(Pattern::kUnion, nb::tuple(), nb::tuple(), false));
+  module.attr("EMPTY") = empty_term = kept(make_term(Pattern::kConcat, nb::tuple(), nb::tuple(), true));
   module.def("make_term", [](nb::handle given, const nb::tuple& parts, const nb::tuple& numbers, bool nullable) {
     return make_term(KindType::of(given).code, parts, numbers, nullable);
   });
-  module.def("concat", concat);
-  module.def("union", unite);
+  module.def("concat", [](const nb::args& parts) { return concat(listed(parts)); });
+  module.def("union", [](const nb::args& parts) { return unite(listed(parts)); });
+  module.def("either", [](nb::handle parts) { return either(listed(parts)); });
   module.def("chars", chars, "ranges"_a, nb::kw_only(), "negated"_a = false);
-  module.def("merged", merged);
+  module.def("merged", [](nb::handle classes) { return merged(listed(classes)); });
   module.def("lies_in", lies_in);
   module.def("pattern", [](nb::handle term) { return PatternHandle{pattern_of(TermType::of(term))}; });
 }

@@ -25,6 +25,12 @@ struct TermFields {
 
 using TermType = StructType<TermFields>;
 
+inline nb::handle nothing_term, empty_term;  // made with the module
+
+nb::object concat(const Objects& parts);
+// A union, which is one class if all its parts are small classes.
+nb::object either(const Objects& parts);
+
 // Throws a GrammarError if the term is too deep.
 const std::shared_ptr<const Pattern>& pattern_of(TermFields& term);
 

@@ -5,7 +5,7 @@ from typing import final, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from maskwright.grammar.nodes import Node, Terminal
+from maskwright.grammar.nodes import Node, Rule, Terminal
 from maskwright.limits import Limits
 
 VERSION: str
@@ -50,6 +50,9 @@ MAX_DEPTH: int
 def make_term(kind: Kind, parts: tuple[Term, ...], numbers: tuple[int, ...], nullable: bool, /) -> Term: ...
 def concat(*parts: Term) -> Term: ...
 def union(*parts: Term) -> Term: ...
+def either(parts: Iterable[Term], /) -> Term:
+    """A union, which is one class if all its parts are small classes."""
+
 def chars(ranges: Iterable[tuple[int, int]], *, negated: bool = False) -> Term:
     """One code point from the inclusive ranges, which may overlap; with `negated`, one outside them."""
 
@@ -66,6 +69,29 @@ class Pattern:
 
 def pattern(term: Term, /) -> Pattern:
     """It is made once for each term. Raises `GrammarError` past `MAX_DEPTH`."""
+
+def term_of(node: Node, /) -> Term | None:
+    """Of a terminal that is not escaped, of `NO_TEXT` and of `NO_MATCH`. These nodes are *regular*."""
+
+def node_of(term: Term, /) -> Node: ...
+def folded_sequence(*nodes: Node) -> Node:
+    """Of folded nodes, without inner sequences, and with one terminal for each run of regular nodes."""
+
+def folded_choice(*nodes: Node) -> Node:
+    """Of folded nodes, without inner choices, with one terminal for all regular ones, and each first item once."""
+
+def folded_star(node: Node, /) -> Node: ...
+def folded(node: Node, done: dict[Node, Node], other: Callable[[Node], Node], /) -> Node:
+    """Folds sequences, choices and repeats from the leaves up, and notes each in `done`. A plain rule stays, unless it
+    is in `done`. `other` folds the nodes of any other kind."""
+
+def split_at_rule(node: Node, rule: Rule, side: int, /) -> tuple[Node, Node]:
+    """Parts a folded node by whether it starts (side 0) or ends (side -1) with the rule. Returns what stands beside
+    the rule in those that do, and the others."""
+
+def rule_groups(root: Rule, deferred: type[Rule], /) -> tuple[list[tuple[Rule, ...]], set[Rule]]:
+    """The strongly connected groups of plain rules, callees first, and the rules that name themselves. The body of a
+    `deferred` counts as part of the rule that holds it, and that of any other kind of rule is not entered."""
 
 @final
 class Word:

@@ -7,26 +7,31 @@ regular ones are inlined, neighbouring terminals are fused, and recursion at eit
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 
+from maskwright._core import (
+    folded,
+    folded_choice,
+    folded_sequence,
+    folded_star,
+    node_of,
+    rule_groups,
+    split_at_rule,
+    term_of,
+)
 from maskwright.errors import GrammarError
 from maskwright.frontends.counting import free_of_left_recursion
 from maskwright.frontends.regex.elimination import ACCEPT, solve
-from maskwright.frontends.regex.tree import Tree, branches
-from maskwright.grammar import terms
 from maskwright.grammar.nodes import (
     NO_MATCH,
-    NO_TEXT,
     Captured,
-    Choice,
     Counted,
     Node,
     Repeat,
     Rule,
     Sequence,
-    Terminal,
 )
-from maskwright.grammar.terms import EMPTY, NOTHING, Term
+from maskwright.grammar.terms import NOTHING, Term
 from maskwright.work import Work, check_text
 
 INLINE_DEPTH = 64
@@ -64,16 +69,16 @@ def read_and_fold(text: str, work: Work, read: Callable[[str, Work], Rule]) -> N
 def fold(root: Rule, work: Work) -> Node:
     """Rewrites the rules' bodies in place, and returns the new root."""
     folder = _Folder(work)
-    callees: dict[Rule, dict[Rule, None]] = {}
+    groups, calling_themselves = rule_groups(root, Deferred)
     recursive: list[Rule] = []
     rule = root
     try:
-        for group in _groups(root, callees):
-            if len(group) > 1 or group[0] in callees[group[0]]:
+        for group in groups:
+            if len(group) > 1 or group[0] in calling_themselves:
                 recursive += group
             for rule in group:
                 rule.body = folder.rewrite(rule.body or NO_MATCH)
-                if rule in callees[rule]:
+                if rule in calling_themselves:
                     rule.body = folder.without_end_recursion(rule)
             if 1 < len(group) <= MOST_LINEAR_RULES:
                 folder.solve_if_linear(group)
@@ -86,187 +91,42 @@ def fold(root: Rule, work: Work) -> Node:
     return root
 
 
-def _callees(rule: Rule) -> dict[Rule, None]:
-    found: dict[Rule, None] = {}
-    seen: set[Node | None] = set()
-    pending = [rule.body]
-    while pending:
-        node = pending.pop()
-        if type(node) is Rule:
-            found[node] = None
-        elif node not in seen:
-            seen.add(node)
-            if type(node) is Sequence or type(node) is Choice:
-                pending += node.items
-            elif type(node) is Repeat or type(node) is Counted or type(node) is Captured:
-                pending.append(node.item)
-            elif isinstance(node, Deferred) and node.body:
-                pending.append(node.body)
-    return found
-
-
-def _groups(root: Rule, callees: dict[Rule, dict[Rule, None]]) -> Iterator[list[Rule]]:
-    """Tarjan's strongly connected components, callees first. It fills in `callees` as it goes."""
-    callees[root] = _callees(root)
-    lowest, unfinished = {root: 0}, [root]  # `lowest` has the unfinished rules only.
-    path = [(root, 0, iter(callees[root]))]
-    while path:
-        rule, place, rest = path[-1]
-        for callee in rest:
-            if callee not in callees:
-                callees[callee], lowest[callee] = _callees(callee), len(unfinished)
-                path.append((callee, len(unfinished), iter(callees[callee])))
-                unfinished.append(callee)
-                break
-        else:
-            path.pop()
-            for callee in callees[rule]:
-                if lowest.get(callee, place) < lowest[rule]:
-                    lowest[rule] = lowest[callee]
-            if lowest[rule] == place:
-                group, unfinished[place:] = unfinished[place:], []
-                for member in group:
-                    del lowest[member]
-                yield group
-
-
-def _term(node: Node) -> Term | None:
-    if type(node) is Terminal and not node.escaped:
-        return node.term
-    return EMPTY if node is NO_TEXT else NOTHING if node is NO_MATCH else None
-
-
-def _terminal(term: Term) -> Node:
-    return NO_TEXT if term is EMPTY else NO_MATCH if term is NOTHING else Terminal(term)
-
-
-def _sequence(nodes: Iterable[Node]) -> Node:
-    flat: list[Node] = []
-    for node in nodes:
-        if type(node) is Sequence:
-            flat += node.items
-        else:
-            flat.append(node)
-    if NO_MATCH in flat:
-        return NO_MATCH
-    kept = _fused(flat) if len(flat) > 1 else flat
-    return Sequence(kept) if len(kept) > 1 else kept[0] if kept else NO_TEXT
-
-
-def _fused(row: list[Node]) -> list[Node]:
-    """With one terminal for each run of them."""
-    kept: list[Node] = []
-    run: list[Term] = []
-    for node in row:
-        if type(node) is Terminal and not node.escaped:
-            run.append(node.term)
-            if len(run) > 1:
-                continue
-        elif run:
-            if len(run) > 1:
-                kept[-1] = Terminal(terms.concat(*run))
-            run.clear()
-        kept.append(node)
-    if len(run) > 1:
-        kept[-1] = Terminal(terms.concat(*run))
-    return kept
-
-
-def _choice(nodes: Iterable[Node], factors: bool = True) -> Node:
-    regular: list[Tree] = []
-    by_head: dict[Node, list[Node]] = {}
-    for node in nodes:
-        for item in node.items if type(node) is Choice else (node,):
-            if term := _term(item):
-                regular.append(term)
-            else:
-                by_head.setdefault(item.items[0] if factors and type(item) is Sequence else item, []).append(item)
-    kept = [_factored(head, alike) if factors and len(alike) > 1 else alike[0] for head, alike in by_head.items()]
-    if regular:
-        merged = branches(regular)
-        assert isinstance(merged, Term)
-        kept.append(_terminal(merged))
-    return Choice(kept) if len(kept) > 1 else kept[0] if kept else NO_MATCH
-
-
-def _factored(head: Node, ways: list[Node]) -> Node:
-    rests = [_sequence(way.items[1:]) if type(way) is Sequence else NO_TEXT for way in ways]
-    return _sequence([head, _choice(rests, factors=False)])
-
-
-def _repeat(node: Node, least: int = 0, most: int | None = None) -> Node:
-    if term := _term(node):
-        return _terminal(terms.repeat(term, least, most))
-    return node if least == most == 1 else Repeat(node, least, most)
-
-
-def _split(node: Node, rule: Rule, side: int) -> tuple[Node, Node]:
-    """Parts a node by whether it starts (side 0) or ends (side -1) with the rule. Returns what stands beside the
-    rule in those that do, and the others."""
-    if node is rule:
-        return NO_TEXT, NO_MATCH
-    if type(node) is Repeat and (node.least, node.most) == (0, 1):
-        beside, others = _split(node.item, rule, side)
-        if beside is not NO_MATCH:
-            return beside, _choice([others, NO_TEXT])
-    elif type(node) is Choice and node.items:
-        halves = [_split(item, rule, side) for item in node.items]
-        if any(beside is not NO_MATCH for beside, _ in halves):
-            return _choice([beside for beside, _ in halves]), _choice([others for _, others in halves])
-    elif type(node) is Sequence and node.items:
-        beside, others = _split(node.items[side], rule, side)
-        if beside is not NO_MATCH:
-            before, after = (node.items[:-1], ()) if side else ((), node.items[1:])
-            return _sequence([*before, beside, *after]), _sequence([*before, others, *after])
-    return NO_MATCH, node
+def _separated(operand: Node, operator: Node) -> Node:
+    return folded_sequence(operand, folded_star(folded_sequence(operator, operand)))
 
 
 def _merge_precedence_levels(rules: list[Rule]) -> None:
     """`sum ::= product ("+" product)*` over `product ::= atom ("*" atom)*` is `atom (("+" | "*") atom)*`. Precedence
     shapes only the parse tree, and each level would cost a thread after every operand."""
-    levels: dict[Node, tuple[Rule, Node]] = {}
+    levels: dict[Rule, tuple[Rule, Node]] = {}
     for rule in rules:
         match rule.body:
-            case Sequence([Rule() as operand, Repeat(item, 0, None)]):
-                operator, others = _split(item, operand, -1)
+            case Sequence(items=[Rule() as operand, Repeat(item=item, least=0, most=None)]):
+                operator, others = split_at_rule(item, operand, -1)
                 if others is NO_MATCH:
                     levels[rule] = operand, operator
-    for rule in rules:
+    for rule in levels:
         operand = rule
         operators: list[Node] = []
         while operand in levels and len(operators) < MOST_LEVELS:
             operand, operator = levels[operand]
             operators.append(operator)
         if len(operators) > 1:
-            rule.body = _sequence([operand, _repeat(_sequence([_choice(operators), operand]))])
+            rule.body = _separated(operand, folded_choice(*operators))
 
 
 class _Folder:
     def __init__(self, work: Work) -> None:
         self.work = work
-        self.inlined: dict[Rule, Node] = {}
         self.sizes: dict[Term, int] = {}
-        self.rewritten: dict[Node, Node] = {}
+        self.done: dict[Node, Node] = {}  # also the rules that are inlined
         self.counted: list[Counted] = []
         self.foreign: set[Node] = set()
 
     def rewrite(self, node: Node) -> Node:
-        if type(node) is Rule:
-            return self.inlined.get(node, node)
-        if type(node) is Terminal:
-            return node
-        done = self.rewritten.get(node)
-        if done is None:
-            done = self.rewritten[node] = self.rewrite_parts(node)
-        return done
+        return folded(node, self.done, self.rewrite_other)
 
-    def rewrite_parts(self, node: Node) -> Node:
-        if type(node) is Sequence:
-            return _sequence([self.rewrite(item) for item in node.items])
-        if type(node) is Choice:
-            return _choice([self.rewrite(item) for item in node.items])
-        if type(node) is Repeat:
-            return _repeat(self.rewrite(node.item), node.least, node.most)
+    def rewrite_other(self, node: Node) -> Node:
         if type(node) is Captured:
             return Captured(self.rewrite(node.item), node.name)
         if type(node) is Counted:
@@ -282,40 +142,42 @@ class _Folder:
     def without_end_recursion(self, rule: Rule) -> Node:
         """Solves `rule ::= prefix rule | rule suffix | rule infix rule | base`, whatever those parts hold."""
         body = rule.body or NO_MATCH
-        following, rest = _split(body, rule, 0)
+        following, rest = split_at_rule(body, rule, 0)
         if following is NO_MATCH and type(body) is Sequence and body.items:
             # A list: `item ("," rule)?` is `item ("," item)*`.
             *item, last = body.items
-            separator, ending = _split(last, rule, -1)
-            return body if separator is NO_MATCH else _sequence([*item, _repeat(_sequence([separator, *item])), ending])
-        infix, suffix = _split(following, rule, -1)
-        prefix, base = _split(rest, rule, -1)
-        operand = _sequence([_repeat(prefix), base, _repeat(suffix)])
-        if infix is not NO_MATCH and _term(operand) is None:
+            separator, ending = split_at_rule(last, rule, -1)
+            if separator is NO_MATCH:
+                return body
+            return folded_sequence(*item, folded_star(folded_sequence(separator, *item)), ending)
+        infix, suffix = split_at_rule(following, rule, -1)
+        prefix, base = split_at_rule(rest, rule, -1)
+        operand = folded_sequence(folded_star(prefix), base, folded_star(suffix))
+        if infix is not NO_MATCH and term_of(operand) is None:
             operand = Rule(operand)
-        return _sequence([operand, _repeat(_sequence([infix, operand]))])
+        return _separated(operand, infix)
 
-    def solve_if_linear(self, group: list[Rule]) -> None:
+    def solve_if_linear(self, group: tuple[Rule, ...]) -> None:
         edges: list[dict[int, Term]] = []
         for rule in group:
             rest, row = rule.body or NO_MATCH, {}
             for index, callee in enumerate(group):
-                before, rest = _split(rest, callee, -1)
-                if (term := _term(before)) is None:
+                before, rest = split_at_rule(rest, callee, -1)
+                if (term := term_of(before)) is None:
                     return
                 row[index] = term
-            if (term := _term(rest)) is None:
+            if (term := term_of(rest)) is None:
                 return
             edges.append({to: label for to, label in {**row, ACCEPT: term}.items() if label is not NOTHING})
         solved = solve(edges, self.work)
         if all(map(self.is_small, solved)):
             for rule, term in zip(group, solved, strict=True):
-                rule.body = _terminal(term)
+                rule.body = node_of(term)
 
     def offer(self, rule: Rule) -> None:
         """Lets callers inline a finished rule, if it is regular and small."""
-        if rule.body and (term := _term(rule.body)) and self.is_small(term):
-            self.inlined[rule] = rule.body
+        if rule.body and (term := term_of(rule.body)) and self.is_small(term):
+            self.done[rule] = rule.body
 
     def is_small(self, term: Term) -> bool:
         return term.depth <= INLINE_DEPTH and self.size(term) <= INLINE_SIZE

@@ -15,6 +15,7 @@ from maskwright._core import Kind as Kind
 from maskwright._core import Term as Term
 from maskwright._core import chars as chars
 from maskwright._core import concat as concat
+from maskwright._core import either as either
 from maskwright._core import lies_in as lies_in
 from maskwright._core import make_term
 from maskwright._core import merged as merged

@@ -9,7 +9,7 @@ import regex
 import maskwright as mw
 from maskwright.frontends.regex import UnsupportedPattern, ecma_term, regex_term
 from maskwright.frontends.regex.classes import character
-from maskwright.frontends.regex.unicode import Casing, in_any_case, python_class
+from maskwright.frontends.regex.unicode import Casing, in_any_case, property_class, python_class, rust_class
 from maskwright.grammar.language import contains
 from maskwright.grammar.terms import chars
 from maskwright.work import Work
@@ -131,6 +131,10 @@ def test_a_shorthand_is_that_of_re_in_every_plane(letter):
     everything = "".join(map(chr, range(sys.maxunicode + 1)))
     runs = [(run.start(), run.end() - 1) for run in re.finditer(rf"\{letter}+", everything)]
     assert chars(python_class(letter)).numbers == chars(runs).numbers
+
+
+def test_the_blanks_of_rust_are_those_of_unicode():
+    assert chars(rust_class("s")).numbers == chars(property_class("White_Space")).numbers
 
 
 @pytest.mark.parametrize("casing", Casing)

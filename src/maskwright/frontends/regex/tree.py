@@ -74,14 +74,8 @@ def chain(items: Iterable[Tree]) -> Tree:
 def branches(items: list[Tree]) -> Tree:
     if len(items) == 1:
         return items[0]
-    plain: list[Term] = []
-    are_small_classes = True
-    for item in items:
-        if type(item) is not Term:
-            return Branches(tuple(items))
-        plain.append(item)
-        are_small_classes = are_small_classes and item.kind is Kind.CHARS and len(item.numbers) < 32
-    return terms.merged(plain) if are_small_classes else terms.union(*plain)
+    plain = [item for item in items if type(item) is Term]
+    return terms.either(plain) if len(plain) == len(items) else Branches(tuple(items))
 
 
 @lru_cache(maxsize=64)

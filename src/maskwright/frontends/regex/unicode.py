@@ -16,7 +16,6 @@ Ranges = list[tuple[int, int]]
 # Past these stretches, all of a plane but its last two code points is alike: unassigned, or for private use.
 _LETTERS_END, _TAGS, _TAGS_END = 0x40000, 0xE0000, 0xE1000
 _CASED_END = _DIGITS_END = 0x20000
-_SPACES_END = 0x3001
 _ASCII = "".join(map(chr, range(128)))
 _CASES_OF_ASCII = "\u0130\u0131\u017f\u212a"  # all letters outside ASCII that are a case of one inside it
 
@@ -31,6 +30,10 @@ class Casing(IntEnum):
 
 def _spans(ends: str) -> Ranges:
     return list(zip(map(ord, ends[::2]), map(ord, ends[1::2]), strict=True))
+
+
+def _singles(characters: str) -> Ranges:
+    return [(point, point) for point in map(ord, characters)]
 
 
 POSIX_CLASSES = {
@@ -49,9 +52,9 @@ POSIX_CLASSES = {
     "word": _spans("09AZ__az"),
     "xdigit": _spans("09AFaf"),
 }
-_ECMA_SPACES = _spans("\t\r\u2000\u200a") + [
-    (ord(space), ord(space)) for space in " \xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff"
-]
+_WIDE_SPACES = _spans("\u2000\u200a") + _singles("\xa0\u1680\u2028\u2029\u202f\u205f\u3000")
+_ECMA_SPACES = POSIX_CLASSES["space"] + _WIDE_SPACES + _singles("\ufeff")
+_UNICODE_SPACES = POSIX_CLASSES["space"] + _WIDE_SPACES + _singles("\x85")
 
 
 def ascii_class(letter: str) -> Ranges:
@@ -65,7 +68,7 @@ def ecma_class(letter: str) -> Ranges:
 
 def rust_class(letter: str) -> Ranges:
     """`\\d`, `\\s` or `\\w`, as Unicode's standard for regular expressions defines it."""
-    members = property_class({"d": "Nd", "s": "White_Space", "w": "Word"}[letter])
+    members = _UNICODE_SPACES if letter == "s" else property_class("Nd" if letter == "d" else "Word")
     assert members
     return members
 
@@ -82,8 +85,9 @@ def python_class(letter: str) -> Ranges:
     if letter == "d":  # Digits come in runs from zero to nine, so every tenth code point is enough to ask about.
         zeros = [ord(digit) - int(digit) for digit in filter(str.isdecimal, code_points(0, _DIGITS_END, 10))]
         return [(zero, zero + 9) for zero in zeros]
-    searched = code_points(0, _SPACES_END if letter == "s" else _LETTERS_END)
-    return [(run.start(), run.end() - 1) for run in re.finditer(rf"\{letter}+", searched)]
+    if letter == "s":
+        return _UNICODE_SPACES + _spans("\x1c\x1f")
+    return [(run.start(), run.end() - 1) for run in re.finditer(r"\w+", code_points(0, _LETTERS_END))]
 
 
 @lru_cache(maxsize=256)
