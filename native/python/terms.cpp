@@ -33,9 +33,11 @@ nb::object make_term(Pattern::Kind kind, const nb::tuple& parts, const nb::tuple
   term.code = kind;
   term.nullable = nullable;
   term.plain = kind != Pattern::kMeet;
+  term.endless = kind == Pattern::kRepeat && numbers.size() == 2 && nb::cast<i64>(numbers[1]) < 0;
   for (const nb::handle given : parts) {
     const TermFields& part = TermType::of(given);
     term.plain &= part.plain;
+    term.endless |= part.endless;
     term.depth = std::max(term.depth, part.depth + 1);
   }
   return TermType::make(std::move(term));
@@ -232,6 +234,7 @@ void bind_terms(nb::module_& module) {
       TermType::field("numbers", T_OBJECT_EX, offsetof(TermFields, numbers)),
       TermType::field("nullable", T_BOOL, offsetof(TermFields, nullable)),
       TermType::field("plain", T_BOOL, offsetof(TermFields, plain)),
+      TermType::field("endless", T_BOOL, offsetof(TermFields, endless)),
       TermType::field("depth", T_UINT, offsetof(TermFields, depth)),
       TermType::field("weight", T_INT, offsetof(TermFields, weight)),
       {},

@@ -9,7 +9,7 @@ namespace maskwright::python {
 struct TermFields {
   nb::object kind, parts, numbers;
   Pattern::Kind code = Pattern::kUnion;
-  bool nullable = false, plain = true;
+  bool nullable = false, plain = true, endless = false;
   u32 depth = 1;
 
   // Made on first use.

@@ -38,6 +38,8 @@ class Term:
     """It matches the empty text."""
     plain: bool
     """It holds no meet, so only `NOTHING` is empty."""
+    endless: bool
+    """It holds a repeat without a greatest count."""
     depth: int
     weight: int
     """Once its pattern is made: the steps of a compile that making it is worth."""

@@ -12,7 +12,7 @@ from functools import cached_property
 
 from maskwright.frontends.folding import Deferred
 from maskwright.frontends.lark.closed import as_node
-from maskwright.frontends.lark.edges import ShallowReach, outer_parts
+from maskwright.frontends.lark.edges import DEEPEST_WALK, ShallowReach, outer_parts
 from maskwright.frontends.lark.graph import in_a_row
 from maskwright.frontends.lark.shared import Shared
 from maskwright.frontends.regex.conditions import lettered_meet
@@ -87,7 +87,7 @@ class Gaps:
         term, parted = self._gapped(item)
         whole = Terminal(term)
         self.bare[whole] = bare
-        return _Gapped(whole, whole=whole, parted=parted)
+        return _Gapped(whole, whole, parted)
 
     def at_end(self) -> Node:
         if self.looking:
@@ -136,7 +136,7 @@ class Gaps:
         apart, commented = self._starting_outside(token, self.continues_blanks), self._after_open_comment(token)
         after_gap = apart if self.once else union(apart, commented)
         others = union(commented if self.once else NOTHING, NOTHING if apart is token else token)
-        is_broad = ShallowReach().widths(token)[1] == math.inf  # Each union that held it would split all tokens anew.
+        is_broad = token.endless or token.depth > DEEPEST_WALK  # Each union that held it would split all tokens anew.
         parted = Sequence([self._gap_for_all, Rule(Terminal(after_gap)) if is_broad else Terminal(after_gap)])
         whole = union(others, concat(self.gap, after_gap))
         return whole, parted if others is NOTHING else Choice([parted, Terminal(others)])

@@ -19,7 +19,7 @@ from maskwright.frontends.regex.literals import caseless_terms, literal_term
 from maskwright.frontends.regex.parser import Parser, read_count
 from maskwright.frontends.regex.tree import Tree
 from maskwright.grammar.nodes import Tokens
-from maskwright.grammar.terms import EMPTY, LAST_CODE_POINT, MAX_COUNT, chars, concat
+from maskwright.grammar.terms import LAST_CODE_POINT, MAX_COUNT, Term, chars, concat
 from maskwright.work import Work
 
 Reading = TypeVar("Reading")
@@ -93,13 +93,17 @@ def string_text(word: Word, is_extended: bool) -> str:
     return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")
 
 
-def string_pattern(word: Word, is_extended: bool, work: Work) -> Pattern:
+def string_term(word: Word, is_extended: bool, work: Work) -> Term:
     text = string_text(word, is_extended)
-    size = len(re.escape(text))
-    if word.text.endswith("i"):
-        work.spend(1 + len(text))
-        return Pattern(concat(*caseless_terms(text, PYTHON.casing, names_tokens=True)), len("(?i:)") + size)
-    return Pattern(literal_term(text) if text else EMPTY, size)
+    if not word.text.endswith("i"):
+        return literal_term(text)
+    work.spend(1 + len(text))
+    return concat(*caseless_terms(text, PYTHON.casing, names_tokens=True))
+
+
+def string_pattern(word: Word, is_extended: bool, work: Work) -> Pattern:
+    size = len(re.escape(string_text(word, is_extended))) + len("(?i:)") * word.text.endswith("i")
+    return Pattern(string_term(word, is_extended, work), size)
 
 
 def range_pattern(tree: Syntax, is_extended: bool) -> Pattern:

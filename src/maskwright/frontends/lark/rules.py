@@ -10,7 +10,7 @@ from maskwright.frontends.lark.closed import as_node, closed_term, stays_inside
 from maskwright.frontends.lark.definitions import Definition, Module
 from maskwright.frontends.lark.graph import may_go_on
 from maskwright.frontends.lark.ignoring import Gaps
-from maskwright.frontends.lark.literals import string_text, token_node
+from maskwright.frontends.lark.literals import string_term, string_text, token_node
 from maskwright.frontends.lark.shared import Shared
 from maskwright.frontends.lark.syntax import read_source
 from maskwright.frontends.lark.terminals import is_regular
@@ -188,8 +188,8 @@ class _Builder:
         return self.leaves[key]
 
     def terminal(self, tree: Expression) -> Term | Node:
-        if (text := self.exact_text(tree)) is not None:  # Most terminals are these.
-            return literal_term(text)
+        if isinstance(tree, Word) and tree.kind == "string":  # Most terminals are these.
+            return string_term(tree, self.module.is_extended, self.work)
         pattern = self.shared.terminals.pattern(tree, self.module)
         with placed(tree, "in this terminal: "):
             if stays_inside(pattern.tree):

@@ -62,9 +62,11 @@ def marker_term(marker: Marker) -> Term:
 
 def caseless_terms(literal: str, casing: Casing, names_tokens: bool) -> list[Term]:
     """A row of terms for the literal in any case. A marker names its token as written, in capitals or without."""
+    if not names_tokens or literal.isalnum():
+        return [character(ord(letter), casing) for letter in literal]
     row: list[Term] = []
-    for piece, is_marker in pieces(literal) if names_tokens else [(literal, False)]:
-        row += [_caseless_marker(piece, casing)] if is_marker else [character(ord(letter), casing) for letter in piece]
+    for piece, is_marker in pieces(literal):
+        row += [_caseless_marker(piece, casing)] if is_marker else caseless_terms(piece, casing, False)
     return row
 
 
