@@ -9,6 +9,7 @@ import transformers
 
 import maskwright as mw
 from maskwright.decoding.decoder import Decoder
+from maskwright.decoding.drafts import Costs
 from maskwright.decoding.jobs import Drawn, Job, Prompt, Started
 from maskwright.decoding.sampling import Sampling
 from maskwright.decoding.sequence import Sequence
@@ -40,10 +41,17 @@ def model_of(name):
     return random_model((STACKED | APART)[name]())
 
 
+class SetCosts(Costs):
+    def __init__(self, of):
+        super().__init__()
+        self.of = of
+
+
 def decoder_for(model, lanes=4, **options):
-    """It reads prompts 7 tokens at a time."""
+    """It reads prompts 7 tokens at a time, and no clock decides its drafts: a wide pass costs it nothing."""
     decoder = Decoder(model_of(model) if isinstance(model, str) else model, VOCABULARY, lanes, **options)
     decoder.lanes.runner.chunk = 7
+    decoder.lanes.drafter.costs = SetCosts(lambda rows, width: 1 + width / 1000)
     return decoder
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 
 import torch
 
@@ -37,6 +38,18 @@ class Caches:
             batch = next((batch for batch in self.batches if self._fits(sequence, batch)), None)
             if batch is None or not self._stack(batch, own):
                 self.batches.append(own)
+
+    @contextmanager
+    def tentatively(self, batch: Batch, width: int) -> Iterator[None]:
+        """Round a pass of `width` tokens and its draws. The cache then forgets the tokens that were not drawn."""
+        if width > 1:
+            layers.record(batch.cache, width)
+        yield
+        if width > 1:
+            counts = [sequence.excess for sequence in batch.sequences]
+            for sequence, count in zip(batch.sequences, counts, strict=True):
+                sequence.length -= count
+            layers.crop(batch.cache, counts, max(batch.lengths))
 
     def release(self, batch: Batch, leaving: Collection[Sequence]) -> None:
         """Frees the rows that these sequences have in a batch."""

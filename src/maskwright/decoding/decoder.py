@@ -27,12 +27,14 @@ Deliver = Callable[[Outcome], object]
 class Decoder:
     """Every method may be called from any thread. Only `step` decodes, and `run` or an `Engine` calls it."""
 
-    def __init__(self, model: Any, vocabulary: Vocabulary, lanes: int = 1, *, group: Group | None = None) -> None:
+    def __init__(
+        self, model: Any, vocabulary: Vocabulary, lanes: int = 1, *, drafts: bool = True, group: Group | None = None
+    ) -> None:
         self.failure: HaltedError | None = None
         """Why nothing more can be decoded."""
         self._group, self._room = group or Group(), lanes
         self._stepping = threading.RLock()  # Guards the lanes. It is taken before `_changed`.
-        self.lanes = Lanes(model, vocabulary, self._group)
+        self.lanes = Lanes(model, vocabulary, self._group, drafts=drafts)
         self._changed = threading.Condition()  # Guards the rest, and is never held during a forward pass.
         self._waiting: dict[Sequence, Deliver] = {}
         self._running: dict[Sequence, Deliver] = {}
@@ -73,9 +75,8 @@ class Decoder:
         finally:
             for sequence in unfinished:
                 self.cancel(sequence)
-        with self._stepping:
-            if not self._running and not self._waiting:
-                self.step()  # It frees the last rows.
+        if not self._running and not self._waiting:
+            self.step()  # It frees the last rows.
 
     def submit(self, sequence: Sequence, deliver: Deliver) -> None:
         """`deliver` gets each of the sequence's outcomes. It must not block."""

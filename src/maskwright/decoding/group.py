@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import torch
 
@@ -16,6 +17,8 @@ from maskwright.masks.buffer import MaskBuffer
 from maskwright.masks.failures import Row, set_apart
 from maskwright.vocabulary import Vocabulary
 
+Value = TypeVar("Value")
+
 
 @dataclass
 class Turnover:
@@ -26,7 +29,7 @@ class Turnover:
 
 
 class Group:
-    size = 1
+    rank, size = 0, 1
     columns: Columns
 
     def attach(self, width: int, vocabulary: Vocabulary, device: torch.device) -> None:
@@ -37,6 +40,10 @@ class Group:
 
     def announce(self, turnover: Turnover) -> None:
         """Has the other ranks take the step that the first is about to."""
+
+    def share(self, value: Value) -> Value:
+        """The first rank's value."""
+        return value
 
     def agrees(self, value: int) -> bool:
         """Whether every rank has this value."""

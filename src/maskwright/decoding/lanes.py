@@ -1,4 +1,4 @@
-"""One step of decoding for every reply in progress: schedule, forward, mask, draw, commit.
+"""One step of decoding for every reply in progress: schedule, draft, forward, mask, draw, commit.
 
 Every rank takes the same step, so what decides its course must be known to them all. A sequence that fails on one rank
 goes through the motions until the next election tells the others.
@@ -7,6 +7,7 @@ goes through the motions until the next election tells the others.
 from __future__ import annotations
 
 import logging
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -14,6 +15,7 @@ import torch
 
 from maskwright.decoding.caches import Caches
 from maskwright.decoding.columns import Columns
+from maskwright.decoding.drafts import Drafter, Drafts
 from maskwright.decoding.errors import StartError, typed
 from maskwright.decoding.group import Group, Turnover
 from maskwright.decoding.jobs import Outcome
@@ -27,14 +29,17 @@ logger = logging.getLogger(__name__)
 
 
 class Lanes:
-    def __init__(self, model: object, vocabulary: Vocabulary, group: Group) -> None:
+    def __init__(self, model: object, vocabulary: Vocabulary, group: Group, *, drafts: bool) -> None:
         try:
             self.runner = Runner(model)
         except Exception as error:
             advice = "; --tensor-parallel must divide its numbers of attention heads" * (group.size > 1)
             raise StartError(f"the model fails its first forward pass ({error}){advice}") from error
         group.attach(self.runner.width, vocabulary, self.runner.device)
-        self._group = group
+        self._group, self.drafter = group, Drafter()
+        self._takes_drafts = drafts and self.runner.can_crop()
+        if drafts and not self._takes_drafts:
+            logger.info("This model's cache cannot forget a refused token, so it runs without drafts")
         self.clear()
 
     def clear(self) -> None:
@@ -46,9 +51,11 @@ class Lanes:
     @torch.inference_mode()
     def step(self, turnover: Turnover) -> dict[Sequence, list[Outcome]]:
         self._schedule(turnover)
-        logits = self._advance() | self._read_prompts()
-        if logits:
-            self._draw({sequence: rows[0] for sequence, rows in logits.items()})
+        for batch in self.caches.batches:
+            with self._failing_together(batch):
+                self._advance(batch)
+        if logits := self._read_prompts():
+            self._draw(logits)
         return {sequence: sequence.take_outcomes() for sequence in self._sequences.values()}
 
     def _schedule(self, turnover: Turnover) -> None:
@@ -63,12 +70,32 @@ class Lanes:
             self._sequences[sequence.key] = sequence
             self._reading[sequence] = self._read(sequence)
 
-    def _advance(self) -> dict[Sequence, torch.Tensor]:
-        logits: dict[Sequence, torch.Tensor] = {}
-        for batch in self.caches.batches:
-            with self._failing_together(batch):
-                logits.update(zip(batch.sequences, self.runner.advance(batch), strict=True))
-        return logits
+    def _advance(self, batch: Batch) -> None:
+        """One pass, and a token or more for each row. A draft only supplies logits ahead of time: each token is
+        masked and drawn in its turn, and a row goes on to the next place if that token is the one that was fed."""
+        began = time.perf_counter()
+        drafts = self._draft(batch)
+        kept = dict.fromkeys(batch.sequences, 0)
+        with self.caches.tentatively(batch, drafts.width):
+            logits = dict(zip(batch.sequences, self.runner.advance(batch, drafts.tokens, drafts.width), strict=True))
+            fed = dict(zip(batch.sequences, drafts.tokens, strict=True))
+            going_on, place = batch.sequences, 0
+            while going_on:
+                drawn = self._draw({sequence: logits[sequence][place] for sequence in going_on})
+                going_on = [sequence for sequence in drawn if sequence.tokens[-1:] == fed[sequence][place : place + 1]]
+                place += 1
+                kept |= dict.fromkeys(going_on, place)
+        if self._may_draft(batch) and self._group.rank == 0:
+            self.drafter.review(batch, drafts, list(kept.values()), time.perf_counter() - began)
+
+    def _may_draft(self, batch: Batch) -> bool:
+        return self._takes_drafts and any(sequence.job.drafts for sequence in batch.sequences)
+
+    def _draft(self, batch: Batch) -> Drafts:
+        none = Drafts(1, [[] for _ in batch.sequences])
+        if not self._may_draft(batch):
+            return none
+        return self._group.share(none if self._group.rank else self.drafter.plan(batch, self.runner.widest(batch)))
 
     def _read_prompts(self) -> dict[Sequence, torch.Tensor]:
         """Prompts take turns, and a step ends with the first chunk that finishes none. So a long prompt holds up
@@ -94,7 +121,7 @@ class Lanes:
                     yield None
             sequence.start()
             if job.max_tokens:
-                yield logits[-1:]
+                yield logits[-1]
 
     def _score(self, sequence: Sequence, logits: torch.Tensor, alternatives: int) -> None:
         """`logits` follow each token of the chunk that the sequence has just read."""

@@ -1,4 +1,4 @@
-"""Stacks transformers' caches into one batch, and takes rows out of it.
+"""Stacks transformers' caches into a batch, takes rows out of it, and crops each row by a count of its own.
 
 A stacked cache is laid out as if its rows had been padded on the left and run together from the start, which is how
 transformers itself batches. Keys and values therefore align at their ends. Recurrent states have no length, and
@@ -8,6 +8,7 @@ compressed states are indexed by a row's own count of tokens, so they align at t
 from __future__ import annotations
 
 import copy
+from collections.abc import Iterable
 from typing import Any
 
 import torch
@@ -25,6 +26,8 @@ _KNOWN_LAYERS = {
     cache_utils.LinearAttentionAndSlidingWindowAttentionLayer,
 }
 _STATES = ("conv_states", "recurrent_states", "compression_tails")
+"""Those of a fixed size."""
+_ALL_STATES = (*_STATES, "compressed_states")
 
 
 def is_known(cache: Any) -> bool:
@@ -49,15 +52,77 @@ def select(cache: Any, rows: torch.Tensor | slice, length: int) -> None:
             layer.cumulative_length = min(layer.cumulative_length, length)
         if hasattr(layer, "cumulative_length_linear"):
             layer.cumulative_length_linear = layer.cumulative_length_linear.clamp(max=length)
-        for attribute in (*_STATES, "compressed_states"):
-            states = getattr(layer, attribute, {})
-            states.update({name: state[rows] for name, state in states.items() if state is not None})
+        for attribute, name, state in _states(layer, _ALL_STATES):
+            getattr(layer, attribute)[name] = state[rows]
+
+
+def record(cache: Any, width: int) -> None:
+    """Has the next pass, of `width` tokens, keep what `crop` needs. A `crop` must follow that pass."""
+    cache.activate_past_recording(recurrent_states_to_keep=width)
+
+
+def crop(cache: Any, counts: list[int], length: int) -> None:
+    """Takes the last `counts[i]` tokens of a recorded pass off row `i`, and aligns the rows again. The longest then has
+    `length` tokens. transformers crops all rows alike, so a row takes its states from a twin cropped by its count."""
+    least = min(counts)
+    groups = {count: [row for row, own in enumerate(counts) if own == count] for count in set(counts) - {least}}
+    shifts = torch.tensor(counts)[:, None] - least
+    for layer in cache.layers:
+        has_keys, has_states = getattr(layer, "keys", None) is not None, bool(_states(layer))
+        twins = {count: _twin(layer) for count in groups if has_states}
+        if has_keys and groups:
+            shifts = shifts.to(layer.keys.device)
+            layer.keys, layer.values = _shifted(layer.keys, shifts), _shifted(layer.values, shifts)
+        if has_keys or has_states:
+            layer.crop(-least)
+        for attribute, name, state in _states(layer):
+            getattr(layer, attribute)[name] = state.clone(memory_format=torch.contiguous_format)
+        for count, twin in twins.items():
+            twin.crop(-count)
+            for attribute, name, state in _states(twin):
+                getattr(layer, attribute)[name][groups[count]] = state[groups[count]]
+        if hasattr(layer, "record_past"):  # Passes without drafts are faster without it.
+            layer.record_past = False
+    if groups:
+        select(cache, slice(None), length)
+
+
+def has_recorded(cache: Any, width: int) -> bool:
+    """Whether the pass after `record` left a recurrent state for each of its tokens. Not every model's does."""
+    return all(
+        len(layer.recurrent_states_history[name]) == width
+        for layer in cache.layers
+        for _, name, _ in _states(layer, ["recurrent_states"])
+    )
+
+
+def is_recurrent(cache: Any) -> bool:
+    return any(_states(layer, ["recurrent_states"]) for layer in cache.layers)
+
+
+def _states(layer: Any, attributes: Iterable[str] = _STATES) -> list[tuple[str, Any, torch.Tensor]]:
+    """The tensors that a layer holds in dictionaries, each with the attribute and the name that it is under."""
+    return [
+        (attribute, name, state)
+        for attribute in attributes
+        for name, state in getattr(layer, attribute, {}).items()
+        if state is not None
+    ]
+
+
+def _shifted(keys: torch.Tensor, shifts: torch.Tensor) -> torch.Tensor:
+    """Moves each row to the right by its shift. What fills the gap on the left is padding, which nothing reads."""
+    rows = torch.arange(len(keys), device=keys.device)[:, None]
+    places = (torch.arange(keys.shape[-2], device=keys.device) - shifts).clamp_(min=0)
+    return keys.transpose(1, -2)[rows, places].transpose(1, -2)
 
 
 def _twin(layer: Any) -> Any:
     """A layer with the same tensors, which may be replaced in it without a change to the first."""
     twin = copy.copy(layer)
     vars(twin).update({name: copy.copy(value) for name, value in vars(layer).items() if isinstance(value, dict)})
+    if hasattr(layer, "cumulative_length_linear"):  # It is counted in place.
+        twin.cumulative_length_linear = layer.cumulative_length_linear.clone()
     return twin
 
 
@@ -70,11 +135,8 @@ def _stacked(layer: Any, added: Any) -> Any:
         layer.cumulative_length = max(layer.cumulative_length, added.cumulative_length)
     if hasattr(layer, "cumulative_length_linear"):
         layer.cumulative_length_linear = layer.cumulative_length_linear.maximum(added.cumulative_length_linear)
-    for attribute in _STATES:
-        states = getattr(layer, attribute, {})
-        for name, state in states.items():
-            if state is not None:
-                states[name] = torch.cat([state, getattr(added, attribute)[name]])
+    for attribute, name, state in _states(layer):
+        getattr(layer, attribute)[name] = torch.cat([state, getattr(added, attribute)[name]])
     for name, state in getattr(layer, "compressed_states", {}).items():
         layer.compressed_states[name] = _padded_together(state, added.compressed_states[name], left=False)
     return layer

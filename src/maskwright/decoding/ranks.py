@@ -67,7 +67,7 @@ class Ranks(Group):
     def __init__(self, size: int, device: torch.device, rank: int, meeting_place: str, *, replicates: bool) -> None:
         """`meeting_place` is an `init_method` of torch.distributed. With `replicates`, every rank keeps matchers."""
         self.on_loss: Callable[[], None] = lambda: None
-        self._rank, self.size, self._replicates = rank, size, replicates
+        self.rank, self.size, self._replicates = rank, size, replicates
         if not is_launched():
             self._share_machine()
         if device.type == "cuda":
@@ -88,7 +88,7 @@ class Ranks(Group):
     def attach(self, width: int, vocabulary: Vocabulary, device: torch.device) -> None:
         widths: list[Any] = [None] * self.size
         distributed.all_gather_object(widths, width, self._turnovers)
-        self.columns = Columns(widths, self._rank)
+        self.columns = Columns(widths, self.rank)
         masks = ReplicatedMasks if self._replicates else ScatteredMasks
         self._masks = masks(vocabulary.size, Shard(self.columns.offset, self.columns.width))
 
@@ -98,7 +98,12 @@ class Ranks(Group):
             has_replicas = self._replicates and sequence.matchers[0] is not None
             job = sequence.job if has_replicas else replace(sequence.job, turn=None, grammar=None)
             joining.append((sequence.key, job, len(sequence.matchers)))
-        self._broadcast((turnover.leave, joining))
+        self.share((turnover.leave, joining))
+
+    def share(self, value: Any) -> Any:
+        box = [value]
+        distributed.broadcast_object_list(box, 0, self._turnovers)
+        return box[0]
 
     def agrees(self, value: int) -> bool:
         values = torch.empty((self.size, 1), dtype=torch.long)
@@ -109,37 +114,31 @@ class Ranks(Group):
         if isinstance(self._masks, ReplicatedMasks):
             step = self._masks.fill(rows)
         else:
-            step = self._masks.receive() if self._rank else self._masks.send(rows)
+            step = self._masks.receive() if self.rank else self._masks.send(rows)
         with suppress(MaskwrightError):  # It repeats `step.errors`.
             step.apply(logits)
         return step.errors
 
     def follow(self, step: Callable[[Turnover], object], chat: ChatFormat) -> None:
         """Another rank's whole life."""
-        while announced := self._broadcast(None):
+        while announced := self.share(None):
             leave, joining = announced
             step(Turnover(leave, [_replica(key, job, count, chat) for key, job, count in joining]))
         self._leave()
 
     def dismiss(self) -> None:
         """Rank 0 ends the others' `follow`."""
-        self._broadcast(None)
+        self.share(None)
         self._leave()
 
     def _share_machine(self) -> None:
-        os.environ["LOCAL_RANK"] = str(self._rank)
+        os.environ["LOCAL_RANK"] = str(self.rank)
         # Ranks on one machine have no reason to listen beyond it.
         for _, name in socket.if_nameindex():
             if name in ("lo", "lo0"):
                 os.environ.setdefault("GLOO_SOCKET_IFNAME", name)
                 os.environ.setdefault("NCCL_SOCKET_IFNAME", name)
         torch.set_num_threads(max(1, torch.get_num_threads() // self.size))
-
-    def _broadcast(self, value: Any) -> Any:
-        """Rank 0's value."""
-        box = [value]
-        distributed.broadcast_object_list(box, 0, self._turnovers)
-        return box[0]
 
     def _leave(self) -> None:
         self._is_closing = True
@@ -155,9 +154,9 @@ class Ranks(Group):
                     return
                 time.sleep(_PULSE_SECONDS)
         except RuntimeError:
-            logger.error("Rank %d lost touch with another rank, and exits", self._rank)
+            logger.error("Rank %d lost touch with another rank, and exits", self.rank)
             self.on_loss()
-            time.sleep(0 if self._rank else _GRACE_SECONDS)
+            time.sleep(0 if self.rank else _GRACE_SECONDS)
             os._exit(1)  # The decoding thread may be stuck in a collective, where nothing else reaches it.
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import inspect
 import logging
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -22,6 +23,8 @@ logger = logging.getLogger(__name__)
 
 _MOST_SCORED = 256
 """The longest chunk of a prompt whose log probabilities are wanted: each of its tokens then has a row of logits."""
+_MOST_RECORDED = 32
+"""The most tokens in a pass with drafts, if each leaves a copy of the recurrent states until the crop."""
 
 
 @dataclass(eq=False)
@@ -47,7 +50,8 @@ class Runner:
         generators = [module for module in model.modules() if hasattr(module, "generate")]
         self._keeps_logits = any("logits_to_keep" in inspect.signature(each.forward).parameters for each in generators)
         # LongRoPE picks its frequencies by the greatest position of a call, so rows and chunks would affect each other.
-        rope = getattr(model.config.get_text_config(decoder=True), "rope_parameters", None) or {}
+        config = model.config.get_text_config(decoder=True)
+        rope = getattr(config, "rope_parameters", None) or {}
         is_separable = rope.get("rope_type") != "longrope"
         # Mamba 1's scan, known by this parameter, starts from nothing whenever it is given more than one token.
         is_mamba_1 = any("dt_proj" in name for name, _ in model.named_parameters())
@@ -60,8 +64,11 @@ class Runner:
         if not self._has_cache:
             logger.warning("This model returns no cache, so every step reads each row from its start")
         self._reads_in_chunks = self._has_cache and is_separable and not is_mamba_1
+        self._is_plain = is_separable and layers.is_known(cache)
         # Without position ids, a model that has positions reads them off the length of the cache, padding included.
-        self.can_stack = is_separable and layers.is_known(cache) and (self._takes_positions or all(cache.is_linear))
+        self.can_stack = self._is_plain and (self._takes_positions or all(cache.is_linear))
+        self._positions: int = max(getattr(config, "max_position_embeddings", None) or 0, 0) or sys.maxsize
+        self._most_recorded = _MOST_RECORDED if self._is_plain and layers.is_recurrent(cache) else sys.maxsize
 
     def read(self, batch: Batch) -> Iterator[torch.Tensor]:
         """Reads the prompt of a batch's one sequence. After each chunk, it yields the logits that follow the chunk's
@@ -90,17 +97,42 @@ class Runner:
             count = end - start if is_scored else 1
             yield self._forward(batch, ids[:, start:end], positions[..., start:end], count, images_in(start, end))[0]
 
-    def advance(self, batch: Batch) -> torch.Tensor:
-        """Feeds each row its last token, and returns the logits for the next: `[rows, 1, columns]`."""
+    def widest(self, batch: Batch) -> int:
+        """The most tokens that one pass may feed each row of the batch, padding included."""
+        return min(self._positions - max(batch.lengths), self._most_recorded // len(batch.sequences))
+
+    def advance(self, batch: Batch, drafts: list[list[int]], width: int) -> torch.Tensor:
+        """Feeds each row its last token and its draft, and returns the logits after each: `[rows, width, columns]`.
+        Short drafts are padded on the right, where no token of theirs attends."""
         sequences, lengths = batch.sequences, batch.lengths
-        ids = torch.tensor([sequence.tokens[-1:] for sequence in sequences], device=self.device)
-        steps = torch.tensor([[len(sequence.tokens)] for sequence in sequences], device=self.device)
-        positions = torch.cat([sequence.position for sequence in sequences], dim=-2) + steps
+        fed = [[sequence.tokens[-1], *draft] for sequence, draft in zip(sequences, drafts, strict=True)]
+        ids = torch.tensor([row + [0] * (width - len(row)) for row in fed], device=self.device)
+        steps = torch.tensor([range(len(each.tokens), len(each.tokens) + width) for each in sequences])
+        positions = torch.cat([sequence.position for sequence in sequences], dim=-2) + steps.to(self.device)
         inputs, longest = {}, max(lengths)
         if min(lengths) < longest and not all(batch.cache.is_linear):
             padding = torch.tensor([[longest - length] for length in lengths], device=self.device)
-            inputs["attention_mask"] = (torch.arange(longest + 1, device=self.device) >= padding).long()
-        return self._forward(batch, ids, positions, 1, inputs)
+            inputs["attention_mask"] = (torch.arange(longest + width, device=self.device) >= padding).long()
+        return self._forward(batch, ids, positions, width, inputs)
+
+    @torch.inference_mode()
+    def can_crop(self) -> bool:
+        """Whether the model's cache can forget a draft. It tries."""
+        if not self._is_plain:
+            return False
+        trial = Batch([])
+        ids, positions = torch.zeros((1, 5), dtype=torch.long), torch.arange(5)[None]
+        ids, positions = ids.to(self.device), positions.to(self.device)
+        try:
+            self._forward(trial, ids[:, :2], positions[:, :2], 1, {})
+            layers.record(trial.cache, 3)
+            self._forward(trial, ids[:, 2:], positions[:, 2:], 3, {})
+            has_recorded = layers.has_recorded(trial.cache, 3)
+            layers.crop(trial.cache, [2], 3)
+        except Exception:  # Each model has errors of its own for a cache that records.
+            logger.debug("The model's cache could not be cropped", exc_info=True)
+            return False
+        return has_recorded
 
     def _encode(self, ids: torch.Tensor, images: dict[str, Any]) -> Callable[[int, int], dict[str, Any]]:
         """Runs the vision encoder, and returns a function that gives the features for a span of the prompt."""

@@ -17,6 +17,7 @@ from maskwright.decoding.columns import Columns
 from maskwright.decoding.errors import DecodeError, typed
 from maskwright.decoding.jobs import Drawn, Job, Outcome, Started
 from maskwright.decoding.sampling import FAILED, Logprobs, Sampler, explain
+from maskwright.decoding.trust import Trust
 from maskwright.errors import MaskwrightError, RequestError
 from maskwright.grammar import Matcher
 from maskwright.masks.failures import Row
@@ -35,11 +36,13 @@ class Sequence:
         is a replica: it is given its key and its matchers, and parses nothing."""
         _check_ids(job.stop_ids, vocabulary, "stop_token_ids")
         _check_ids(job.sampling.logit_bias, vocabulary, "logit_bias")
-        self.job = replace(job, sampling=job.sampling.for_reply(0))
         self.key, self.matchers = replica_of or (next(_keys), make_matchers(job, vocabulary))
         """If the reply's matcher has a token budget, a second one without it follows: the reply has been steered from
         the first place at which the two would draw different tokens."""
+        drafts = job.drafts and (replica_of is not None or self.matchers[0] is not None)
+        self.job = replace(job, sampling=job.sampling.for_reply(0), drafts=drafts)
         self.tokens: list[int] = []
+        self.trust = Trust()
         self.error: MaskwrightError | None = None
         self.is_over = False
         """Whether its last outcome has been given."""
@@ -63,6 +66,12 @@ class Sequence:
     @property
     def needs_all_columns(self) -> bool:
         return self.job.explain or self.job.sampling.needs_all_columns
+
+    @property
+    def excess(self) -> int:
+        """The tokens in its row of the cache that are a refused draft's, or padding. The last token drawn is not yet
+        there, and is fed with the next pass."""
+        return self.length - (len(self.job.prompt.ids) + len(self.tokens) - 1)
 
     def rows(self) -> list[Row]:
         """What masks each copy of its logits at the next place. An explanation takes a last copy, unmasked."""

@@ -128,7 +128,7 @@ def _start_decoder(model: Any, vocabulary: Vocabulary, settings: Settings, ranks
     if ranks:
         ranks.wait_for_all()
     try:
-        return Decoder(model, vocabulary, settings.parallel, group=ranks)
+        return Decoder(model, vocabulary, settings.parallel, drafts=settings.drafts, group=ranks)
     except StartError as error:
         raise StartError(f"{settings.model}: {error}") from error
 

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from collections.abc import Iterator
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
 
 from maskwright.decoding.decoder import Decoder
 from maskwright.vocabulary import Vocabulary
@@ -23,9 +27,20 @@ class Metrics:
         self.first_token = Histogram(
             "maskwright_first_token_seconds", "From a request to its first token", buckets=_SECONDS, registry=registry
         )
-        for name, meaning, read in (
-            ("running", "Replies that hold a lane", lambda: decoder.running),
-            ("waiting", "Replies that wait for one", lambda: decoder.waiting),
-            ("cache_bytes", "States and token sets that grammars share", lambda: vocabulary.native.cached_bytes),
-        ):
-            Gauge(f"maskwright_{name}", meaning, registry=registry).set_function(read)
+        registry.register(_Readings(decoder, vocabulary))
+
+
+class _Readings(Collector):
+    """What others count for themselves."""
+
+    def __init__(self, decoder: Decoder, vocabulary: Vocabulary) -> None:
+        self._decoder, self._vocabulary = decoder, vocabulary
+
+    def collect(self) -> Iterator[Metric]:
+        decoder, drafter = self._decoder, self._decoder.lanes.drafter
+        yield GaugeMetricFamily("maskwright_running", "Replies that hold a lane", decoder.running)
+        yield GaugeMetricFamily("maskwright_waiting", "Replies that wait for one", decoder.waiting)
+        shared = self._vocabulary.native.cached_bytes
+        yield GaugeMetricFamily("maskwright_cache_bytes", "States and token sets that grammars share", shared)
+        yield CounterMetricFamily("maskwright_drafted_tokens", "Tokens in drafts", drafter.drafted)
+        yield CounterMetricFamily("maskwright_kept_tokens", "Tokens in drafts that were then drawn", drafter.kept)

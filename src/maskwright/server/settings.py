@@ -22,6 +22,7 @@ class Settings:
     precision: str = "auto"
     context: int | None = None
     parallel: int = 1
+    drafts: bool = True
     tensor_parallel: int = 1
     rank_masks: str = "send"
 

@@ -1,0 +1,121 @@
+"""Decides which of the grammar's guesses a forward pass verifies.
+
+A pass that is wider than one token costs more, by an amount that depends on the model, the device and the number of
+rows, and that need not grow with the width: some kernels take longer for three tokens than for four. So the costs are
+measured as the passes go by. Everything here is counted in plain passes of the batch at hand.
+"""
+
+from __future__ import annotations
+
+import logging
+import math
+from collections import defaultdict, deque
+from dataclasses import dataclass
+from statistics import median_low
+
+from maskwright.decoding.runner import Batch
+from maskwright.decoding.sequence import Sequence
+from maskwright.grammar import Matcher
+
+logger = logging.getLogger(__name__)
+
+_WIDTHS = (2, 4, 6, 8, 12, 16, 24)
+"""Few enough that each is soon measured. Shorter drafts are padded."""
+_CHANCES = (0.15, 0.35, 0.6, 0.85)
+"""A matcher says how far its guess reaches with at least each of these chances."""
+_WORTH = 0.75
+"""Of a kept token. It saves less than a whole pass, as a later draft might have had it cheaply."""
+_ALLOWANCE = 0.02
+"""What drafts may lose for each pass. The rest of 3% is room for errors of measurement."""
+_FIRST_CREDIT, _MOST_CREDIT = 3.0, 12.0
+
+
+@dataclass(frozen=True)
+class Drafts:
+    """For one pass: its width, and the tokens that each row is fed after its last one."""
+
+    width: int
+    tokens: list[list[int]]
+
+
+class Costs:
+    """How long passes have taken lately."""
+
+    def __init__(self) -> None:
+        self._plain: dict[tuple[int, int], deque[float]] = defaultdict(lambda: deque(maxlen=5))
+        self._ratios: dict[tuple[int, int], deque[float]] = defaultdict(lambda: deque(maxlen=7))
+        self._passes = 0
+
+    def of(self, rows: int, width: int) -> float:
+        """A width that has not been measured looks cheap, so that it is tried."""
+        ratios = self._ratios[rows.bit_length(), width]
+        return max(1, median_low(ratios)) if ratios else 1.1 + 0.04 * width * math.sqrt(rows)
+
+    def note(self, rows: int, length: int, width: int, seconds: float) -> None:
+        plain = self._plain[rows, length.bit_length()]
+        if width == 1:
+            plain.append(seconds)
+        elif plain:
+            self._ratios[rows.bit_length(), width].append(seconds / median_low(plain))
+        # Otherwise a width that once looked dear would never be measured again.
+        self._passes += 1
+        if self._passes % 256 == 0:
+            for ratios in filter(None, self._ratios.values()):
+                ratios.popleft()
+
+
+class Drafter:
+    """Only the first rank's is asked."""
+
+    def __init__(self) -> None:
+        self.drafted = self.kept = 0
+        """Tokens, over the drafter's life."""
+        self.costs = Costs()
+        self._credit = _FIRST_CREDIT
+        """What drafts may still lose. They earn it by saving passes, and from the allowance."""
+        self._chances: list[list[float]] = []
+        """Those of the tokens in the last plan."""
+
+    def plan(self, batch: Batch, widest: int) -> Drafts:
+        sequences = batch.sequences
+        guesses = [_guess(sequence, widest - 1) if self._credit > 0 else ([], []) for sequence in sequences]
+
+        def gain(width: int) -> float:
+            pairs = zip(sequences, guesses, strict=True)
+            expected = sum(sequence.trust.value * sum(chances[: width - 1]) for sequence, (_, chances) in pairs)
+            return _WORTH * expected / len(sequences) - (self.costs.of(len(sequences), width) - 1)
+
+        gains = {1: 0.0}
+        if any(tokens for tokens, _ in guesses):
+            gains |= {width: gain(width) for width in _WIDTHS if width <= widest}
+        width = max(gains, key=gains.__getitem__)
+        self._chances = [chances[: width - 1] for _, chances in guesses]
+        return Drafts(width, [tokens[: width - 1] for tokens, _ in guesses])
+
+    def review(self, batch: Batch, drafts: Drafts, kept: list[int], seconds: float) -> None:
+        """Learns from the pass that was planned last. `kept` counts the draft tokens that each row kept."""
+        rows = len(batch.sequences)
+        self.costs.note(rows, max(batch.lengths), drafts.width, seconds)
+        extra = 0 if drafts.width == 1 else self.costs.of(rows, drafts.width) - 1
+        self._credit = min(self._credit + _ALLOWANCE + sum(kept) / rows - extra, _MOST_CREDIT)
+        self.drafted += sum(map(len, drafts.tokens))
+        self.kept += sum(kept)
+        for sequence, chances, count in zip(batch.sequences, self._chances, kept, strict=True):
+            sequence.trust.note(sum(chances), count)
+
+
+def _guess(sequence: Sequence, most: int) -> tuple[list[int], list[float]]:
+    """A draft, and for each of its tokens the chance that the draft is right that far."""
+    matcher, job = sequence.matchers[0], sequence.job
+    most = min(most, _WIDTHS[-1] - 1, job.max_tokens - len(sequence.tokens) - 1)  # The pass draws one token more.
+    if not job.drafts or not isinstance(matcher, Matcher) or most < 1:
+        return [], []
+    try:
+        tokens = matcher.guess_tokens(most, _CHANCES[0])
+        reaches = [len(matcher.guess_tokens(len(tokens), chance)) for chance in _CHANCES[1:]] if tokens else []
+    except Exception:  # A draft changes speed only, and so does the lack of one.
+        logger.exception("A guess failed")
+        return [], []
+    bounds = (*_CHANCES, 1)
+    levels = [sum(place < reach for reach in reaches) for place in range(len(tokens))]
+    return tokens, [(bounds[level] + bounds[level + 1]) / 2 for level in levels]
