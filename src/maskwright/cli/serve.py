@@ -34,6 +34,7 @@ def add_parser(subparsers: Any) -> None:
     add("--context", **count, help="most tokens of a prompt and its reply (default: the model's own)")
     add("--parallel", **count, help="replies decoded in one batch" + shown)
     add("--no-drafts", dest="drafts", action="store_false", help="draw one token in each forward pass")
+    add("--prompt-cache-bytes", type=_whole(0), metavar="N", help="bounds the prompt cache; 0 is off" + shown)
     add("--tensor-parallel", **count, help="processes that share the model" + shown)
     add(
         "--rank-masks",

@@ -1,4 +1,8 @@
-"""The one owner of the model's caches. It lends one to each sequence for its prompt, then stacks them into batches."""
+"""The one owner of the model's caches.
+
+It lends one to each sequence for its prompt, filled with what the prompt cache holds of that. It stacks them into
+batches, crops refused drafts off them, and keeps what has been read for later prompts.
+"""
 
 from __future__ import annotations
 
@@ -10,6 +14,7 @@ import torch
 
 from maskwright.decoding import layers
 from maskwright.decoding.group import Group
+from maskwright.decoding.prefixes import Prefixes, State
 from maskwright.decoding.runner import Batch, Runner
 from maskwright.decoding.sequence import Sequence
 
@@ -17,19 +22,51 @@ logger = logging.getLogger(__name__)
 
 MOST_PADDING = 8192
 """Rows that differ by more tokens than this run apart: a short row would cost the memory and time of the long one."""
+_LEAST_MARKED = 16
+"""A mark costs a pass and a copy of the state, which fewer tokens than this do not repay."""
 
 
 class Caches:
-    def __init__(self, runner: Runner, group: Group) -> None:
+    def __init__(self, runner: Runner, group: Group, prompt_cache_bytes: int) -> None:
         self.batches: list[Batch] = []
         """Of the sequences that are past their prompts."""
+        self.prefixes: Prefixes | None = None
         self._runner, self._group = runner, group
         self._lent: dict[Sequence, Batch] = {}
+        if prompt_cache_bytes and runner.sample_cache is not None:
+            _, self._outline, size = layers.take_apart(runner.sample_cache)
+            self.prefixes = Prefixes(prompt_cache_bytes, needs_states=size > 0)
 
-    def lend(self, sequence: Sequence) -> Batch:
-        """A cache of its own, to read its prompt into."""
-        self._lent[sequence] = Batch([sequence])
-        return self._lent[sequence]
+    def should_wait(self, sequence: Sequence) -> bool:
+        """Whether a sequence that has not begun should leave its next chunk to another, which is about to read it."""
+        if sequence in self._lent:
+            return False
+        ends = ((other, other.length + self._runner.chunk) for other in self._reading_for(sequence))
+        return any(_shares(sequence, other.job.prompt.ids[:end]) for other, end in ends)
+
+    def lend(self, sequence: Sequence) -> tuple[Batch, set[int]]:
+        """A cache of its own, to read its prompt into, and the lengths at which to `keep` it."""
+        batch, marks = Batch([sequence]), set()
+        if self.prefixes is not None:
+            for other in self._reading_for(sequence):
+                if _shares(sequence, other.job.prompt.ids[: other.length]):
+                    self.keep(self._lent[other], other)
+            shared = self._restore(batch, self.prefixes)
+            marks = {len(sequence.job.prompt.ids)} | (_marks(sequence, shared) if self.prefixes.needs_states else set())
+        self._lent[sequence] = batch
+        return batch, marks
+
+    def keep(self, batch: Batch, sequence: Sequence) -> None:
+        """Stores a sequence's row in the prompt cache. A failure costs only that."""
+        if self.prefixes is None or not sequence.length:
+            return
+        try:
+            row = layers.row_of(batch.cache, batch.sequences.index(sequence), sequence.length)
+            keys, rest, size = layers.take_apart(row)
+            ids = (sequence.job.prompt.ids + sequence.tokens)[: sequence.length]
+            self.prefixes.add(sequence.owner, ids, keys, State(rest, size) if size else None)
+        except Exception:
+            logger.exception("A prompt could not be cached")
 
     def gather(self) -> None:
         """Moves each sequence that has begun its reply into a batch."""
@@ -52,7 +89,10 @@ class Caches:
             layers.crop(batch.cache, counts, max(batch.lengths))
 
     def release(self, batch: Batch, leaving: Collection[Sequence]) -> None:
-        """Frees the rows that these sequences have in a batch."""
+        """Frees the rows that these sequences have in a batch, and keeps what they have read."""
+        for sequence in batch.sequences:
+            if sequence in leaving and sequence.length != len(sequence.job.prompt.ids):  # That length is kept already.
+                self.keep(batch, sequence)
         rows = [row for row, sequence in enumerate(batch.sequences) if sequence not in leaving]
         if not rows:
             self.discard(batch)
@@ -69,6 +109,31 @@ class Caches:
         """Frees a whole batch, whatever state it is in."""
         self.batches = [other for other in self.batches if other is not batch]
         self._lent = {sequence: other for sequence, other in self._lent.items() if other is not batch}
+
+    def _reading_for(self, sequence: Sequence) -> list[Sequence]:
+        """The sequences in the middle of their prompts whose work this one may use."""
+        if self.prefixes is None or sequence.job.prompt_logprobs is not None:
+            return []
+        reading = (other for other in self._lent if other.length < len(other.job.prompt.ids))
+        return [other for other in reading if other.owner == sequence.owner]
+
+    def _restore(self, batch: Batch, prefixes: Prefixes) -> int:
+        """Fills a new batch from the prompt cache. Returns how much of the prompt an earlier one shared."""
+        (sequence,) = batch.sequences
+        prompt, shared, length, cache = sequence.job.prompt, 0, 0, None
+        try:
+            if sequence.job.prompt_logprobs is None:  # Logits are not stored, so the last token is always read.
+                match = prefixes.find(sequence.owner, prompt.ids[:-1])
+                if match.length >= max(prompt.images_end, 1):
+                    cache = layers.put_together(match.keys, match.state.cache if match.state else self._outline)
+                shared, length = match.shared, 0 if cache is None else match.length
+        except Exception:
+            logger.exception("A cached prompt could not be used")
+        # A rank that ran out of memory may hold less than the others.
+        if not (self._group.agrees(shared) and self._group.agrees(length)):
+            return 0
+        batch.cache, sequence.length, sequence.cached_tokens = cache, length, length
+        return shared
 
     def _fits(self, sequence: Sequence, batch: Batch) -> bool:
         lengths = [*batch.lengths, sequence.length]
@@ -88,3 +153,17 @@ class Caches:
             return True
         layers.select(batch.cache, slice(height), length)
         return False
+
+
+def _shares(sequence: Sequence, ids: list[int]) -> bool:
+    return sequence.job.prompt.ids[: len(ids)] == ids
+
+
+def _marks(sequence: Sequence, shared: int) -> set[int]:
+    """Where a later prompt may part from this one: where this one parted from the earlier ones, and ever more thinly
+    back from its end. A template may write the last few tokens otherwise in the next turn, and another question about
+    the same document changes some more."""
+    prompt = sequence.job.prompt
+    before_end = (len(prompt.ids) - 8**power for power in range(1, 8))
+    least = max(sequence.length + _LEAST_MARKED, prompt.images_end)
+    return {mark for mark in (shared, *before_end) if mark >= least}

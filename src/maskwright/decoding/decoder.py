@@ -28,13 +28,20 @@ class Decoder:
     """Every method may be called from any thread. Only `step` decodes, and `run` or an `Engine` calls it."""
 
     def __init__(
-        self, model: Any, vocabulary: Vocabulary, lanes: int = 1, *, drafts: bool = True, group: Group | None = None
+        self,
+        model: Any,
+        vocabulary: Vocabulary,
+        lanes: int = 1,
+        *,
+        drafts: bool = True,
+        prompt_cache_bytes: int = 0,
+        group: Group | None = None,
     ) -> None:
         self.failure: HaltedError | None = None
         """Why nothing more can be decoded."""
         self._group, self._room = group or Group(), lanes
         self._stepping = threading.RLock()  # Guards the lanes. It is taken before `_changed`.
-        self.lanes = Lanes(model, vocabulary, self._group, drafts=drafts)
+        self.lanes = Lanes(model, vocabulary, self._group, drafts=drafts, prompt_cache_bytes=prompt_cache_bytes)
         self._changed = threading.Condition()  # Guards the rest, and is never held during a forward pass.
         self._waiting: dict[Sequence, Deliver] = {}
         self._running: dict[Sequence, Deliver] = {}

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import hashlib
+import pickle
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 import torch
@@ -22,6 +25,18 @@ class Prompt:
     """Inputs with one entry for each id."""
     images_end: int = 0
     """The position after the last image's tokens."""
+
+    @cached_property
+    def image_digest(self) -> bytes:
+        """The ids of an image's tokens say nothing of its pixels."""
+        digest = hashlib.sha256()
+        for name, value in sorted(self.images.items()):
+            if isinstance(value, torch.Tensor):
+                digest.update(repr((name, value.dtype, value.shape)).encode())
+                digest.update(value.cpu().contiguous().view(-1).view(torch.uint8).numpy().data)
+            else:
+                digest.update(pickle.dumps((name, value)))
+        return digest.digest()
 
 
 @dataclass(frozen=True)

@@ -29,22 +29,26 @@ logger = logging.getLogger(__name__)
 
 
 class Lanes:
-    def __init__(self, model: object, vocabulary: Vocabulary, group: Group, *, drafts: bool) -> None:
+    def __init__(
+        self, model: object, vocabulary: Vocabulary, group: Group, *, drafts: bool, prompt_cache_bytes: int
+    ) -> None:
         try:
             self.runner = Runner(model)
         except Exception as error:
             advice = "; --tensor-parallel must divide its numbers of attention heads" * (group.size > 1)
             raise StartError(f"the model fails its first forward pass ({error}){advice}") from error
         group.attach(self.runner.width, vocabulary, self.runner.device)
-        self._group, self.drafter = group, Drafter()
+        self._group, self.drafter, self._prompt_cache_bytes = group, Drafter(), prompt_cache_bytes
         self._takes_drafts = drafts and self.runner.can_crop()
         if drafts and not self._takes_drafts:
             logger.info("This model's cache cannot forget a refused token, so it runs without drafts")
         self.clear()
+        if prompt_cache_bytes and self.caches.prefixes is None:
+            logger.info("This model cannot go on from a stored cache, so prompts are not cached")
 
     def clear(self) -> None:
         """Forgets every sequence and cache, as after a step that was cut short."""
-        self.caches = Caches(self.runner, self._group)
+        self.caches = Caches(self.runner, self._group, self._prompt_cache_bytes)
         self._sequences: dict[int, Sequence] = {}
         self._reading: dict[Sequence, Iterator[torch.Tensor | None]] = {}
 
@@ -102,6 +106,8 @@ class Lanes:
         neither the replies in progress nor a short prompt behind it."""
         logits: dict[Sequence, torch.Tensor] = {}
         for sequence in list(self._reading):
+            if self.caches.should_wait(sequence):
+                continue
             reader = self._reading.pop(sequence)
             for first in reader:
                 if first is None:
@@ -112,9 +118,11 @@ class Lanes:
 
     def _read(self, sequence: Sequence) -> Iterator[torch.Tensor | None]:
         """Yields None after each chunk but the last, and then the logits for the first token, if one is to be drawn."""
-        job, batch = sequence.job, self.caches.lend(sequence)
+        job, (batch, marks) = sequence.job, self.caches.lend(sequence)
         with self._failing_together(batch):
-            for logits in self.runner.read(batch):
+            for logits in self.runner.read(batch, marks):
+                if sequence.length in marks:
+                    self.caches.keep(batch, sequence)
                 if job.prompt_logprobs is not None:
                     self._score(sequence, logits, job.prompt_logprobs)
                 if sequence.length < len(job.prompt.ids):

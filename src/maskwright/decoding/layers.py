@@ -1,4 +1,4 @@
-"""Stacks transformers' caches into a batch, takes rows out of it, and crops each row by a count of its own.
+"""Works on transformers' caches: stacks them, selects rows, crops each row, and takes one apart for storage.
 
 A stacked cache is laid out as if its rows had been padded on the left and run together from the start, which is how
 transformers itself batches. Keys and values therefore align at their ends. Recurrent states have no length, and
@@ -28,6 +28,7 @@ _KNOWN_LAYERS = {
 _STATES = ("conv_states", "recurrent_states", "compression_tails")
 """Those of a fixed size."""
 _ALL_STATES = (*_STATES, "compressed_states")
+_TAKEN = torch.empty(0)
 
 
 def is_known(cache: Any) -> bool:
@@ -98,6 +99,55 @@ def has_recorded(cache: Any, width: int) -> bool:
 
 def is_recurrent(cache: Any) -> bool:
     return any(_states(layer, ["recurrent_states"]) for layer in cache.layers)
+
+
+def row_of(cache: Any, row: int, length: int) -> Any:
+    """A view of one row, which has `length` tokens."""
+    view = _cache_twin(cache)
+    select(view, slice(row, row + 1), length)
+    return view
+
+
+def take_apart(cache: Any) -> tuple[list[torch.Tensor], Any, int]:
+    """The keys and values of full attention, which any prefix can be cut from. Then a copy of the cache without them,
+    and the bytes of its tensors, which are 0 if it holds for any length."""
+    keys, rest = [], _cache_twin(cache)
+    for layer in filter(_is_full, rest.layers):
+        keys += [layer.keys, layer.values]
+        layer.keys = layer.values = _TAKEN
+    return keys, rest, _detach(rest)
+
+
+def put_together(keys: list[torch.Tensor], rest: Any) -> Any:
+    """A cache that may be written to without a change to `rest`."""
+    cache, remaining = _cache_twin(rest), iter(keys)
+    _detach(cache)
+    for layer in filter(_is_full, cache.layers):
+        layer.keys, layer.values = next(remaining), next(remaining)
+    return cache
+
+
+def _is_full(layer: Any) -> bool:
+    return getattr(layer, "keys", None) is not None and not layer.is_sliding
+
+
+def _detach(cache: Any) -> int:
+    """Gives the cache's tensors memory of their own, and returns its size."""
+    size = 0
+    for layer in cache.layers:
+        if getattr(layer, "keys", None) is not None:
+            layer.keys, layer.values = layer.keys.clone(), layer.values.clone()
+            size += layer.keys.nbytes + layer.values.nbytes
+        for attribute, name, state in _states(layer, _ALL_STATES):
+            getattr(layer, attribute)[name] = state.clone()
+            size += state.nbytes
+    return size
+
+
+def _cache_twin(cache: Any) -> Any:
+    twin = copy.copy(cache)
+    twin.layers = [_twin(layer) for layer in cache.layers]
+    return twin
 
 
 def _states(layer: Any, attributes: Iterable[str] = _STATES) -> list[tuple[str, Any, torch.Tensor]]:

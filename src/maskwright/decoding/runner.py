@@ -1,7 +1,7 @@
 """Calls the model, and knows what it can be asked to do.
 
-A prompt is read alone, a chunk at a time. From there its row advances in a batch with the others. The chunks do not
-depend on the load, so a row's arithmetic is the same alone and in company, up to the order in which the kernels add.
+A prompt is read alone, a chunk at a time. From there its row advances in a batch with the others. A row's
+arithmetic is the same alone and in company, and however it is cut, up to the order in which the kernels add.
 """
 
 from __future__ import annotations
@@ -9,7 +9,7 @@ from __future__ import annotations
 import inspect
 import logging
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -67,12 +67,15 @@ class Runner:
         self._is_plain = is_separable and layers.is_known(cache)
         # Without position ids, a model that has positions reads them off the length of the cache, padding included.
         self.can_stack = self._is_plain and (self._takes_positions or all(cache.is_linear))
+        self.sample_cache = cache if self._is_plain and self._reads_in_chunks else None
+        """A cache as the model makes them, if a prompt can be read on from a stored one."""
         self._positions: int = max(getattr(config, "max_position_embeddings", None) or 0, 0) or sys.maxsize
         self._most_recorded = _MOST_RECORDED if self._is_plain and layers.is_recurrent(cache) else sys.maxsize
 
-    def read(self, batch: Batch) -> Iterator[torch.Tensor]:
-        """Reads the prompt of a batch's one sequence. After each chunk, it yields the logits that follow the chunk's
-        last token, or each of its tokens if the job asks for the prompt's log probabilities."""
+    def read(self, batch: Batch, marks: Collection[int]) -> Iterator[torch.Tensor]:
+        """Reads what the cache lacks of the prompt of a batch's one sequence, which is all of its images or none.
+        A chunk ends at each of `marks`. After each chunk, it yields the logits that follow the chunk's last token, or
+        each of its tokens if the job asks for the prompt's log probabilities."""
         (sequence,) = batch.sequences
         prompt, is_scored = sequence.job.prompt, sequence.job.prompt_logprobs is not None
         ids = torch.tensor([prompt.ids], device=self.device)
@@ -82,7 +85,7 @@ class Runner:
         )
         sequence.position = positions[..., -1:]
 
-        if prompt.images and self._takes_encoded_images and not prompt.token_types:
+        if prompt.images and not sequence.length and self._takes_encoded_images and not prompt.token_types:
             images_in, least = self._encode(ids, images), 0
         else:
             # Token types may let an image attend to its own later tokens, so the first chunk holds every image.
@@ -93,7 +96,8 @@ class Runner:
 
         length, chunk = len(prompt.ids), min(self.chunk, _MOST_SCORED) if is_scored else self.chunk
         while (start := sequence.length) < length:
-            end = min(max(start + chunk, least), length) if self._reads_in_chunks else length
+            end = min([max(start + chunk, least), length, *(mark for mark in marks if mark > start)])
+            end = end if self._reads_in_chunks else length
             count = end - start if is_scored else 1
             yield self._forward(batch, ids[:, start:end], positions[..., start:end], count, images_in(start, end))[0]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import itertools
 import logging
 import math
@@ -50,6 +51,8 @@ class Sequence:
         self.length = 0
         """How many tokens of the prompt and the reply its row of the cache holds."""
         self.cached_tokens = 0
+        self.owner = hashlib.sha256(job.prompt.image_digest + ascii(job.cache_salt).encode()).digest()
+        """Only sequences with the same owner share what the prompt cache holds."""
         self.position = torch.empty(0)
         """That of the prompt's last token: `[1, 1]`, or `[axes, 1, 1]` where images have positions on several axes."""
         self.prompt_logprobs: list[Logprobs] = []

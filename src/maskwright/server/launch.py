@@ -128,7 +128,14 @@ def _start_decoder(model: Any, vocabulary: Vocabulary, settings: Settings, ranks
     if ranks:
         ranks.wait_for_all()
     try:
-        return Decoder(model, vocabulary, settings.parallel, drafts=settings.drafts, group=ranks)
+        return Decoder(
+            model,
+            vocabulary,
+            settings.parallel,
+            drafts=settings.drafts,
+            prompt_cache_bytes=settings.prompt_cache_bytes,
+            group=ranks,
+        )
     except StartError as error:
         raise StartError(f"{settings.model}: {error}") from error
 

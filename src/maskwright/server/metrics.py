@@ -20,6 +20,7 @@ class Metrics:
         ProcessCollector(registry=registry)
         self.requests = Counter("maskwright_requests", "Requests that ended", ["route", "status"], registry=registry)
         self.prompt_tokens = Counter("maskwright_prompt_tokens", "Tokens in accepted prompts", registry=registry)
+        self.cached_tokens = Counter("maskwright_cached_tokens", "Prompt tokens not read again", registry=registry)
         self.generated_tokens = Counter("maskwright_generated_tokens", "Tokens in replies", registry=registry)
         self.preparation = Histogram(
             "maskwright_prepare_seconds", "Rendering and compiling a request", buckets=_SECONDS, registry=registry
@@ -42,5 +43,7 @@ class _Readings(Collector):
         yield GaugeMetricFamily("maskwright_waiting", "Replies that wait for one", decoder.waiting)
         shared = self._vocabulary.native.cached_bytes
         yield GaugeMetricFamily("maskwright_cache_bytes", "States and token sets that grammars share", shared)
+        prompts = prefixes.size if (prefixes := decoder.lanes.caches.prefixes) else 0
+        yield GaugeMetricFamily("maskwright_prompt_cache_bytes", "What the prompt cache holds on this rank", prompts)
         yield CounterMetricFamily("maskwright_drafted_tokens", "Tokens in drafts", drafter.drafted)
         yield CounterMetricFamily("maskwright_kept_tokens", "Tokens in drafts that were then drawn", drafter.kept)

@@ -141,6 +141,7 @@ class Service:
                 reader = readers[index]
                 if isinstance(outcome, Started):
                     self.metrics.first_token.observe(time.monotonic() - began)
+                    self.metrics.cached_tokens.inc(outcome.cached_tokens)
                     events = reader.start(outcome)
                 else:
                     self.metrics.generated_tokens.inc()

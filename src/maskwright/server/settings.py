@@ -23,6 +23,7 @@ class Settings:
     context: int | None = None
     parallel: int = 1
     drafts: bool = True
+    prompt_cache_bytes: int = 1 << 30
     tensor_parallel: int = 1
     rank_masks: str = "send"
 
