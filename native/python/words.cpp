@@ -40,12 +40,22 @@ bool is_plain_space(u32 letter) { return letter == ' '; }
 
 constexpr u32 kEnd = 0x110000;  // after the last letter
 
-// Asks a method of `str` about a letter outside ASCII.
-bool has_property(u32 letter, const char* method) {
-  return letter >= 128 && letter != kEnd && nb::cast<bool>(checked(PyUnicode_FromOrdinal(int(letter))).attr(method)());
+// As `str.isspace`.
+bool is_blank(u32 letter) {
+  if (letter < 128) return letter - '\t' < 5 || letter - 0x1C < 5;
+  constexpr std::u32string_view kOthers = U"\x85\xA0\u1680\u2028\u2029\u202F\u205F\u3000";
+  return letter - 0x2000 < 11 || kOthers.find(char32_t(letter)) != kOthers.npos;
 }
-bool is_blank(u32 letter) { return letter - '\t' < 5 || letter - 0x1C < 5 || has_property(letter, "isspace"); }
-bool is_any_digit(u32 letter) { return is_digit(letter) || has_property(letter, "isdecimal"); }
+
+// As `str.isdecimal`, which is asked once about each digit outside ASCII.
+bool is_any_digit(u32 letter) {
+  if (letter < 128 || letter == kEnd) return is_digit(letter);
+  static std::unordered_set<u32> known;  // Lock: the GIL.
+  if (known.count(letter)) return true;
+  const bool is_decimal = nb::cast<bool>(checked(PyUnicode_FromOrdinal(int(letter))).attr("isdecimal")());
+  if (is_decimal) known.insert(letter);
+  return is_decimal;
+}
 
 // Each function that is given a place returns where its kind of word ends if it starts there, or else 0.
 class Scanner {

@@ -55,11 +55,15 @@ def covering(value: str) -> Term:
     return _literal(Kind.COVERING, value) if value else NOTHING
 
 
+def has_surrogate(value: str) -> bool:
+    """No reply can hold one."""
+    return not value.isascii() and any("\ud800" <= character <= "\udfff" for character in value)
+
+
 def _literal(kind: Kind, value: str) -> Term:
-    numbers = tuple(map(ord, value))
-    if not value.isascii() and any(0xD800 <= number < 0xE000 for number in numbers):
+    if has_surrogate(value):
         return NOTHING
-    return make_term(kind, (), numbers, False) if value else EMPTY
+    return make_term(kind, (), tuple(map(ord, value)), False) if value else EMPTY
 
 
 def counts(least: int, most: int | None) -> tuple[int, int]:

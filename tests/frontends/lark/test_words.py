@@ -53,6 +53,12 @@ def test_words_are_those_of_the_regular_expression():
     assert kinds >= WORD.groupindex.keys() - {"symbol", "continued"}
 
 
+def test_blanks_are_those_of_python():
+    letters = list(map(chr, range(0x3100)))
+    ending_a_token = [it for it in letters if _core.lark_words(f"<a{it}>", 1, max)[0].kind != "token"]
+    assert ending_a_token == [it for it in letters if it.isspace() or it == "<"]
+
+
 def test_json_is_one_word_and_words_stop_at_the_most():
     words = _core.lark_words('%json\n {"a": 1} b c', 2, lambda directive, start: start + 8)
     assert [(word.kind, word.text, word.offset) for word in words] == [("%json", '{"a": 1}', 0), ("rule", "b", 16)]

@@ -13,22 +13,21 @@ from typing import NamedTuple, TypeVar
 
 from maskwright.errors import GrammarError
 from maskwright.frontends.lark.anchors import unanchored
-from maskwright.frontends.lark.words import Syntax, Word, fail
+from maskwright.frontends.lark.words import Syntax, Word, fail, placed
 from maskwright.frontends.regex.dialects import PYTHON, RUST, Dialect
 from maskwright.frontends.regex.literals import caseless_terms, literal_term
 from maskwright.frontends.regex.parser import Parser, read_count
 from maskwright.frontends.regex.tree import Tree
 from maskwright.grammar.nodes import Tokens
-from maskwright.grammar.terms import LAST_CODE_POINT, MAX_COUNT, Term, chars, concat
+from maskwright.grammar.terms import LAST_CODE_POINT, MAX_COUNT, Term, chars, concat, has_surrogate
 from maskwright.work import Work
 
 Reading = TypeVar("Reading")
 
 _LARK_ESCAPE = re.compile(r'\\(?:\\?"|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)')
 _LARK_SPELLINGS = {r"\f": "\f", r"\n": "\n", r"\r": "\r", r"\t": "\t", r"\"": '"', r'\\"': r"\""}
-_UNREADABLE = re.compile(r"[\0\ud800-\udfff]")
-_BYTE_ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{2})|.)")
-_ID_RANGE = re.compile(r"([0-9]+)(?:-([0-9]+))?")
+_BYTE_ESCAPE = r"\\(?:x([0-9a-fA-F]{2})|.)"
+_ID_RANGE = r"([0-9]+)(?:-([0-9]+))?"
 
 
 class Pattern(NamedTuple):
@@ -57,7 +56,7 @@ def _lark_text(word: Word) -> str:
     body, _, flags = word.text[1:].rpartition(word.text[0])
     if "\n" in body and "x" not in flags:
         fail("this literal cannot be read (a line break in a regex needs the flag x)", word)
-    if _UNREADABLE.search(body):
+    if "\0" in body or has_surrogate(body):
         fail("this literal cannot be read (write a NUL or a surrogate as an escape)", word)
     try:
         text = _LARK_ESCAPE.sub(_unescaped, body.replace("\r\n", "\n").replace("\r", "\n"))
@@ -76,7 +75,7 @@ def _unescaped(found: re.Match[str]) -> str:
 
 
 def _json_text(word: Word) -> str:
-    source = _BYTE_ESCAPE.sub(lambda escape: rf"\u00{escape[1]}" if escape[1] else escape[0], word.text)
+    source = re.sub(_BYTE_ESCAPE, lambda escape: rf"\u00{escape[1]}" if escape[1] else escape[0], word.text)
     try:
         return str(json.loads(source.removesuffix("i")))
     except json.JSONDecodeError as error:
@@ -97,7 +96,8 @@ def string_term(word: Word, is_extended: bool, work: Work) -> Term:
     text = string_text(word, is_extended)
     if not word.text.endswith("i"):
         return literal_term(text)
-    work.spend(1 + len(text))
+    with placed(word, "in this terminal: "):
+        work.spend(1 + len(text))
     return concat(*caseless_terms(text, PYTHON.casing, names_tokens=True))
 
 
@@ -132,7 +132,7 @@ def token_node(word: Word, work: Work) -> Tokens:
     """`<name>`, `<[1,5-9]>`, `<[^1,5-9]>` or `<[*]>`."""
     work.spend(len(word.text) // 8)
     if not (word.text.startswith("<[") and word.text.endswith("]>")):
-        if any(0xD800 <= ord(letter) < 0xE000 for letter in word.text):
+        if has_surrogate(word.text):
             fail("no token's name holds a lone surrogate; remove it", word)
         return Tokens(names=[word.text])
     listed = word.text[2:-2]
@@ -145,7 +145,7 @@ def token_node(word: Word, work: Work) -> Tokens:
 
 
 def _id_range(written: str, word: Word) -> tuple[int, int]:
-    if found := _ID_RANGE.fullmatch(written):
+    if found := re.fullmatch(_ID_RANGE, written):
         first, last = read_count(found[1]), read_count(found[2] or found[1])
         if first <= last <= MAX_COUNT:
             return first, last

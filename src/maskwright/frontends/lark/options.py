@@ -13,7 +13,7 @@ from maskwright.frontends.lark.words import Expression, Word, fail
 from maskwright.frontends.regex.conditions import lettered_meet
 from maskwright.frontends.regex.parser import read_count
 from maskwright.grammar.nodes import NO_TEXT, Captured, Choice, Counted, Node, Sequence, Terminal
-from maskwright.grammar.terms import EMPTY, MAX_COUNT, Term, concat
+from maskwright.grammar.terms import EMPTY, MAX_COUNT, Term, concat, has_surrogate
 from maskwright.work import Work
 
 
@@ -96,6 +96,6 @@ def _name(value: Expression | None, definition: Definition) -> str | None:
     if not isinstance(value, Word):
         return None
     name = string_text(value, True) if value.kind == "string" else definition.name.text
-    if any(0xD800 <= ord(letter) < 0xE000 for letter in name):
+    if has_surrogate(name):
         fail("a capture's name cannot hold a lone surrogate; remove it", value)
     return name

@@ -38,7 +38,10 @@ def read_grammar(text: str, work: Work, start: str) -> Rule:
     if start not in module.definitions or start.isupper():
         raise GrammarError(f"there is no rule named {start!r} to start from; define it, or pass start=")
     shared = Shared(source.functions, work)
-    return shared.resolved(_Builder(module, shared).build(start, is_nested=False))
+    root = _Builder(module, shared).build(start, is_nested=False)
+    for built in shared.modules:
+        built.definitions.clear()  # Without this cycle the syntax is freed at once, not by the collector.
+    return shared.resolved(root)
 
 
 def _ends_at_a_token(tree: Expression) -> bool:

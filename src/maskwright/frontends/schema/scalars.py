@@ -68,8 +68,7 @@ def with_escapes(whole: Term, escapes: Mapping[int, str]) -> Term:
 
 
 def is_writable(value: str) -> bool:
-    """No reply can hold a lone surrogate."""
-    return value.isascii() or not any("\ud800" <= character <= "\udfff" for character in value)
+    return value.isascii() or not terms.has_surrogate(value)
 
 
 def listed_strings(shape: StringShape, work: Work) -> list[str]:
