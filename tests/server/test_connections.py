@@ -4,14 +4,13 @@ import gc
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 
 import pytest
 
 from maskwright.server.exchange import Exchange
-from tests.server.awkward import said, unread
+from tests.server.awkward import unread
 from tests.server.bodies import LENGTHY, ask
-from tests.server.running import CHAT, COMPLETIONS, MESSAGES, in_thread, read_events, wait_until
+from tests.server.running import CHAT, COMPLETIONS, MESSAGES, RESPONSES, in_thread, read_events, wait_until
 
 SITE = "http://page.test"
 WORDY = ask(guided_regex="[0-9]{250}", max_tokens=299, logprobs=True, top_logprobs=20)
@@ -31,8 +30,8 @@ def impatient(server, monkeypatch):
     monkeypatch.setitem(vars(server.server.service.settings), "client_seconds", 0.4)
 
 
-def ended(server, status):
-    return server.server.service.metrics.requests.labels(CHAT, status)._value.get()
+def ended(server, status, route=CHAT):
+    return server.server.service.metrics.requests.labels(route, status)._value.get()
 
 
 def is_open(server, connection):
@@ -66,17 +65,18 @@ def test_a_body_or_a_head_that_stops_short(server, impatient):
         assert connection.recv(99) == b""
 
 
-def test_large_uploads_keep_out_only_each_other(server):
-    large = said(user="x" * 1_000_000)
-    room = server.server.service.admission.body_bytes
-    with ExitStack() as uploads:
-        for _ in range(11):
-            uploads.enter_context(unread(server, large, missing=1))
-        wait_until(lambda: room._left < 300_000)
-        assert "large requests" in server.refusal(large, status=429)["message"]
+@pytest.mark.parametrize("missing", [1, 0], ids=["upload", "echo"])
+def test_large_requests_that_stall_keep_out_only_each_other(server, monkeypatch, missing):
+    large = {"input": "Hello", "max_output_tokens": 1, "metadata": {"note": "x" * 1_000_000}}
+    room, answered = server.server.service.admission.body_bytes, ended(server, 200, RESPONSES)
+    monkeypatch.setattr(room, "_left", 1_000_000)
+    with unread(server, large, RESPONSES, missing=missing):
+        wait_until(lambda: room._left < 300_000 and (missing or ended(server, 200, RESPONSES) > answered), 30)
+        assert "large requests" in server.refusal(large, RESPONSES, 429)["message"]
         assert server.whole(ask())
-    wait_until(lambda: room._left == 8 << 20)
-    assert server.whole(large)
+    wait_until(lambda: room._left == 1_000_000)
+    assert server.whole(large, RESPONSES)
+    wait_until(lambda: room._left == 1_000_000)
 
 
 def test_a_batch_takes_turns_in_the_places_that_there_are(server):
@@ -102,7 +102,7 @@ def test_a_failed_request_is_freed_without_the_collector(server):
         with unread(server, ask(**LENGTHY)):
             wait_until(lambda: server.metric("maskwright_running"))
         wait_until(lambda: ended(server, 499) > before and not server.metric("maskwright_running"))
-        assert exchanges() == 0
+        wait_until(lambda: exchanges() == 0, 10)
     finally:
         gc.enable()
 

@@ -9,6 +9,7 @@ from maskwright.server.faults import Fault
 from maskwright.server.settings import Settings
 
 _LARGEST_BODIES = 8
+_LEAST_BODY_BYTES = 512 << 20
 SMALL_BODY_BYTES = 1 << 18
 """So much of each body is not counted, so that large uploads cannot keep out an ordinary request."""
 
@@ -41,4 +42,5 @@ class Room:
 class Admission:
     def __init__(self, settings: Settings) -> None:
         self.places = Room(settings.parallel + settings.queue, "every lane is taken and the queue is full")
-        self.body_bytes = Room(_LARGEST_BODIES * settings.max_body_bytes, "too many large requests are open")
+        body_bytes = max(_LARGEST_BODIES * settings.max_body_bytes, _LEAST_BODY_BYTES)
+        self.body_bytes = Room(body_bytes, "too many large requests are open")

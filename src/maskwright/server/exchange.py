@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 
 import fastapi
-from fastapi.responses import Response
+from fastapi.responses import Response, StreamingResponse
 from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive, Scope, Send
 
@@ -41,8 +41,8 @@ def refusal(path: str, fault: Fault) -> Response:
 
 
 class Exchange(Response):
-    """It ends early when its client leaves, or when `drained` is set. It holds nothing while it waits for its client
-    to read."""
+    """It ends early when its client leaves, or when `drained` is set. It holds no place while it waits for its
+    client to read."""
 
     def __init__(self, service: Service, route: str, drained: asyncio.Event) -> None:
         super().__init__()
@@ -52,28 +52,33 @@ class Exchange(Response):
         self._stream: _Stream | None = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        status = _CLIENT_LEFT
+        # The bytes count until the end, since an answer may echo them.
+        with self._service.admission.body_bytes.share() as hold_bytes:
+            status = await self._run(fastapi.Request(scope, receive), send, hold_bytes)
+            self._service.metrics.requests.labels(self._route, status).inc()
+            if self._stream:
+                await self._stream.wait_until_sent()
+            elif self._response:
+                await send(_head(self._response))
+                await send(_part(self._response.body))
+            await send({"type": "http.response.body"})  # It waits until the client has taken most of the rest.
+        self._service.trimmer.trim_soon()
+
+    async def _run(self, http: fastapi.Request, send: Send, hold_bytes: Callable[[int], None]) -> int:
+        """Makes the response or writes the stream, and returns the status that the request ends with."""
         try:
-            with self._service.admission.body_bytes.share() as hold_bytes:
-                await self._first_of(self._upload(fastapi.Request(scope, receive), hold_bytes), self._tire())
-                await self._first_of(self._answer(send, hold_bytes), _departure(receive))
-            status = 200
+            await self._first_of(self._upload(http, hold_bytes), self._tire())
+            await self._first_of(self._answer(send), _departure(http.receive))
         except Exception as error:
             fault = self._fault(error)
             _let_go(error)
-            status = fault.status
+            self._data.clear()
             if self._stream:
                 self._stream.fail(fault)
             elif self._response is None:
                 self._response = refusal(self._route, fault)
-        finally:
-            self._data.clear()
-            self._service.trimmer.trim_soon()
-            self._service.metrics.requests.labels(self._route, status).inc()
-        if self._stream:
-            await self._stream.close()
-        elif self._response:
-            await self._response(scope, receive, send)
+            return fault.status
+        return 200
 
     async def _first_of(self, work: Awaitable[None], interruption: Awaitable[None]) -> None:
         """Does the work, unless the interruption or the end of the drain raises first."""
@@ -108,12 +113,11 @@ class Exchange(Response):
                 raise too_large()
             hold_bytes(len(self._data) - SMALL_BODY_BYTES)
 
-    async def _answer(self, send: Send, hold_bytes: Callable[[int], None]) -> None:
+    async def _answer(self, send: Send) -> None:
         began = time.monotonic()
         with self._service.admission.places.share() as hold_places:
             hold_places(1)
             prepared = await self._prepare()
-            hold_bytes(0)
             if isinstance(prepared, bytes):
                 self._response = json_response(prepared)
                 return
@@ -163,9 +167,17 @@ class Exchange(Response):
 
 def _let_go(error: BaseException | None) -> None:
     """An error that is kept in a variable and raised again is in a cycle with its frames, which hold the body and the
-    matchers. Only a full collection would free those, and beside torch's million objects Python seldom makes one."""
+    matchers. Python's collector counts objects and not bytes, so it may be long in coming."""
     while error is not None:
         error.__traceback__, error = None, error.__context__
+
+
+def _head(response: Response) -> Message:
+    return {"type": "http.response.start", "status": response.status_code, "headers": response.raw_headers}
+
+
+def _part(data: bytes | memoryview) -> Message:
+    return {"type": "http.response.body", "body": data, "more_body": True}
 
 
 async def _departure(receive: Receive) -> None:
@@ -180,10 +192,7 @@ class _Stream:
     def __init__(self, send: Send, spell_failure: Callable[[Fault], Iterable[str]]) -> None:
         self._send, self._spell_failure = send, spell_failure
         self._unsent: list[str] = []
-        headers = [(name.encode(), value.encode()) for name, value in _STREAM_HEADERS.items()]
-        self._sending = asyncio.ensure_future(
-            self._flush({"type": "http.response.start", "status": 200, "headers": headers})
-        )
+        self._sending = asyncio.ensure_future(self._flush(_head(StreamingResponse((), headers=_STREAM_HEADERS))))
 
     def write(self, texts: Iterable[str]) -> None:
         self._unsent += texts
@@ -193,13 +202,12 @@ class _Stream:
     def fail(self, fault: Fault) -> None:
         self.write(self._spell_failure(fault))
 
-    async def close(self) -> None:
+    async def wait_until_sent(self) -> None:
         await self._sending
-        await self._send({"type": "http.response.body"})
 
     async def _flush(self, start: Message | None = None) -> None:
         if start:
             await self._send(start)
         while self._unsent:
             data, self._unsent = "".join(self._unsent).encode(), []
-            await self._send({"type": "http.response.body", "body": data, "more_body": True})
+            await self._send(_part(data))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from maskwright.chat import ChatFormat, Turn
@@ -68,7 +69,7 @@ class Intake:
         self.chat, self.settings, self.context, self._vision = chat, settings, context, vision
         self.most_counted = max(2 * context, _LEAST_COUNTED)
         """The most tokens of a text that is only counted or tokenised."""
-        self._recall, self._recalled_bytes = recall, 0
+        self._recall, self._recalled_bytes = cache(recall), 0
 
     def take(self, route: str, data: bytes) -> Prepared | bytes:
         """A route that generates nothing gives its answer."""
