@@ -30,7 +30,7 @@ SAMPLES = 12
 MOST_GROWTH = 1.01
 # The caches are small, and there are as few workers as can be, so that all of them fill well within the run.
 OPTIONS = ["--parallel", LANES, "--no-thinking", "--compile-workers", 1]
-OPTIONS += ["--cache-bytes", 4 << 20, "--store-bytes", 1 << 20]
+OPTIONS += ["--cache-bytes", 4 << 20, "--store-bytes", 1 << 18, "--prompt-cache-bytes", 2 << 20]
 MODELS = {"llava": (save_llava, ["--vision"]), "omni": (save_omni, [])}
 """One that sees, and one with recurrent layers."""
 
