@@ -75,7 +75,7 @@ def test_options_change_the_reply(generate):
     [
         (["--temperature", "nan"], {}, "'nan' is not 0, or from"),
         (["--max-tokens", "0"], {}, "'0' is not a whole number"),
-        (["--max-tokens", "5000"], {}, "the prompt leaves room for"),
+        (["--max-tokens", 10**30], {}, "the prompt leaves room for"),
         (["--raw"], {"prompt": ""}, "the prompt is empty"),
         ([], {"prompt": "\udcff"}, "refused the prompt"),
         ([], {"model": "./missing"}, "./missing is not a folder"),

@@ -64,8 +64,9 @@ def test_each_kind_of_spec_gives_its_kind_of_value(model):
     assert isinstance(ask(None), str)
 
 
-def test_a_folder_gives_the_same_model(model, tiny_model_folder):
+def test_a_folder_gives_the_same_model_and_no_bar_in_a_log(model, tiny_model_folder, capsys):
     assert mw.Model.from_pretrained(tiny_model_folder)("dog", LETTERS) == model("dog", LETTERS)
+    assert capsys.readouterr().err == ""
 
 
 @pytest.mark.parametrize("spec", [Pet, Pet.model_json_schema(), mw.json_schema(Pet)], ids=["type", "dict", "grammar"])

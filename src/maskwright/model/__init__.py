@@ -1,8 +1,8 @@
 """A local model for a Python program: a prompt and a type go in, and an instance comes out.
 
 `forms` turns a spec into a grammar and a reader, `prompts` makes the sequences for the decode loop, and `replies`
-gathers what comes back. `model` is the public face of these, and `maskwright generate` uses them too. Only `prompts`,
-`replies` and `overrides` import torch.
+gathers what comes back. `model` is the public face of these, and `maskwright generate` uses them too. Importing this
+package imports neither torch nor transformers.
 """
 
 from maskwright.model.model import Model

@@ -84,12 +84,15 @@ class Model:
         """`backend` is auto, cpu, cuda or metal. `precision` is auto, checkpoint, float32, float16 or bfloat16."""
         with needs_extra("model"):
             from maskwright.decoding.checkpoint import Checkpoint
+            from maskwright.model.progress import loading
         template = None if chat_template is None else read_template(chat_template)
         vocabulary = Vocabulary.from_pretrained(folder_or_hub_id, chat_template=template, limits=limits)
         checkpoint = Checkpoint(os.path.expanduser(folder_or_hub_id), backend, precision)
         tokenizer = load_tokenizer(folder_or_hub_id)
+        with loading():
+            model = checkpoint.load()
         return cls(
-            checkpoint.load(),
+            model,
             tokenizer,
             vocabulary=vocabulary,
             chat_template=template,

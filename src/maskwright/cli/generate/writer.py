@@ -4,9 +4,6 @@ from __future__ import annotations
 
 import argparse
 import os
-import sys
-
-import transformers
 
 from maskwright.chat import ChatFormat
 from maskwright.cli.spec import Spec, UsageError
@@ -18,6 +15,7 @@ from maskwright.frontends.typed import is_type
 from maskwright.grammar import Grammar, Matcher
 from maskwright.model.forms import form_of
 from maskwright.model.options import DEFAULT_MAX_TOKENS, Prompt
+from maskwright.model.progress import loading
 from maskwright.model.prompts import Prompter
 from maskwright.vocabulary import Vocabulary
 
@@ -33,15 +31,13 @@ class Writer:
         else:
             self.form = form_of(grammar, self.options)
         self.vocabulary = Vocabulary.from_pretrained(arguments.model)
-        self._check_grammar(arguments.model, arguments.max_tokens or DEFAULT_MAX_TOKENS)
-
-        if not sys.stderr.isatty():
-            transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
         self.checkpoint = Checkpoint(os.path.expanduser(arguments.model), arguments.backend, arguments.precision)
+        context = context_of(self.checkpoint.config)
+        self._check_grammar(arguments.model, min(arguments.max_tokens or DEFAULT_MAX_TOKENS, context))
         chat = ChatFormat.from_pretrained(arguments.model, vocabulary=self.vocabulary)
         if arguments.system is not None and not chat.has_template:
             raise UsageError(f"{arguments.model} has no chat template; put the text of --system into the prompt")
-        self._prompter = Prompter(chat, context_of(self.checkpoint.config))
+        self._prompter = Prompter(chat, context)
 
     def sequence(self, prompt: Prompt) -> Sequence:
         try:
@@ -52,7 +48,9 @@ class Writer:
             raise UsageError(error.reason) from error
 
     def decoder(self, lanes: int) -> Decoder:
-        return Decoder(self.checkpoint.load(), self.vocabulary, lanes)
+        with loading():
+            model = self.checkpoint.load()
+        return Decoder(model, self.vocabulary, lanes)
 
     def _check_grammar(self, model: str, max_tokens: int) -> None:
         """What would fail for every prompt alike."""
