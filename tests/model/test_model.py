@@ -108,6 +108,18 @@ def test_a_thought_that_the_template_opens_is_closed(prompt_of, tiny_model, tiny
     assert prompt_of("dog", LETTERS, model=thinker).endswith("<think>\n</think>")
 
 
+def test_drafts_and_the_prompt_cache_spare_work_and_change_no_reply(tiny_model, tiny_tokenizer):
+    def run(**options):
+        model, widths = mw.Model(tiny_model, tiny_tokenizer, parallel=1, **options), []
+        embedding = tiny_model.get_input_embeddings()
+        with embedding.register_forward_pre_hook(lambda _, ids: widths.append(ids[0].shape[-1])):
+            return model.batch(PROMPTS, Pet, max_tokens=30), len(widths), sum(widths)
+
+    (replies, passes, tokens), undrafted, uncached = run(), run(drafts=False), run(prompt_cache_bytes=0)
+    assert replies == undrafted[0] == uncached[0]
+    assert passes < undrafted[1] and tokens < uncached[2]
+
+
 def test_sampling(model):
     options = [{"temperature": 2, "seed": seed} for seed in (1, 1, 2)] + [{}, {"top_k": 1}]
     first, again, other, greedy, best = (model("dog", LETTERS, **each) for each in options)

@@ -30,6 +30,7 @@ logger = logging.getLogger(__name__)
 Value = TypeVar("Value")
 
 PARALLEL = 8
+PROMPT_CACHE_BYTES = 1 << 30
 
 
 class Model:
@@ -46,6 +47,8 @@ class Model:
         vocabulary: Vocabulary | None = None,
         chat_template: str | os.PathLike[str] | None = None,
         parallel: int = PARALLEL,
+        drafts: bool = True,
+        prompt_cache_bytes: int = PROMPT_CACHE_BYTES,
         limits: Limits = DEFAULT_LIMITS,
     ) -> None:
         """`model` and `tokenizer` are transformers' own. `parallel` replies are decoded in one batch."""
@@ -68,7 +71,7 @@ class Model:
         )
         chat = ChatFormat(tokenizer, self.vocabulary, chat_template=template, limits=limits)
         self._prompter = Prompter(chat, context_of(model.config))
-        self._decoder = Decoder(model, self.vocabulary, parallel)
+        self._decoder = Decoder(model, self.vocabulary, parallel, drafts=drafts, prompt_cache_bytes=prompt_cache_bytes)
 
     @classmethod
     def from_pretrained(
@@ -79,6 +82,8 @@ class Model:
         precision: str = "auto",
         chat_template: str | os.PathLike[str] | None = None,
         parallel: int = PARALLEL,
+        drafts: bool = True,
+        prompt_cache_bytes: int = PROMPT_CACHE_BYTES,
         limits: Limits = DEFAULT_LIMITS,
     ) -> Model:
         """`backend` is auto, cpu, cuda or metal. `precision` is auto, checkpoint, float32, float16 or bfloat16."""
@@ -97,6 +102,8 @@ class Model:
             vocabulary=vocabulary,
             chat_template=template,
             parallel=parallel,
+            drafts=drafts,
+            prompt_cache_bytes=prompt_cache_bytes,
             limits=limits,
         )
 

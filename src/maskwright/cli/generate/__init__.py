@@ -109,7 +109,7 @@ def _answer(writer: Writer, arguments: argparse.Namespace) -> int:
 
     sequence = writer.sequence(arguments.prompt)
     reply = Reply(sequence)
-    for piece in pieces(writer.decoder(lanes=1), sequence, reply):
+    for piece in pieces(writer.decoder(), sequence, reply):
         sys.stdout.buffer.write(piece.encode())
         sys.stdout.buffer.flush()
     if sys.stdout.isatty():

@@ -20,7 +20,7 @@ from maskwright.decoding.errors import HaltedError
 from maskwright.decoding.sequence import Sequence
 from maskwright.errors import MaskwrightError
 from maskwright.frontends.schema.kept import KeptSchema
-from maskwright.model.model import PARALLEL
+from maskwright.model.model import PARALLEL, PROMPT_CACHE_BYTES
 from maskwright.model.progress import progress_bar
 from maskwright.model.replies import Reply, finished
 
@@ -84,7 +84,7 @@ def _replies(writer: Writer, lines: list[Line], parallel: int | None) -> Generat
         return writer.sequence(line.prompt)
 
     if lines:
-        yield from finished(writer.decoder(parallel or PARALLEL), lines, prepare)
+        yield from finished(writer.decoder(parallel or PARALLEL, PROMPT_CACHE_BYTES), lines, prepare)
 
 
 def _in_order(results: Iterable[tuple[int, Result]]) -> Iterator[Result]:

@@ -47,10 +47,10 @@ class Writer:
                 raise UsageError(f"the model's tokenizer or chat template refused the prompt: {error}") from error
             raise UsageError(error.reason) from error
 
-    def decoder(self, lanes: int) -> Decoder:
+    def decoder(self, lanes: int = 1, prompt_cache_bytes: int = 0) -> Decoder:
         with loading():
             model = self.checkpoint.load()
-        return Decoder(model, self.vocabulary, lanes)
+        return Decoder(model, self.vocabulary, lanes, prompt_cache_bytes=prompt_cache_bytes)
 
     def _check_grammar(self, model: str, max_tokens: int) -> None:
         """What would fail for every prompt alike."""
