@@ -14,6 +14,11 @@ struct ByteSet {
   }
   bool has(u8 byte) const { return words[byte >> 6] >> (byte & 63) & 1; }
   bool empty() const { return !meets(*this); }
+  u32 count() const {
+    u32 bytes = 0;
+    for (const u64 word : words) bytes += __builtin_popcountll(word);
+    return bytes;
+  }
   bool covers(const ByteSet& other) const {
     return !((other.words[0] & ~words[0]) | (other.words[1] & ~words[1]) | (other.words[2] & ~words[2]) |
              (other.words[3] & ~words[3]));

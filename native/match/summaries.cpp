@@ -90,7 +90,8 @@ Vector<const Exits*> Summariser::apart(const Exits& exits) {
   nodes_.clear();
   for (const u32 index : Span<const u32>{exits.nodes, exits.count}) {
     const TrieNode& node = store_.trie.nodes[index];
-    if (node.characters >= kLongRun && node.end - node.begin <= kTokensOfRun) {
+    const bool is_thin = node.characters >= kLongRun && node.end - node.begin <= kTokensOfRun;
+    if (is_thin && !(node.groups & kLowercaseGroup)) {
       parts.push_back(store_.exit_sets.of_ordered({index}));
     } else {
       nodes_.push_back(index);
@@ -118,6 +119,8 @@ const Summary* Summariser::work_out(const Exits& exits, const Frame& frame) {
   const Closure& closure = closure_alone(frame);
   Passage passage;
   Vector<Arrival> arrivals;
+  passage.inside.reserve(16);
+  arrivals.reserve(16);
   Fuel::spend(10 + 2 * closure.threads.size);
   for (const Thread& thread : closure.threads) {
     if (!store_.automaton.first(thread.state).meets(exits.byte_set)) continue;

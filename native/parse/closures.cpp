@@ -100,17 +100,19 @@ void Frames::enter(const Node& node, Frame* then) {
   if (!node.possible) return;
   if (node.is_leaf()) return enter_leaf(node, then);
 
-  NodeNotes& notes = notes_[node.id];
-  if (notes.entered == round_) {
-    link(notes.join, then);
-    const bool has_ended_already = notes.join->visited == round_;
-    if (has_ended_already) to_resume(then);
-    return;
-  }
   auto make_new = [&](auto... fields) { return made_.emplace_back(make(fields...)); };
-  Frame* join = make_new(Frame::kJoin, nullptr, then);
-  notes.join = join;
-  notes.entered = round_;
+  Frame* join = then;
+  if (!node.has_one_way_in) {
+    NodeNotes& notes = notes_[node.id];
+    if (notes.entered == round_) {
+      link(notes.join, then);
+      const bool has_ended_already = notes.join->visited == round_;
+      if (has_ended_already) to_resume(then);
+      return;
+    }
+    notes.join = join = make_new(Frame::kJoin, nullptr, then);
+    notes.entered = round_;
+  }
   if (node.kind == Node::kChoice) {
     for (const Node* item : node.items) to_enter(item, join);
   } else if (node.kind == Node::kMembers) {

@@ -60,7 +60,9 @@ Frame* Frames::join(Vector<Frame*>& frames) {
 void Frames::merge(Vector<Thread>& threads) {
   if (threads.size() < 2) return;
   Fuel::spend((threads.size() < 64 ? 4 : 12) * threads.size());
-  std::sort(threads.begin(), threads.end(), [](const Thread& a, const Thread& b) { return a.place() < b.place(); });
+  std::sort(threads.begin(), threads.end(), [](const Thread& a, const Thread& b) {
+    return a.state != b.state ? a.state < b.state : (a.node || b.node) && a.place() < b.place();
+  });
   std::size_t kept = 0;
   for (std::size_t at = 0, end = 1; at < threads.size(); at = end++) {
     while (end < threads.size() && threads[end].place() == threads[at].place()) ++end;

@@ -73,10 +73,11 @@ struct Node {
   Kind kind = kChoice;
   bool possible = true;  // it matches something
   bool nullable = false;
-  bool escaped = false;       // of a terminal
-  bool negated = false;       // of tokens
-  bool spares_stops = false;  // of negated tokens: it matches no stop token
-  bool is_vouched = false;    // of a counted node: it can be matched within its count, whatever its item costs
+  bool escaped = false;         // of a terminal
+  bool negated = false;         // of tokens
+  bool spares_stops = false;    // of negated tokens: it matches no stop token
+  bool is_vouched = false;      // of a counted node: it can be matched within its count, whatever its item costs
+  bool has_one_way_in = false;  // It is entered only as its one parent is, so at most once at a place in the text.
   u32 id = 0;
   u32 least = 0, most = 0;
   const Pattern* pattern = nullptr;

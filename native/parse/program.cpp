@@ -274,6 +274,11 @@ void Program::index_parents() {
   for (const Node* node : nodes) {
     for (const Node* item : node->items) parents_[--parent_starts_[item->id]] = node->id;
   }
+  for (Node* node : nodes) {
+    if (node == root || parents(*node).size != 1) continue;
+    const Node& parent = *nodes[parents(*node)[0]];
+    node->has_one_way_in = parent.kind == Node::kChoice || (parent.kind == Node::kSequence && parent.items[0] == node);
+  }
 }
 
 void Program::prune() {

@@ -22,7 +22,10 @@ Sieve::Sieve(const Trie& trie) {
     }
     for (; groups; groups &= groups - 1) set_bit(holding_[__builtin_ctzll(groups)].data(), token);
     for (u32 length = 0; length < std::min(characters, kLengths); ++length) set_bit(longer_[length].data(), token);
+    if (characters > kLengths) longest_.push_back(token);
+    lengths_.push_back(u16(characters));
   }
+  std::sort(longest_.begin(), longest_.end(), [&](u32 a, u32 b) { return lengths_[a] > lengths_[b]; });
   list_ways(trie, 0, 0);
 }
 
@@ -47,7 +50,14 @@ void Sieve::strike_holding(Groups groups, Span<u32> bits) const {
   }
 }
 
-void Sieve::strike_longer(u32 characters, Span<u32> bits) const { strike(longer_[characters], bits); }
+void Sieve::strike_longer(u32 characters, Span<u32> bits) const {
+  if (characters < kLengths) return strike(longer_[characters], bits);
+  for (const u32 token : longest_) {
+    if (!is_longer(token, characters)) break;
+    Fuel::spend(1);
+    clear_bit(bits.data, token);
+  }
+}
 
 void Sieve::strike(const std::vector<u32>& tokens, Span<u32> bits) const {
   Fuel::spend(bits.size / 32);

@@ -8,6 +8,14 @@ namespace {
 
 const Split kNoTokens;
 
+// A state that can start with fewer bytes reaches too few tokens to pay for the sieve.
+constexpr u32 kBytesOfBroadState = 24;
+
+// Whether the state is live after any run of the groups that is no longer than this.
+bool reads_any(const State& state, Groups groups, u32 characters) {
+  return !(groups & ~state.safe) && characters <= state.safe_length;
+}
+
 // Follows every token for as long as the terminal can read it.
 class SplitWalk {
  public:
@@ -17,9 +25,10 @@ class SplitWalk {
   bool take(u32 index, const State* before, const State* after) {
     const TrieNode& node = trie_.nodes[index];
     match_length = std::max(match_length, after->match_length);
-    const bool is_safe = !(node.groups & ~before->safe) && node.characters <= before->safe_length;
+    const bool is_safe =
+        reads_any(*before, node.groups, node.characters) || reads_any(*after, node.groups, node.characters);
     if (node.children && is_safe) {
-      match_length = std::max(match_length, before->term->facts.reach);
+      match_length = std::max(match_length, std::min(before->term->facts.reach, after->term->facts.reach));
     } else if (node.children && (before != after || node.groups & ~automaton_.loops(before))) {
       return deeper([&] { return descend(node, after); });
     }
@@ -60,7 +69,7 @@ class QuotedWalk {
       : store_(store), trie_(store.trie), automaton_(store.automaton), start_(state), escapes_(store) {
     const Facts& facts = state->term->facts;
     struck_ = kEscapedGroups | (facts.alphabet & ~kAsciiGroups ? kAsciiGroups & ~facts.alphabet : ~facts.alphabet);
-    longest_ = facts.upper < Sieve::kLengths ? facts.upper : kInfinite;
+    longest_ = facts.upper;
     for (u32 byte = 0; byte < 256; ++byte) is_struck_[byte] = struck_ & (byte < 0x80 ? group_of(byte) : kNotText);
   }
 
@@ -78,7 +87,7 @@ class QuotedWalk {
   // So many `characters` have begun before the children.
   void descend(const TrieNode& parent, const State* state, u32 characters) {
     Fuel::spend(1 + parent.children);
-    const bool is_safe_at_any_length = plus(state->safe_length, characters) >= longest_;
+    const u32 room = shortfall(longest_, characters);
     for (u32 child = parent.first_child, end = child + parent.children; child < end; ++child) {
       const u8 byte = trie_.bytes[child];
       if (is_struck_[byte]) continue;
@@ -90,9 +99,10 @@ class QuotedWalk {
       }
       match_length_ = std::max(match_length_, next->match_length);
       const Groups groups = node.groups & ~struck_;
-      const bool is_safe = !(groups & ~state->safe) && (is_safe_at_any_length || node.characters <= state->safe_length);
+      const bool is_safe = reads_any(*state, groups, std::min<u32>(node.characters, room)) ||
+                           reads_any(*next, groups, std::min<u32>(node.characters, room));
       if (node.children && is_safe) {
-        match_length_ = std::max(match_length_, state->term->facts.reach);
+        match_length_ = std::max(match_length_, std::min(state->term->facts.reach, next->term->facts.reach));
       } else if (node.children && (state != next || groups & ~automaton_.loops(state))) {
         passed_.add_own(node);
         deeper([&] { descend(node, next, characters + starts_character(byte)); });
@@ -126,7 +136,7 @@ class QuotedWalk {
     Fuel::spend(std::min(passed, refused) / 4);
     const Span<u32> bits = refused < passed ? store_.arena.copy(sifted.data, sifted.size) : passed_among(sifted);
     if (refused < passed) refused_.each_token(trie_, [&](u32 token) { clear_bit(bits.data, token); });
-    if (longest_ != kInfinite) store_.sieve.strike_longer(longest_, bits);
+    store_.sieve.strike_longer(longest_, bits);
     escapes_.inside.each_token(trie_, [&](u32 token) { set_bit(bits.data, token); });
     return {bits, true};
   }
@@ -142,8 +152,7 @@ class QuotedWalk {
     Vector<u32> ids;
     passed_.each_token(trie_, [&](u32 token) {
       Fuel::spend(1);
-      const bool is_too_long = longest_ != kInfinite && store_.sieve.is_longer(token, longest_);
-      if (has_bit(sifted.data, token) && !is_too_long) ids.push_back(token);
+      if (has_bit(sifted.data, token) && !store_.sieve.is_longer(token, longest_)) ids.push_back(token);
     });
     escapes_.inside.each_token(trie_, [&](u32 token) { ids.push_back(token); });
     return {store_.arena.copy(ids), false};
@@ -166,9 +175,11 @@ class QuotedWalk {
 }  // namespace
 
 const Split* walk_split(Store& store, const Exits& from, const State* state) {
-  if (&from == &store.quoted && !state->partial) return QuotedWalk(store, state).run();
+  const ByteSet& first = store.automaton.first(state);
+  if (&from == &store.quoted && !state->partial && first.count() >= kBytesOfBroadState)
+    return QuotedWalk(store, state).run();
   SplitWalk walk(store);
-  from.each_run(store.automaton.first(state), [&](u8 byte, u32 begin, u32 end) {
+  from.each_run(first, [&](u8 byte, u32 begin, u32 end) {
     Fuel::spend(end - begin);
     const State* next = store.automaton.step(state, byte);
     for (u32 index = begin; index < end; ++index) walk.take(from.node(index), state, next);

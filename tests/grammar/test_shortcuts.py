@@ -1,0 +1,95 @@
+"""Summaries and the sieve pay only on vocabularies too large for the reference matcher. There a mask is compared with
+what the parser says of each token, which uses neither."""
+
+import random
+from pathlib import Path
+
+import pytest
+
+import maskwright as mw
+from maskwright.grammar import terms
+from maskwright.grammar.nodes import Sequence, Terminal
+from tests.grammar.generators import random_counts, random_term
+from tests.grammar.masks import allowed, vocabulary_with
+
+LANGUAGES = Path(__file__).parents[2] / "benchmarks" / "languages"
+STRING_PIECES = [*"aabbgz G01-_.\n\t", "é", "雨", "😀", "\xa0", '"', '",', "\\", '\\"', "\\n", "\\u00", "zz", "   "]
+BROAD = [
+    terms.ANY_CHAR,
+    terms.chars([(ord("a"), ord("z"))]),
+    terms.chars([(ord("a"), ord("z")), (ord("0"), ord("9")), (ord("-"), ord(".")), (10, 10)]),
+    terms.chars([(ord("A"), ord("y")), (0x96E8, 0x96E8)]),
+    terms.one_of(" \n\xa0", negated=True),
+]
+
+
+def parsed(matcher):
+    return set(filter(matcher.grammar_allows, range(matcher.vocabulary.size)))
+
+
+@pytest.fixture(scope="module")
+def string_vocabulary():
+    rng, words = random.Random(0), set()
+    while len(words) < 1500:
+        pieces = STRING_PIECES[: rng.choice([6, 12, None])]
+        spelling = "".join(rng.choices(pieces, k=rng.choice([2, 2, 3, 4, 6, 30]))).encode()
+        words.add(spelling[rng.random() < 0.05 : len(spelling) - (rng.random() < 0.1)])
+    return vocabulary_with(*sorted(words))
+
+
+def random_string(rng):
+    def run():
+        return terms.repeat(rng.choice(BROAD), *rng.choice([random_counts(rng), (0, rng.randint(1, 40))]))
+
+    inside = terms.concat(*[rng.choice([run(), run(), random_term(rng, 1)]) for _ in range(rng.randint(1, 2))])
+    if rng.random() < 0.3:
+        inside = terms.meet([inside], [random_term(rng, 1)][: rng.randint(0, 1)], 0, rng.choice([None, 5, 28]))
+    return Sequence([Terminal(inside, escaped=True), Terminal(terms.concat(terms.text('"'), terms.ANY_TEXT))])
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_inside_of_a_string(string_vocabulary, seed):
+    rng = random.Random(seed)
+    for _ in range(10):
+        try:
+            matcher = mw.Matcher(mw.Grammar(random_string(rng)), string_vocabulary)
+        except mw.GrammarError:
+            continue
+        for _ in range(4):
+            options = allowed(matcher)
+            assert options == parsed(matcher)
+            assert matcher.accept(rng.choice(sorted(options)))
+
+
+def code_vocabulary(text, rng):
+    """Pieces of the text, runs of operators, and names that end in what no name may hold."""
+    starts = rng.sample(range(len(text)), 250)
+    pieces = {text[start : start + rng.randint(2, 7)] for start in starts}
+    runs = {mark * length + end for mark in "-*(" for length in (2, 3, 19, 20) for end in ("", "\n", "/", "x")}
+    names = {f"{start}{first}{second}é" for start in ("", " ") for first in "abcdefi_" for second in "abcdefnrt"}
+    return vocabulary_with(*sorted(pieces | runs | names))
+
+
+@pytest.mark.parametrize("name", ["c.lark", "lua.lark", "script.gbnf"])
+def test_a_programming_language(name):
+    path, rng = LANGUAGES / name, random.Random(name)
+    grammar = mw.compile("lark" if path.suffix == ".lark" else "ebnf", path.read_text())
+    text = path.with_suffix(".txt").read_text().split("\n----\n")[0]
+    matcher = mw.Matcher(grammar, code_vocabulary(text, rng))
+    checked = set(rng.sample(range(len(text)), 12))
+    for offset, byte in enumerate(text.encode()):
+        options = allowed(matcher)
+        assert offset not in checked or options == parsed(matcher), text[:offset]
+        assert byte in options and matcher.accept(byte)
+
+
+def test_a_step_of_a_known_program_is_cheap_however_long_that_is():
+    text = (LANGUAGES / "c.txt").read_text()
+    limits = mw.Limits(reply_steps=3_000_000, token_steps=6_000)
+    grammar = mw.lark((LANGUAGES / "c.lark").read_text(), limits=limits)
+    vocabulary = code_vocabulary(text, random.Random(0))
+    matcher, mask = mw.Matcher(grammar, vocabulary), mw.allocate_mask(1, vocabulary.size)
+    for byte in text.encode() * 5:
+        matcher.fill_mask(mask)
+        assert matcher.accept(byte)
+    assert matcher.can_stop
