@@ -4,7 +4,7 @@ import pytest
 
 import maskwright as mw
 from maskwright.chat.table import TABLE
-from tests.chat.families import ask, chat_for, encode, passes, shaped, tool
+from tests.chat.families import PROMPT_OPENS, ask, chat_for, encode, passes, shaped, tool
 
 ODD = {"type": "object", "properties": {"word": {"type": "string", "pattern": r"^(a+)\1$"}}, "required": ["word"]}
 
@@ -87,6 +87,19 @@ def test_a_request_can_ask_to_relax_a_schema(fields, root):
     assert [(each.keyword, each.pointer) for each in turn.relaxed] == [("pattern", f"{root}/properties/word/pattern")]
     if turn.constrained:
         assert passes(turn, encode(chat, '{"word": "b"}')) and not passes(turn, encode(chat, '{"word": 1}'))
+
+
+def test_the_other_protocols_switches_for_thinking():
+    chat = chat_for("hermes", PROMPT_OPENS)
+    on, off = (ask(chat, reasoning_effort=effort).prompt_ids for effort in ("low", "none"))
+    for fields in (
+        {"thinking": {"type": "disabled"}},
+        {"reasoning": {"enabled": False}},
+        {"reasoning": {"effort": "none"}},
+    ):
+        assert ask(chat, **fields).prompt_ids == off != on
+    turn = ask(chat, thinking={"type": "enabled", "budget_tokens": 5, "display": "omitted"})
+    assert (turn.prompt_ids, turn.thinking_budget) == (on, 5)
 
 
 def test_skip_special_tokens():

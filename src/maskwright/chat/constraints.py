@@ -73,16 +73,11 @@ class Constraint:
 
 
 def read_on_unsupported(request: Mapping[str, Any]) -> OnUnsupported:
-    asked = fields.optional(request, "on_unsupported", str)
-    if asked not in (None, "refuse", "relax"):
-        raise RequestError('must be "refuse" or "relax"', "on_unsupported")
-    return "relax" if asked == "relax" else "refuse"
+    return "relax" if fields.one_of(request, "on_unsupported", ("refuse", "relax")) == "relax" else "refuse"
 
 
 def read_constraint(request: Mapping[str, Any]) -> Constraint | None:
-    key_order = fields.optional(request, "key_order", str)
-    if key_order not in (None, "schema", "any"):
-        raise RequestError('must be "schema" or "any"', "key_order")
+    key_order = fields.one_of(request, "key_order", ("schema", "any"))
     on_unsupported = read_on_unsupported(request)
 
     outputs = fields.optional(request, _OUTPUTS, dict) or {}

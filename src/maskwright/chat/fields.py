@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -32,10 +33,16 @@ def optional(holder: Mapping[str, Any], name: str, kinds: type | tuple[type, ...
     return None if holder.get(name) is None else required(holder, name, kinds, within)
 
 
-def count(holder: Mapping[str, Any], name: str, *, least: int = 0) -> int | None:
-    value: int | None = optional(holder, name, int)
+def one_of(holder: Mapping[str, Any], name: str, values: tuple[str, ...], within: str = "") -> Any:
+    if holder.get(name) not in (None, *values):
+        raise RequestError(f"must be {' or '.join(map(json.dumps, values))}", path(within, name))
+    return holder.get(name)
+
+
+def count(holder: Mapping[str, Any], name: str, *, least: int = 0, within: str = "") -> int | None:
+    value: int | None = optional(holder, name, int, within)
     if value is not None and not least <= value < 2**31:
-        raise RequestError(f"must be from {least} to {2**31 - 1}", name)
+        raise RequestError(f"must be from {least} to {2**31 - 1}", path(within, name))
     return value
 
 

@@ -18,7 +18,7 @@ from maskwright.chat.plan import Plan, Planner
 from maskwright.chat.showing import instruction, with_instruction
 from maskwright.chat.styles import GENERIC, ThinkingStyle, ToolStyle, find_tool_style
 from maskwright.chat.template import Template, load_tokenizer, read_template
-from maskwright.chat.thinking import Block, block_after, read_template_options
+from maskwright.chat.thinking import Block, block_after, read_template_options, read_thinking_budget
 from maskwright.chat.tools import NO_TOOLS, Tools, read_tools
 from maskwright.chat.turn import Turn
 from maskwright.errors import ContextError, RequestError, VocabularyError
@@ -128,7 +128,7 @@ class ChatFormat:
         A prompt of more than `context` tokens raises `ContextError`, before any grammar is compiled.
         """
         with fields.reading(request, "chat") as given:
-            budget, options = fields.count(given, "thinking_budget"), _read_reply_options(given)
+            budget, options = read_thinking_budget(given), _read_reply_options(given)
             read = self._read(given, context)
             if read.prefill is not None:
                 plan, lead_ids = self._plan_rest(read, read.prefill)

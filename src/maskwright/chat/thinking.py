@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from enum import Enum
-from typing import Any
+from typing import Any, Literal, get_args
 
 from maskwright.chat import fields
 from maskwright.chat.styles import ThinkingStyle
 from maskwright.errors import RequestError
 
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+
+_THINKING_TYPES = ("enabled", "adaptive", "between_tools", "disabled")
 _SWITCHES = ("enable_thinking", "thinking")
 """Templates know the switch by one of these names."""
 
@@ -36,14 +39,36 @@ def block_after(prompt: str, style: ThinkingStyle | None) -> Block:
 
 
 def read_template_options(request: Mapping[str, Any], default: bool | None) -> dict[str, Any]:
-    """The template's variables. Its own switch outranks `reasoning_effort`, which outranks the default."""
+    """The template's variables. Its own switch outranks the effort, which outranks the default."""
     options = dict(fields.optional(request, "chat_template_kwargs", dict) or {})
     if not all(isinstance(name, str) for name in options):
         raise RequestError("must have strings as its keys", "chat_template_kwargs")
-    if (effort := fields.optional(request, "reasoning_effort", (str, int))) is not None:
+    if (effort := _read_effort(request)) is not None:
         default = effort != "none"
         options.setdefault("reasoning_effort", effort)
     switches = [fields.optional(options, name, bool, "chat_template_kwargs") for name in _SWITCHES]
     enabled = next((switch for switch in (*switches, default) if switch is not None), None)
     options = {name: value for name, value in options.items() if name not in _SWITCHES}
     return options if enabled is None else options | dict.fromkeys(_SWITCHES, enabled)
+
+
+def read_thinking_budget(request: Mapping[str, Any]) -> int | None:
+    ours = fields.count(request, "thinking_budget")
+    theirs = fields.count(fields.optional(request, "thinking", dict) or {}, "budget_tokens", within="thinking")
+    if ours is not None and theirs not in (None, ours):
+        raise RequestError("conflicts with thinking.budget_tokens; send only one", "thinking_budget")
+    return theirs if ours is None else ours
+
+
+def _read_effort(request: Mapping[str, Any]) -> str | int | None:
+    """Anthropic's `thinking` and the `reasoning` of OpenAI's Responses also come in chat requests."""
+    reasoning = fields.optional(request, "reasoning", dict) or {}
+    effort: str | int | None = fields.optional(request, "reasoning_effort", (str, int))
+    if effort is None:
+        effort = fields.one_of(reasoning, "effort", get_args(Effort), "reasoning")
+    is_enabled = fields.optional(reasoning, "enabled", bool, "reasoning")
+    if kind := fields.one_of(fields.optional(request, "thinking", dict) or {}, "type", _THINKING_TYPES, "thinking"):
+        is_enabled = kind != "disabled"
+    if is_enabled is None:
+        return effort
+    return (effort or "medium") if is_enabled else "none"

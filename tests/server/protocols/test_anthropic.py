@@ -141,6 +141,11 @@ def test_hosted_tools_are_left_out_and_counting_agrees(client):
         client.messages.create(**asked, max_tokens=1, tool_choice={"type": "tool", "name": "web_search"})
 
 
+def test_a_prompt_may_be_read_without_a_reply(client):
+    reply = client.messages.create(**ASK | {"max_tokens": 0})
+    assert (reply.content, reply.stop_reason, reply.usage.output_tokens) == ([], "max_tokens", 0)
+
+
 def test_an_overflow_has_anthropic_s_words(client):
     long = ASK | {"messages": [{"role": "user", "content": "a " * 4000}]}
     with pytest.raises(anthropic.BadRequestError, match=r"prompt is too long: \d+ tokens > 4096 maximum"):

@@ -124,11 +124,6 @@ def test_a_chat_leaves_out_hosted_tools(omni):
     assert omni.refusal(ask(tools=[{"type": "web_search"}, {"type": "function"}]))["param"] == "tools[1].function"
 
 
-@pytest.mark.parametrize("fields", [{"thinking": {"type": "enabled"}}, {"reasoning": {"enabled": True}}])
-def test_a_chat_takes_the_other_protocols_switches_for_thinking(omni, fields):
-    assert omni.sha(ask(**fields)) == omni.sha(ask(reasoning_effort="low")) != omni.sha(ask())
-
-
 def test_tokenize_and_detokenize(omni):
     text = "Grüß <|im_end|>"
     reply = omni.whole({"prompt": text, "add_special_tokens": False, "return_token_strs": True}, "/tokenize")

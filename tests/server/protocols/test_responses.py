@@ -77,6 +77,13 @@ def test_tools_may_come_as_an_item():
     assert as_chat(input=[item, hello, item], tools=[CHECK]) == as_chat(tools=[CHECK, NOTES])
 
 
+def test_text_after_a_call_stays_in_the_message_that_made_it():
+    before, after = ({"role": "assistant", "content": text} for text in ("Before", "After"))
+    call = {"type": "function_call", "call_id": "call_1", "name": "check", "arguments": "{}"}
+    (message,) = as_chat(input=[before, call, after])["messages"]
+    assert [part["text"] for part in message["content"]] == ["Before", "After"] and len(message["tool_calls"]) == 1
+
+
 def test_max_tool_calls(client):
     eager = CALL | {"tools": [CHECK], "tool_choice": "required", "max_output_tokens": 300}
     opener, stop = (

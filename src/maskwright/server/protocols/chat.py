@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from maskwright.chat.thinking import Effort
 from maskwright.errors import RequestError
 from maskwright.server.events import Delta, Event, Finished, Generation, Opened, Part, Reply, Score, Scored
 from maskwright.server.protocols.choices import Choices, ChoicesBody
-from maskwright.server.protocols.fields import Alternatives, Effort, read_body
+from maskwright.server.protocols.fields import Alternatives, read_body
 from maskwright.server.protocols.protocol import Json, Recall
 from maskwright.server.protocols.translation import Translation, hosted_type, refuse_forced
 
@@ -37,13 +38,12 @@ class ChatCompletions(Choices):
             messages=fields.messages,
             tools=_own_tools(fields.tools, translation),
             tool_choice=choice,
+            reasoning_effort=fields.reasoning_effort,
             parallel_tool_calls=fields.parallel_tool_calls,
         )
         self.stream_options = fields.stream_options
         logprobs = fields.top_logprobs if fields.logprobs else None
-        self.request = fields.request(
-            translation, effort=fields.reasoning_effort, logprobs=logprobs, reply_count=fields.n
-        )
+        self.request = fields.request(translation, logprobs=logprobs, reply_count=fields.n)
 
     def content(self, reply: Reply) -> Json:
         calls = [_call(part, part.text) for part in reply.of_kind("call")]

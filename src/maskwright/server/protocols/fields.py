@@ -20,8 +20,6 @@ Count = Annotated[int, Field(ge=1)]
 Alternatives = Annotated[int, Field(ge=0, le=20)]
 StopString = Annotated[str, Field(min_length=1, max_length=1024)]
 StopStrings = Annotated[list[StopString], Field(max_length=64, fail_fast=True)]
-Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
-
 TokenId = Annotated[int, Field(ge=0, lt=1 << 31)]
 
 _MOST_BIAS = 100
@@ -68,16 +66,6 @@ class StreamOptions(Options):
     continuous_usage_stats: bool = False
 
 
-class ReasoningOptions(Options):
-    effort: Effort | None = None
-    enabled: bool | None = None
-
-
-class ThinkingOptions(Options):
-    type: Literal["enabled", "adaptive", "between_tools", "disabled"]
-    budget_tokens: Count | None = None
-
-
 def _bias_by_token(given: Any) -> Any:
     """OpenAI's keys are ids as text. llama.cpp's clients send pairs, in which false bans a token."""
     if not isinstance(given, dict | list) or len(given) > _MOST_BIASED:
@@ -99,8 +87,6 @@ class Body(Options):
     model: str | None = None
     stream: bool = False
     stream_options: StreamOptions = StreamOptions()
-    reasoning: ReasoningOptions = ReasoningOptions()
-    thinking: ThinkingOptions | None = None
 
     temperature: Annotated[float, Field(ge=0, le=100)] | None = None
     top_p: Annotated[float, Field(ge=0, le=1)] | None = None
@@ -123,10 +109,7 @@ class Body(Options):
     max_completion_tokens: Count | None = None
     grammar_budget: bool | None = None
 
-    def request(
-        self, translation: Translation, *, effort: Effort | None = None, logprobs: int | None = None, **others: Any
-    ) -> Request:
-        """`effort` is what the protocol's own field asks for."""
+    def request(self, translation: Translation, *, logprobs: int | None = None, **others: Any) -> Request:
         names, max_tokens = translation.names, self.max_tokens
         if max_tokens is None and self.max_completion_tokens is not None:
             names["max_tokens"], max_tokens = "max_completion_tokens", self.max_completion_tokens
@@ -134,9 +117,6 @@ class Body(Options):
             raise RequestError(
                 "conflicts with max_completion_tokens; send only one", names.get("max_tokens", "max_tokens")
             )
-        budget = self.thinking and self.thinking.budget_tokens
-        translation.set({"thinking_budget": "thinking.budget_tokens"}, thinking_budget=budget)
-        translation.set(reasoning_effort=self._effort(effort))
 
         sampling = self.model_dump(include=_SAMPLING, exclude_none=True)
         return Request(
@@ -153,13 +133,6 @@ class Body(Options):
             left_out=tuple(translation.left_out),
             **others,
         )
-
-    def _effort(self, own: Effort | None) -> Effort | None:
-        effort = own or self.reasoning.effort
-        is_enabled = self.thinking.type != "disabled" if self.thinking else self.reasoning.enabled
-        if is_enabled is None:
-            return effort
-        return (effort or "medium") if is_enabled else "none"
 
 
 AnyBody = TypeVar("AnyBody", bound=Body)
@@ -185,10 +158,18 @@ def checked(fields: type[AnyOptions], given: dict[str, Any], names: dict[str, st
         path, problem = max(
             ((_path(given, problem), problem) for problem in error.errors()), key=lambda each: len(each[0])
         )
-        is_unknown = problem["type"] == "extra_forbidden"
-        reason = "is not supported; leave it out" if is_unknown else problem["msg"].removeprefix("Value error, ")
         field = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)[1:]
-        raise RequestError(reason, (names or {}).get(field, field)) from None
+        raise RequestError(_reason(problem), (names or {}).get(field, field)) from None
+
+
+def _reason(problem: Any) -> str:
+    if problem["type"] == "extra_forbidden":
+        return "is not supported; leave it out"
+    if problem["type"] == "union_tag_invalid":
+        facts = problem["ctx"]
+        known = facts["expected_tags"].removesuffix(", 'hosted'")  # That one is ours.
+        return f"the {facts['discriminator']} {facts['tag']!r} is not supported; use one of {known}"
+    return str(problem["msg"]).removeprefix("Value error, ")
 
 
 def _path(value: Any, problem: Any) -> list[str | int]:

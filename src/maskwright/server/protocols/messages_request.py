@@ -7,8 +7,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
+from maskwright.chat.thinking import Effort
 from maskwright.errors import RequestError
-from maskwright.server.protocols.fields import Body, Effort, Hosted, Item, Many, Options, StopStrings, as_hosted
+from maskwright.server.protocols.fields import Body, Hosted, Item, Many, Options, StopStrings, as_hosted
 from maskwright.server.protocols.messages_blocks import (
     AssistantBlock,
     Compaction,
@@ -116,6 +117,7 @@ class MessagesBody(Body):
     tool_choice: ToolChoice | None = None
     output_config: OutputConfig = OutputConfig()
     output_format: Format | None = None
+    max_tokens: Annotated[int, Field(ge=0)] | None = None
     stop_sequences: StopStrings | None = None
 
     def translate(self, translation: Translation) -> Request:
@@ -128,7 +130,8 @@ class MessagesBody(Body):
             translation.set(names, response_format=response_format)
         self._add_messages(translation)
         self._add_tools(translation)
-        request = self.request(translation, effort=self.output_config.effort)
+        translation.set(reasoning_effort=self.output_config.effort)
+        request = self.request(translation)
         return replace(request, stop=(*request.stop, *(self.stop_sequences or ())))
 
     def _add_messages(self, translation: Translation) -> None:

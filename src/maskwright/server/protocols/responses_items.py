@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
+from maskwright.chat.messages import parts_of
 from maskwright.server.protocols.fields import Hosted, Item, Many, as_hosted
 from maskwright.server.protocols.protocol import Json
 from maskwright.server.protocols.responses_tools import Tool, full_name
@@ -134,6 +135,9 @@ def add_to_messages(item: InputItem, place: str, translation: Translation) -> No
     elif isinstance(item, Message) and item.role == "assistant" and assistant_turn()["content"] is None:
         messages[-1]["content"] = _content(item.content)
         translation.names[f"messages[{len(messages) - 1}]"] = place
+    elif isinstance(item, Message) and item.role == "assistant" and "tool_calls" in messages[-1]:
+        # Templates want the results to come straight after the message that made the calls.
+        messages[-1]["content"] = [*parts_of(messages[-1]["content"]), *parts_of(_content(item.content))]
     elif isinstance(item, Message):
         translation.append("messages", {"role": item.role, "content": _content(item.content)}, place)
 
