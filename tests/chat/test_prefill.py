@@ -38,6 +38,8 @@ def test_an_answer_that_has_begun_is_completed():
     with pytest.raises(mw.BudgetError) as caught:
         turn.matcher(3)
     assert caught.value.max_tokens == 3
+    with pytest.raises(mw.RequestError, match=r"^stop_token_ids: "):
+        turn.matcher(stop_ids=encode(chat, text)[-2:])
     for seed in range(5):
         tokens = walk(turn, seed, max_tokens=caught.value.needed)
         assert len(tokens) <= caught.value.needed

@@ -1,10 +1,11 @@
 """`ChatFormat` obeys the table of fields."""
 
 import pytest
+from tokenizers.processors import TemplateProcessing
 
 import maskwright as mw
 from maskwright.chat.table import TABLE
-from tests.chat.families import PROMPT_OPENS, ask, chat_for, encode, passes, shaped, tool
+from tests.chat.families import PLAIN_TEMPLATE, PROMPT_OPENS, ask, chat_for, encode, make_chat, passes, shaped, tool
 
 ODD = {"type": "object", "properties": {"word": {"type": "string", "pattern": r"^(a+)\1$"}}, "required": ["word"]}
 
@@ -109,3 +110,12 @@ def test_skip_special_tokens():
     assert ask(chat, skip_special_tokens=True).parse(reply)["content"] == "abc<|image|>"
     asked = ask(chat, skip_special_tokens=True, guided_grammar='root ::= "a<|image|>"')
     assert asked.parse(encode(chat, "a<|image|>"))["content"] == "a<|image|>"
+
+
+def test_add_special_tokens():
+    chat = make_chat(PLAIN_TEMPLATE)
+    turn = chat.tokenizer.convert_tokens_to_ids("<|turn|>")
+    chat.tokenizer.backend_tokenizer.post_processor = TemplateProcessing(
+        "<|turn|> $A", special_tokens=[("<|turn|>", turn)]
+    )
+    assert complete(chat).prompt_ids == [turn, *complete(chat, add_special_tokens=False).prompt_ids]

@@ -228,7 +228,9 @@ class ChatFormat:
         if constraint and prefill and read.tools.mode != "required":
             plan = self._planner.plan(NO_TOOLS, constraint, Block.NONE, in_answer=in_answer)
             lead_ids = self._encoder.encode(self._encoder.protect(prefill))
-            if plan.grammar and all(map(Matcher(plan.grammar, self.vocabulary).accept, lead_ids)):
+            with fields.blaming(constraint.source):
+                has_begun = plan.grammar and all(map(Matcher(plan.grammar, self.vocabulary).accept, lead_ids))
+            if has_begun:
                 return plan, lead_ids
             if constraint.kind == "json" and prefill.lstrip().startswith(("{", "[")):
                 reason = "no valid answer begins with the JSON in the last message; mend it, or leave it out"

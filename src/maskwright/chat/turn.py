@@ -13,7 +13,7 @@ from maskwright.chat.deltas import assemble
 from maskwright.chat.dialect import Dialect
 from maskwright.chat.parser import ReplyParser
 from maskwright.chat.plan import Plan
-from maskwright.errors import BudgetError, MaskwrightError
+from maskwright.errors import BudgetError, MaskwrightError, RequestError
 from maskwright.grammar import Grammar, Matcher, Relaxed
 
 
@@ -82,6 +82,9 @@ class Turn:
         grammar = plan.counted or plan.grammar
         if grammar is None:
             return None
+        stop_ids = None if stop_ids is None else list(stop_ids)
+        if set(self._lead_ids).intersection(stop_ids or ()):
+            raise RequestError("one of them is in the answer that the last message begins; remove it", "stop_token_ids")
         return _after(self._lead_ids, partial(Matcher, grammar, dialect.vocabulary, stop_ids=stop_ids), limit)
 
     def parser(self) -> ReplyParser:

@@ -112,3 +112,24 @@ def test_every_spelling_of_the_token_limit(omni, route, name):
 def test_relaxed_keywords_are_listed(omni, route, tool, pointer):
     (relaxed,) = omni.whole(BASES[route] | {"tools": [tool], "max_tokens": 2}, route)["maskwright"]["relaxed"]
     assert relaxed["keyword"] == "pattern" and relaxed["pointer"].startswith(f"{pointer}/properties/word")
+
+
+def test_each_protocol_reports_cached_tokens(omni):
+    def again(body, route):
+        body = body | {"max_tokens": 1, "extra_key": route}
+        first, second = (omni.whole(body, route)["usage"] for _ in range(2))
+        assert first != second
+        return first, second
+
+    messages = [{"role": "user", "content": "A long enough question. " * 8}]
+    first, second = again({"input": messages}, RESPONSES)
+    assert first["input_tokens_details"]["cached_tokens"] == 0 < second["input_tokens_details"]["cached_tokens"]
+    first, second = again({"messages": messages}, MESSAGES)
+    assert second["input_tokens"] + second["cache_read_input_tokens"] == first["input_tokens"]
+    _, second = again({"prompt": [[5] * 200, [6] * 200]}, COMPLETIONS)
+    assert 200 < second["prompt_tokens_details"]["cached_tokens"] < 400
+
+
+def test_a_seed_of_minus_one_is_a_random_seed(omni):
+    hot = ask(temperature=50, seed=-1, min_tokens=24)
+    assert omni.sha(hot) != omni.sha(hot)
