@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
 from typing import Any
 
 from maskwright.errors import GrammarError
@@ -26,7 +25,7 @@ from maskwright.frontends.schema.shapes import (
     Shapes,
     Source,
 )
-from maskwright.frontends.schema.sources import TYPE_SHAPES, Sources
+from maskwright.frontends.schema.sources import Sources, type_shapes
 from maskwright.frontends.schema.strings import ANY_STRING, Condition, StringShape
 from maskwright.grammar.terms import Term, union
 
@@ -40,7 +39,7 @@ class Assertions:
 
     def shapes(self, source: Source, annotated: bool) -> Shapes:
         schema, keywords, place = source.schema, source.keywords, source.place
-        typed = _types(schema["type"], place) if "type" in keywords else EVERYTHING
+        typed = type_shapes(schema["type"], place) if "type" in keywords else EVERYTHING
         shapes = Shapes(typed.literals, typed.numbers, typed.strings, typed.arrays, typed.objects)
         if "nullable" in keywords and schema["nullable"] is True:
             shapes.literals |= NULL
@@ -236,19 +235,3 @@ class Assertions:
             keys = self._key_patterns.setdefault(tuple(matches), keys)
             rules.append(Property(keys, self._sources.part(source, part, first)))
         return rules
-
-
-def _types(given: object, place: Place) -> Shapes:
-    if isinstance(given, str) and given in TYPE_SHAPES:
-        return TYPE_SHAPES[given]
-    names: Any = given if isinstance(given, (list, tuple)) else [given]
-    for name in names:
-        if not isinstance(name, str) or name not in TYPE_SHAPES:
-            shown = repr(name) if isinstance(name, str) else f"a {type(name).__name__}"
-            raise refusal((place, "type"), f"{shown} is not a type; use one of {', '.join(TYPE_SHAPES)}")
-    return _united_types(*dict.fromkeys(names))
-
-
-@lru_cache(maxsize=256)
-def _united_types(*names: str) -> Shapes:
-    return algebra.unite(TYPE_SHAPES[name] for name in names)

@@ -1,20 +1,42 @@
-"""Gives each subschema one formula in each scope. A bare reference has its target's, and a bare type a shared one."""
+"""Gives each subschema one formula in each scope. A bare reference has its target's, and bare types a shared one."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
+from maskwright.frontends.schema import algebra
 from maskwright.frontends.schema.formulas import Formulas
 from maskwright.frontends.schema.numbers import INTEGER, width_of
 from maskwright.frontends.schema.places import Place, Unsupported, refusal
 from maskwright.frontends.schema.references import OUTERMOST, References, Resource, Scope
-from maskwright.frontends.schema.shapes import ANY, EVERYTHING, NONE, TYPES, Formula, Shapes, Source
+from maskwright.frontends.schema.shapes import ANY, EVERYTHING, NO_SHAPES, NONE, TYPES, Formula, Shapes, Source
 
 TYPE_SHAPES = {name: EVERYTHING.of_types([name]) for name in TYPES} | {"integer": Shapes(numbers=(INTEGER,))}
 TYPE_FORMULAS = {name: Formula("#", shapes) for name, shapes in TYPE_SHAPES.items()}
+
+
+def type_shapes(given: object, place: Place) -> Shapes:
+    """Of the value of `type` in the subschema at `place`."""
+    if isinstance(given, str) and given in TYPE_SHAPES:
+        return TYPE_SHAPES[given]
+    names: Any = given if isinstance(given, (list, tuple)) else [given]
+    for name in names:
+        if not isinstance(name, str) or name not in TYPE_SHAPES:
+            shown = repr(name) if isinstance(name, str) else f"a {type(name).__name__}"
+            raise refusal((place, "type"), f"{shown} is not a type; use one of {', '.join(TYPE_SHAPES)}")
+    return _united(*dict.fromkeys(names)).shapes or NO_SHAPES
+
+
+def _are_types(names: list[object]) -> bool:
+    return 0 < len(names) <= len(TYPE_SHAPES) and all(type(name) is str and name in TYPE_SHAPES for name in names)
+
+
+@lru_cache(maxsize=256)
+def _united(*names: str) -> Formula:
+    return Formula("#", algebra.unite(TYPE_SHAPES[name] for name in names))
 
 
 class Sources:
@@ -38,6 +60,8 @@ class Sources:
             name = schema.get("type")
             if type(name) is str and name in TYPE_FORMULAS:
                 return TYPE_FORMULAS[name]
+            if type(name) is list and _are_types(name):
+                return _united(*name)
         if dialect.id_keyword in schema:
             resource = resource.enter(schema, place)
             scope = self._references.entered(resource, scope)
