@@ -12,6 +12,8 @@ import pydantic
 import pytest
 
 import maskwright as mw
+from maskwright.model.forms import form_of
+from tests.chat.test_segments import channels
 from tests.models import CHAT_TEMPLATE
 
 LETTERS = mw.regex("[a-z]{12}")
@@ -106,6 +108,15 @@ def test_a_thought_that_the_template_opens_is_closed(prompt_of, tiny_model, tiny
     template = CHAT_TEMPLATE.replace("assistant\n", "assistant\n<think>\n")
     thinker = mw.Model(tiny_model, tiny_tokenizer, chat_template=template)
     assert prompt_of("dog", LETTERS, model=thinker).endswith("<think>\n</think>")
+
+
+def test_the_prompt_opens_the_answers_channel():
+    from maskwright.model.prompts import Prompter
+
+    chat = channels()
+    ids = Prompter(chat, 1000).sequence("dog", form_of(LETTERS, {}), {}).job.prompt.ids
+    assert chat.vocabulary.decode(ids).endswith("assistant<|channel|>final<|message|>")
+    assert ids[-1] in chat.vocabulary.control_ids
 
 
 def test_drafts_and_the_prompt_cache_spare_work_and_change_no_reply(tiny_model, tiny_tokenizer):
