@@ -34,6 +34,8 @@ class Edges:
             return character(term.numbers[side])
         if side and term.depth > DEEPEST_WALK:
             return ANY_CHAR
+        if term.kind is Kind.CONCAT and term.depth == 2:  # Its parts are leaves, and no leaf in a row is nullable.
+            return self.of(term.parts[side], side)
         edge = self.known.get((term, side))
         if edge is None:
             edge = self.known[term, side] = self.merged([self.of(part, side) for part in outer_parts(term, side)])
@@ -47,7 +49,8 @@ class Edges:
         """Whether the characters of a class are in another, or None if only some are."""
         if characters is others:
             return True
-        self.work.spend(len(characters.numbers) // 16)
+        if steps := len(characters.numbers) // 16:
+            self.work.spend(steps)
         return lies_in(characters, others)
 
 

@@ -6,6 +6,7 @@ unclosed literal. The tests hold the two to the same verdicts, but for what llgu
 
 from __future__ import annotations
 
+from operator import attrgetter
 from typing import NamedTuple
 
 from maskwright.frontends.lark.words import Expression, Syntax, Word, fail, read_words
@@ -18,6 +19,7 @@ _ITEM_STARTS = frozenset({*_PLAIN_VALUES, *_ADDED_VALUES, "(", "[", "~"})
 SETTING_DIRECTIVES = ("%llguidance", "%grammar_options")  # The second is xgrammar's.
 _ADDED_KINDS = frozenset({*_ADDED_VALUES, *SETTING_DIRECTIVES, "%if", "::", "&"})
 _SUFFIXES = frozenset({"*", "+", "?", "~", "{", "..", "::"})
+_CLOSINGS = {"(": ")", "[": "]"}
 _QUANTIFIERS = {"*": (0, None), "+": (1, None), "?": (0, 1)}
 _ENDING = ("string", "regex", "terminal", "%regex")
 _OPTION_VALUES = {
@@ -58,10 +60,11 @@ def read_source(text: str, work: Work) -> Source:
 
 
 def _holds_additions(words: list[Word]) -> bool:
-    if not _ADDED_KINDS.isdisjoint([word.kind for word in words]):
+    if not _ADDED_KINDS.isdisjoint(map(attrgetter("kind"), words)):
         return True
-    doubtful = [word for word in words if "-" in word.text or word.text in ('""', '""i')]
-    return any(word.kind in ("rule", "terminal") or word.text in ('""', '""i') for word in doubtful)
+    texts = set(map(attrgetter("text"), words))
+    has_hyphenated_name = any(text[0].isalpha() or text[0] == "_" for text in texts if "-" in text)
+    return has_hyphenated_name or not texts.isdisjoint(('""', '""i'))
 
 
 class _Reader:
@@ -71,8 +74,8 @@ class _Reader:
         self.is_extended = _holds_additions(self.ahead)
         self.functions: list[Syntax] = []
 
-    def take(self, *kinds: str) -> Word | None:
-        return self.ahead.pop() if self.ahead[-1].kind in kinds else None
+    def take(self, kind: str) -> Word | None:
+        return self.ahead.pop() if self.ahead[-1].kind == kind else None
 
     def expect(self, *kinds: str) -> Word:
         word = self.ahead.pop()
@@ -114,8 +117,8 @@ class _Reader:
             return Syntax("%ignore", word, [self.alternatives(depth)])
         if word := self.take("%declare"):
             names = [self.expect("rule", "terminal")]
-            while name := self.take("rule", "terminal"):
-                names.append(name)
+            while self.ahead[-1].kind in ("rule", "terminal"):
+                names.append(self.ahead.pop())
             return Syntax("%declare", word, names)
         return self.definition(self.expect("%override", "%extend").kind, depth)
 
@@ -208,14 +211,17 @@ class _Reader:
         """A repeat's parts are its item and its two counts."""
         first = self.ahead[-1]
         negation = self.take("~")
-        if self.take("("):
+        opening = self.ahead[-1].kind
+        if opening in _CLOSINGS:
+            self.ahead.pop()
             item = self.alternatives(depth + 1)
-            self.expect(")")
-        elif self.take("["):
-            item = Syntax("repeat", first, [self.alternatives(depth + 1), 0, 1])
-            self.expect("]")
+            self.expect(_CLOSINGS[opening])
+        elif opening in _PLAIN_VALUES and self.ahead[-2].kind in _QUANTIFIERS:
+            item = self.ahead.pop()
         else:
             item = self.value(depth)
+        if opening == "[":
+            item = Syntax("repeat", first, [item, 0, 1])
         if negation:
             self.is_extended = True
             item = Syntax("~", negation, [item])
