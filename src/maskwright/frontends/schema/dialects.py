@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from maskwright.frontends.schema.places import refusal
@@ -21,6 +22,17 @@ APPLICATORS = REFERENCE_KEYWORDS.union(
     DEPENDENCY_KEYWORDS, {"allOf", "anyOf", "oneOf", "not", "if", "unevaluatedProperties", "unevaluatedItems"}
 )
 _ALL = NUMBER_KEYWORDS | STRING_KEYWORDS | ARRAY_KEYWORDS | OBJECT_KEYWORDS | APPLICATORS | {"type", "enum", "const"}
+_TYPES_OF = (
+    (NUMBER_KEYWORDS, ("number", "integer")),
+    (STRING_KEYWORDS - {"format"}, ("string",)),
+    (ARRAY_KEYWORDS | {"additionalItems", "unevaluatedItems", "minContains", "maxContains"}, ("array",)),
+    (OBJECT_KEYWORDS | {*DEPENDENCY_KEYWORDS, "unevaluatedProperties"}, ("object",)),
+)
+
+
+def applies(keyword: str, types: Collection[str]) -> bool:
+    """Whether a keyword can say anything of a value of one of the types."""
+    return all(keyword not in keywords or any(name in types for name in own) for keywords, own in _TYPES_OF)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import collections.abc
 import dataclasses
 import datetime as dt
+import enum
 import ipaddress
 import pathlib
 import re
@@ -14,6 +15,7 @@ from typing import Annotated, Any, Literal
 
 import annotated_types as at
 import pydantic as p
+import pydantic.v1
 import pytest
 from pydantic.json_schema import SkipJsonSchema
 from pydantic_core import core_schema
@@ -169,6 +171,26 @@ class Defaults(p.BaseModel, validate_default=True):
     others: list[int] = p.Field(default_factory=list)
 
 
+Colour = enum.Enum("Colour", {"RED": "red"})
+
+
+class Shared(p.BaseModel, validate_default=True):
+    """Pydantic defines a type once, and refers to it, if several fields have it."""
+
+    wall: Colour = Colour.RED
+    door: Colour = "green"
+    rooms: list["Shared"] = []
+
+
+class Unlisted(p.BaseModel, validate_default=True):
+    names: list[Annotated[str, p.AfterValidator(str.title)]] = p.Field([], min_length=1)
+
+
+class Habits(p.BaseModel):
+    name: str = p.Field(json_schema_extra={"required": True, "minimum": "a", "maxLength": 1})
+    note: str | None = p.Field(None, json_schema_extra={"required": False})
+
+
 NOON = '"at":"2024-01-01T12:00:00"'
 EUROPEAN = p.WithJsonSchema({"type": "string", "pattern": r"^\d\d\.\d\d\.\d{4}$"})
 
@@ -206,6 +228,9 @@ EUROPEAN = p.WithJsonSchema({"type": "string", "pattern": r"^\d\d\.\d\d\.\d{4}$"
             ['{"names":[1,true],"a":"2024-01-01"}', '{"names":[1,true],"b":{"c":"2024-01-01"}}'],
             ['{"names":[1,true],"a":"2024-01-01","size":""}'],
         ),
+        (Shared, ['{"door":"red"}'], ["{}"]),
+        (Unlisted, ['{"names":["a"]}'], ["{}"]),
+        (Habits, ['{"name":"a"}'], ['{"name":"ab"}']),
         (cases.Checked, ['{"size":1}'], ["{}"]),
         (Defaults, ['{"tags":[1],"link":"http://a"}'], ['{"tags":[1]}', '{"link":"http://a"}']),
         (cases.configured(p.PositiveFloat, ser_json_inf_nan="strings"), ['"Infinity"', "1"], ['"-Infinity"', '"1"']),
@@ -280,12 +305,15 @@ class Unfinished(p.BaseModel):
     later: "Undefined"  # noqa: F821
 
 
+@pytest.mark.filterwarnings("ignore:Mixing V1 models")
 @pytest.mark.parametrize(
     ("annotation", "pointer", "words"),
     [
         (Unknown, "#", "Pydantic cannot use this type"),
         (Unfinished, "#", "not fully defined"),
         (constr(pattern="(?=a)"), "#", "look-around"),
+        (pydantic.v1.create_model("Old", size=(int, ...)), "#", "derive it from pydantic.BaseModel"),
+        (Literal[Colour.RED], "#", "derive the members' class from str"),
         (Opaque, "#/properties/thing", "add a validator"),
         (tuple[int, Opaque], "#/$defs/Opaque/properties/thing", "add a validator"),
         (tuple[where(int, gt=1, lt=2)], "#/prefixItems/0", "no number"),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
-from enum import Flag
+from enum import Enum, Flag
 from typing import Any
 
 from pydantic_core import PydanticSerializationError, to_json
@@ -12,6 +12,7 @@ from pydantic_core import PydanticSerializationError, to_json
 from maskwright.frontends.schema.python_types.context import Context, Core, Json, NoValue, any_of, judge
 from maskwright.grammar import terms
 
+_ADVICE = "use strings or integers, or enums of them"
 _MOST_FLAGS = 1024
 """Combinations. A larger `Flag` has only its named members."""
 
@@ -30,6 +31,8 @@ def literal(schema: Core, context: Context) -> Json:
         values = [value for value in values if isinstance(value, str)]
     if context.canonical:
         values = dict.fromkeys(values)  # 1 and True are one value.
+    if any(isinstance(value, Enum) and not isinstance(value, (str, int)) for value in values):
+        return _listed(schema, values, context, "derive the members' class from str or int, as well as from Enum")
     return _listed(schema, values, context)
 
 
@@ -43,7 +46,7 @@ def enum(schema: Core, context: Context) -> Json:
     return _listed(schema, values, context)
 
 
-def _listed(schema: Core, values: Iterable[Any], context: Context) -> Json:
+def _listed(schema: Core, values: Iterable[Any], context: Context, advice: str = _ADVICE) -> Json:
     checked = context.with_checks(schema)
     accepts = judge({"type": "dict", "keys_schema": checked} if context.is_key else checked, context.config)
     kept: list[Any] = []
@@ -56,9 +59,7 @@ def _listed(schema: Core, values: Iterable[Any], context: Context) -> Json:
         if accepts(text) or context.rewritten:
             kept += json.loads(text) if context.is_key else [json.loads(text)]
     if not kept:
-        raise NoValue(
-            context.place, "Pydantic reads none of these values from JSON; use strings or integers, or enums of them"
-        )
+        raise NoValue(context.place, f"Pydantic reads none of these values from JSON; {advice}")
     return _spelled(kept, context)
 
 

@@ -60,7 +60,8 @@ class Context:
     formulas: Formulas
     config: Core = field(compare=False)
     read: Callable[[Core, Context], Json] = field(default=None, compare=False)  # type: ignore[assignment]
-    """The generator sets it."""
+    named: Mapping[str, Core] = field(default_factory=dict, compare=False)
+    """The parts that others refer to. The generator sets these two."""
     place: Place = field(default="#", compare=False)
     constraints: tuple[Constraint, ...] = ()
     tags: tuple[tuple[Path, ...], ...] = ()

@@ -11,6 +11,7 @@ from functools import partial
 from inspect import getclosurevars
 from typing import Any
 
+from maskwright.frontends.schema.places import refusal
 from maskwright.frontends.schema.python_types import addresses, binary, decimals, strings
 from maskwright.frontends.schema.python_types.context import BOUNDS, LENGTHS, Constraint, Context, Core, Json
 
@@ -77,18 +78,15 @@ def _is_known(schema: Core) -> bool:
     return _name(_function(schema)) in (*_CHECK_NOTHING, *_KNOWN) or bool(_constraints(schema))
 
 
-def runs_users_code(part: Any) -> bool:
-    """Whether validating a part of a core schema may do so."""
-    if isinstance(part, dict):
-        if part.get("type") in _FUNCTIONS and not _is_known(part):
-            return True
-        part = [value for key, value in part.items() if key not in ("metadata", "serialization", "default")]
-    return isinstance(part, (list, tuple)) and any(map(runs_users_code, part))
+def is_users_code(part: Core) -> bool:
+    return part.get("type") in _FUNCTIONS and not _is_known(part)
 
 
 def validated(schema: Core, context: Context) -> Json:
     function, inner = _function(schema), schema.get("schema", _ANY)
     name = _name(function)
+    if _is_first_pydantics(function):
+        raise refusal(context.place, "this is a model of pydantic.v1; derive it from pydantic.BaseModel")
     if found := _constraints(schema):
         return context.read(inner, replace(context, constraints=(*context.constraints, *found)))
     if name in _CHECK_NOTHING or _only_converts(function):
@@ -105,6 +103,11 @@ def validated(schema: Core, context: Context) -> Json:
     if schema["type"] == "function-after":
         return context.read(inner, replace(context, hashed=False))
     return context.read(_input(schema), replace(context, hashed=False, rewritten=True))
+
+
+def _is_first_pydantics(function: Any) -> bool:
+    """Pydantic 2 takes such a model's `validate` for a validator, and calls it with arguments that it does not have."""
+    return getattr(function, "__module__", None) == "pydantic.v1.main"
 
 
 def _only_converts(function: Any) -> bool:

@@ -42,7 +42,7 @@ def _stay_as_parsed(context: Context) -> tuple[str, ...]:
 class Generator(Readable):
     def __init__(self, context: Context, named: dict[str, Core]) -> None:
         super().__init__()
-        self._wishing = replace(context, read=self._read)
+        self._wishing = replace(context, read=self._read, named=named)
         """The context of the root, and then that of the named parts which the base class meets."""
         self._named = named
         self._names: dict[Hashable, str] = {}

@@ -12,15 +12,13 @@ from dataclasses import replace
 from inspect import isfunction, unwrap
 from typing import Any, NamedTuple
 
-from pydantic_core import SchemaError, SchemaValidator
-
 from maskwright.frontends.schema.python_types.containers import optional, with_defaults
 from maskwright.frontends.schema.python_types.context import Context, Core, Json, NoValue, Path, any_of
-from maskwright.frontends.schema.python_types.functions import is_pydantics, runs_users_code
+from maskwright.frontends.schema.python_types.defaults import has_invalid_default
+from maskwright.frontends.schema.python_types.functions import is_pydantics
 
 _NO_CONFIG: Core = {}
 """Always this one, since definitions are told apart by their config's identity."""
-_EMPTY_FACTORIES = (list, dict, set, frozenset, tuple, str, bytes, int)
 
 
 class _Field(NamedTuple):
@@ -118,7 +116,7 @@ def _field(name: str, field: Core, schema: Core, extra: str | None, context: Con
     if field["type"] == "typed-dict-field":
         required = field.get("required", required and schema.get("total", True))
     is_ignored, inner = field.get("init") is False, context.inside("properties", paths[0][0])
-    required = (required or context.canonical or _has_invalid_default(field["schema"], inner)) and not is_ignored
+    required = (required or context.canonical or has_invalid_default(field["schema"], inner)) and not is_ignored
     for tag in context.tags:
         if (name,) in tag or not set(tag).isdisjoint(paths):
             shared = [path for path in paths if path in tag]
@@ -138,26 +136,6 @@ def _lookups(name: str, field: Core, config: Core) -> tuple[Path, ...]:
         return ((name,),)
     by_name = config.get("validate_by_name") or config.get("populate_by_name")
     return (*paths_of(alias), (name,)) if by_name else paths_of(alias)
-
-
-def _has_invalid_default(schema: Core, context: Context) -> bool:
-    """Whether the field cannot be left out, as far as that can be tried without running the user's code."""
-    if schema["type"] != "default" or not context.option(schema, "validate_default"):
-        return False
-    if schema.get("on_error", "raise") != "raise" or runs_users_code(schema["schema"]):
-        return False
-    factory = schema.get("default_factory")
-    if factory not in (None, *_EMPTY_FACTORIES):
-        context.needs_python(factory)
-        return False
-    default, inner = factory() if factory else schema.get("default"), schema["schema"]
-    if default is None and inner["type"] == "nullable":
-        return False
-    config: Any = context.config
-    try:
-        return not SchemaValidator(inner, config).isinstance_python(default)
-    except (SchemaError, TypeError):  # It refers to a definition, or a constraint does not apply to it.
-        return True
 
 
 def _extras(schema: Core, extra: str | None, read: list[_Field], context: Context) -> Json:

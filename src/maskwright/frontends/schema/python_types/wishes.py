@@ -9,7 +9,7 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-from maskwright.frontends.schema.dialects import dialect_of
+from maskwright.frontends.schema.dialects import applies, dialect_of
 from maskwright.frontends.schema.python_types.context import Core, Json
 from maskwright.frontends.schema.python_types.functions import is_pydantics
 
@@ -62,7 +62,7 @@ def _changes(plain: Any, wished: Any) -> Any:
     changes: Json = {}
     for keyword, value in wished.items():
         before = plain.get(keyword)
-        if keyword not in _VALIDATING or value == before:
+        if keyword not in _VALIDATING or value == before or _says_nothing(keyword, value, types[1]):
             continue
         if keyword == "properties" and before:
             inner = {key: _changes(before.get(key, {}), part) for key, part in value.items()}
@@ -83,3 +83,9 @@ def _changes(plain: Any, wished: Any) -> Any:
     if "items" in changes and "prefixItems" in wished:
         changes.setdefault("prefixItems", [{} for _ in wished["prefixItems"]])
     return changes
+
+
+def _says_nothing(keyword: str, value: Any, kind: Any) -> bool:
+    """Pydantic passes any unknown argument of `Field` on as a keyword, such as `required=True`."""
+    is_flag = keyword == "required" and isinstance(value, bool)
+    return is_flag or (isinstance(kind, str) and not applies(keyword, [kind]))
