@@ -26,6 +26,14 @@ def found(schema, **options):
         ({"$ref": "#/parts/a", "parts": {"a": {"requierd": ["b"]}}}, {"#/parts/a/requierd": "required"}),
         ({"not": {"additonalPropertie": False}}, {"#/not/additonalPropertie": "additionalProperties"}),
         ({"propertes": {"a": {}}, "required": ["a"]}, {"#/propertes": "properties"}),
+        ({"additionalProperty": False}, {"#/additionalProperty": "additionalProperties"}),
+        (
+            {"regex": "a", "gt": 0, "unique": True},
+            {"#/regex": "pattern", "#/gt": "exclusiveMinimum", "#/unique": "uniqueItems"},
+        ),
+        ({"type": "array", "minLength": 1}, {"#/minLength": "minItems"}),
+        ({"type": ["string", "null"], "maximum": 1, "required": True}, {"#/maximum": "maxLength", "#/required": ""}),
+        ({"name": "place", "schema": NAMED, "strict": True}, {"#": ""}),
         ({**NAMED, "required": ["name", "age"]}, {"#/required/1": ""}),
         ({**NAMED, "anyOf": [{"required": ["Name"]}]}, {"#/anyOf/0/required/0": "name"}),
         ({"properties": {"a": NAMED, "b": {"required": ["name"]}}}, {"#/properties/b/required/0": ""}),
@@ -54,6 +62,8 @@ def test_mistakes_in_a_schema(schema, expected):
         {"items": NAMED, "if": {"required": ["a"]}, "then": {"items": {"required": ["name"]}}},
         {"additionalProperties": {"type": "integer"}, "required": ["a"]},
         {"$ref": "https://example.org/elsewhere", "required": ["a"]},
+        {"type": ["integer", "string"], "minimum": 1, "minLength": 1, "format": "int32", "schema": {}},
+        {"type": "string", "unique": True},
         True,
     ],
 )
@@ -65,6 +75,11 @@ def test_other_documents_are_read():
     documents = {"https://example.org/n": {**NAMED, "maxPropertis": 1}}
     schema = {"$ref": "https://example.org/n", "required": ["name"]}
     assert found(schema, documents=documents) == {"https://example.org/n#/maxPropertis": "maxProperties"}
+
+
+def test_a_schema_may_be_a_dict():
+    [mistake] = likely_mistakes("json_schema", {"minimun": 0.5, 1: 2}, {})
+    assert mistake.where == "#/minimun"
 
 
 def test_embedded_schemas_are_read():

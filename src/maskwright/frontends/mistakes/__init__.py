@@ -19,23 +19,26 @@ __all__ = ["Mistake", "likely_mistakes"]
 
 
 def likely_mistakes(kind: str, spec: Any, options: dict[str, Any]) -> list[Mistake]:
-    """The arguments are those of `compile`, with the spec as text. Where that is malformed, the compile says so."""
+    """The arguments are those of `compile`, with the spec as text or a dict. The compile says if it is malformed."""
     found: list[Mistake] = []
     with suppress(GrammarError, RecursionError):
-        check_text(spec, "a spec", (work := Work()).limits)
-        for mistake in _mistakes(kind, spec.removeprefix("\ufeff"), options, work):
+        work = Work()
+        if not (isinstance(spec, dict) and kind == "json_schema"):
+            check_text(spec, "a spec", work.limits)
+            spec = spec.removeprefix("\ufeff")
+        for mistake in _mistakes(kind, spec, options, work):
             found.append(mistake)
     return found
 
 
-def _mistakes(kind: str, text: str, options: dict[str, Any], work: Work) -> Iterator[Mistake]:
+def _mistakes(kind: str, spec: Any, options: dict[str, Any], work: Work) -> Iterator[Mistake]:
     if kind == "json_schema":
-        yield from schema_mistakes(text, options.get("documents") or {}, work)
+        yield from schema_mistakes(spec, options.get("documents") or {}, work)
     elif kind == "structural_tag":
-        yield from tag_mistakes(text, work)
+        yield from tag_mistakes(spec, work)
     elif kind == "ebnf":
-        yield from ebnf_mistakes(text, options.get("root", "root"), work)
+        yield from ebnf_mistakes(spec, options.get("root", "root"), work)
     elif kind == "lark":
         from maskwright.frontends.mistakes.lark import lark_mistakes  # Lark's front end is slow to import.
 
-        yield from lark_mistakes(text, options.get("start", "start"), work)
+        yield from lark_mistakes(spec, options.get("start", "start"), work)

@@ -25,7 +25,7 @@ SUBSCHEMAS = _LISTS | _SINGLE
 
 _PRIVATE = ("x-", "_", "@", "#", "/")
 """How extensions start, and keywords that are commented out."""
-_NUMBER = (int, Decimal)
+_NUMBER = (int, float, Decimal)
 _COUNTS = [f"{end}{what}" for end in ("min", "max") for what in ("Length", "Items", "Properties", "Contains")]
 _VALUES: dict[str, tuple[type, ...]] = {
     **dict.fromkeys(sorted(MAPS - {"$defs", "definitions"}), (dict,)),
@@ -40,19 +40,21 @@ _VALUES: dict[str, tuple[type, ...]] = {
     "dependentRequired": (dict,),
 }
 """The keywords whose loss changes what a model writes, and the types of their values."""
-_TYPES_OF = (
-    (dialects.NUMBER_KEYWORDS, {"number", "integer"}),
-    (dialects.STRING_KEYWORDS - {"format"}, {"string"}),
-    (dialects.ARRAY_KEYWORDS | {"additionalItems", "unevaluatedItems", "minContains", "maxContains"}, {"array"}),
-    (dialects.OBJECT_KEYWORDS | {*dialects.DEPENDENCY_KEYWORDS, "unevaluatedProperties"}, {"object"}),
-)
 _OTHER_NAMES = {
-    **dict.fromkeys(["min", "inclusiveminimum"], "minimum"),
-    **dict.fromkeys(["max", "inclusivemaximum"], "maximum"),
+    **dict.fromkeys(["min", "minvalue", "ge", "inclusiveminimum"], "minimum"),
+    **dict.fromkeys(["max", "maxvalue", "le", "inclusivemaximum"], "maximum"),
+    **dict.fromkeys(["gt", "exclusivemin"], "exclusiveMinimum"),
+    **dict.fromkeys(["lt", "exclusivemax"], "exclusiveMaximum"),
     "minlen": "minLength",
     "maxlen": "maxLength",
+    "regex": "pattern",
+    "choices": "enum",
+    "unique": "uniqueItems",
     "property": "properties",
+    "additionalproperty": "additionalProperties",
+    "patternproperty": "patternProperties",
 }
+_KIN = [(f"{end}imum", f"{end}Length", f"{end}Items", f"{end}Properties") for end in ("min", "max")]
 _WORDS = frozenset({"cost", "num", "formal", "content", "contents", "container", "descriptor"})
 """Near a keyword, and with meanings of their own."""
 
@@ -60,13 +62,22 @@ _WORDS = frozenset({"cost", "num", "formal", "content", "contents", "container",
 def misspellings(schema: dict[str, Any], work: Work) -> Iterator[tuple[str, str]]:
     """Each name as it is written, with the keyword that was likely meant."""
     for written, value in schema.items():
-        if written in _VALUES or written in _WORDS or written.startswith(_PRIVATE):
+        if not isinstance(written, str) or written in _VALUES or written in _WORDS or written.startswith(_PRIVATE):
             continue
         work.spend()
         possible = [keyword for keyword in _VALUES if keyword not in schema and _fits(keyword, value, schema)]
         meant = _OTHER_NAMES.get(_folded(written)) or nearest(written, possible, work)
         if meant is not None and meant in possible:
             yield written, meant
+
+
+def misplaced(schema: dict[str, Any]) -> Iterator[tuple[str, str | None]]:
+    """Each keyword that says nothing of the schema's type, with one that does and was likely meant."""
+    types = _types(schema.get("type"))
+    for written in schema:
+        if types and not dialects.applies(written, types):
+            kin = next((each for each in _KIN if written in each), ())
+            yield written, next((each for each in kin if each not in schema and dialects.applies(each, types)), None)
 
 
 def _fits(keyword: str, value: Any, schema: dict[str, Any]) -> bool:
@@ -79,7 +90,7 @@ def _fits(keyword: str, value: Any, schema: dict[str, Any]) -> bool:
     if keyword == "$ref":
         return bool(re.search(r"#|\.json$", value))
     types = _types(schema.get("type"))
-    return types is None or all(keyword not in keywords or own & types for keywords, own in _TYPES_OF)
+    return types is None or dialects.applies(keyword, types)
 
 
 def _types(value: Any) -> set[str] | None:

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from maskwright.errors import GrammarError
-from maskwright.frontends.mistakes.keywords import MAPS, SUBSCHEMAS, misspellings, nearest
+from maskwright.frontends.mistakes.keywords import MAPS, SUBSCHEMAS, misplaced, misspellings, nearest
 from maskwright.frontends.mistakes.required import Families
-from maskwright.frontends.schema.dialects import REFERENCE_KEYWORDS
+from maskwright.frontends.schema.dialects import REFERENCE_KEYWORDS, dialect_of
 from maskwright.frontends.schema.places import Place, Unsupported, pointer
 from maskwright.frontends.schema.references import OUTERMOST, References, Target
 from maskwright.frontends.schema.schema import read_document
@@ -17,6 +17,7 @@ from maskwright.work import Work
 _CONDITIONS = ("not", "if", "contains")
 """A key that these require is only asked about."""
 _SCHEMA_FIELDS = ("json_schema", "schema")
+_WRAPPING_FIELDS = (*_SCHEMA_FIELDS, "parameters", "input_schema")
 
 
 class Mistake(NamedTuple):
@@ -27,6 +28,8 @@ class Mistake(NamedTuple):
 
 def schema_mistakes(spec: Any, documents: Mapping[str, Any], work: Work) -> Iterator[Mistake]:
     root = read_document(spec, work.limits)
+    if field := _wrapping_field(root):
+        yield Mistake("#", f'the schema has no keywords, so any JSON will do; did you mean the one under "{field}"?')
     references, families = References(root, documents, work), Families(work)
     pending, seen = [(Target(root, "#", references.root), False)], set()
     demands: list[tuple[dict[str, Any], Place]] = []
@@ -42,6 +45,11 @@ def schema_mistakes(spec: Any, documents: Mapping[str, Any], work: Work) -> Iter
             yield Mistake(pointer((place, written)), reason)
             if meant == "properties":
                 families.open(schema)
+        for written, kin in misplaced(schema):
+            advice = f'did you mean "{kin}"?' if kin else "move it or remove it"
+            yield Mistake(
+                pointer((place, written)), f'"{written}" does not apply to this type, and is ignored; {advice}'
+            )
         if isinstance(schema.get("required"), list) and not is_condition:
             demands.append((schema, place))
         parts = []
@@ -62,6 +70,13 @@ def schema_mistakes(spec: Any, documents: Mapping[str, Any], work: Work) -> Iter
         for index, key in enumerate(schema["required"]):
             if isinstance(key, str) and not families.describes(schema, key):
                 yield Mistake(pointer(((place, "required"), index)), _without_schema(key, schema, families, work))
+
+
+def _wrapping_field(root: Any) -> str | None:
+    """Requests to a model's API hold a schema in an object, beside its name."""
+    if not isinstance(root, dict) or not dialect_of({}, "#").keywords.isdisjoint(root):
+        return None
+    return next((field for field in _WRAPPING_FIELDS if isinstance(root.get(field), dict)), None)
 
 
 def _subschemas(schema: dict[str, Any]) -> Iterator[tuple[str, str | int | None, Any]]:
