@@ -1,6 +1,7 @@
 """Why a text fails a schema, in the schema's terms."""
 
 import datetime
+import decimal
 import enum
 import json
 import random
@@ -49,6 +50,11 @@ CASES = [
     ),
     (PLACE, '{"year":2815}', f"found 2815; {YEAR}"),
     (PLACE, '{"year":18}', f"found 18; {YEAR}"),
+    (PLACE, '{"year":1815-06-18}', f"found 1815-06-18; {YEAR}"),
+    ({"type": "object"}, '{"a":,}', "found ','; expected a JSON value"),
+    ({"type": "number"}, "0}", "found '}'; expected the end of the text"),
+    (INTEGER, "007", "found 007; expected an integer"),
+    ({"format": "date", "formatMinimum": "2020-01-01"}, '"a"', 'found "a"; expected a string in the format "date"'),
     (PLACE, '{"year":"1815"}', f'found "1815"; {YEAR}'),
     (PLACE, '{"year":[1815]}', f"found an array; {YEAR}"),
     (PLACE, '{"year":1815.0}', "found 1815.0; expected the spelling 1815 at #/properties/year"),
@@ -143,6 +149,52 @@ def test_what_a_python_type_asks_beyond_its_json_schema():
     cat, dog = (pydantic.create_model(name, kind=(Literal[name], name)) for name in ("cat", "dog"))
     pet = Annotated[cat | dog, pydantic.Field(discriminator="kind")]
     assert mw.json_schema(pet).mismatch("{}").reason == 'missing key "kind"'
+
+
+PRICE = Annotated[decimal.Decimal, pydantic.Field(max_digits=6, decimal_places=2)]
+DIGITS = "a number with at most 4 digits before the point and 2 after or a string that holds such a number"
+
+
+@pytest.mark.parametrize(
+    ("annotation", "text", "ending"),
+    [
+        (PRICE, '"19.999"', DIGITS),
+        (PRICE, "12345.6", DIGITS),
+        (decimal.Decimal, '"1,000"', "a number or a string that holds such a number"),
+        (pydantic.PastDate, '"2999-01-01"', '"date" and in the past'),
+        (pydantic.AwareDatetime, '"2020-01-01T00:00:00"', '"date-time" and with an offset'),
+        (Annotated[datetime.timedelta, pydantic.Field(le=datetime.timedelta(1))], '"P2D"', "of at most P1D"),
+        (pydantic.HttpUrl, '"ftp://a.io"', 'with the scheme "http" or "https"'),
+        (pydantic.EmailStr, '"a@b.test"', '"email" and at a public domain'),
+        (pydantic.UUID4, '"3f2b8c1e-9d4a-1e6b-8a57-0c1d2e3f4a5b"', 'in the format "uuid4"'),
+        (pydantic.constr(strip_whitespace=True, min_length=1), '" "', "with no blanks at its ends"),
+        (pydantic.conbytes(max_length=1), '"é"', "counted in bytes"),
+        (pydantic.Json[list[int]], '"[a]"', "that holds JSON of its type"),
+    ],
+)
+def test_a_value_that_only_the_type_rejects_is_named_whole(annotation, text, ending):
+    mismatch = mw.json_schema(annotation).mismatch(text)
+    assert mismatch.found == f"found {text}"
+    assert mismatch.reason.endswith(ending)
+
+
+def test_keys_of_a_python_type():
+    class Person(pydantic.BaseModel, populate_by_name=True):
+        first_name: str = pydantic.Field(alias="firstName")
+        ages: dict[int, str]
+
+    grammar = mw.json_schema(Person)
+    assert str(grammar.mismatch("{}")) == 'missing key "firstName" (and "ages")'
+    assert str(grammar.mismatch('{"first_name":"a"}')) == 'missing key "ages"'
+    assert str(grammar.mismatch('{"first_name":1}')) == "found 1; expected a string at #/properties/first_name"
+    assert grammar.mismatch('{"firstName":"a","ages":{"a":""}}').reason.endswith("that holds an integer")
+
+
+def test_a_hook_that_needs_the_aliases_does_no_harm():
+    class Hooked(pydantic.BaseModel, json_schema_extra=lambda schema: schema["properties"]["Size"].pop("title")):
+        size: int = pydantic.Field(0, alias="Size")
+
+    assert mw.json_schema(Hooked).mismatch('{"other":1 2').reason == "expected ',' or '}'"
 
 
 def test_a_damaged_text_always_has_a_reason_on_one_line():

@@ -10,9 +10,10 @@ from collections.abc import Callable
 
 from maskwright.frontends.schema.explaining import containers, values
 from maskwright.frontends.schema.explaining.failure import Failure
-from maskwright.frontends.schema.explaining.position import position_of
-from maskwright.frontends.schema.explaining.subschemas import Subschemas
+from maskwright.frontends.schema.explaining.position import Container, position_of
+from maskwright.frontends.schema.explaining.subschemas import Alternative, Subschemas
 from maskwright.frontends.schema.kept import KeptSchema
+from maskwright.frontends.schema.python_types import explained_schemas, is_type
 from maskwright.grammar import Mismatch
 from maskwright.grammar.probe import Probe
 
@@ -27,6 +28,21 @@ _BLAMES = (
 
 
 def explain(kept: KeptSchema, text: str, mismatch: Mismatch, probe_after: Callable[[str], Probe]) -> Mismatch:
-    position, subschemas = position_of(text, mismatch), Subschemas(kept)
-    failure = Failure(kept, text, mismatch, position, subschemas, subschemas.along(position.containers), probe_after)
+    position, readings = position_of(text, mismatch), []
+    for schema in explained_schemas(kept.schema) if is_type(kept.schema) else [kept.document()]:
+        subschemas = Subschemas(kept, schema)
+        levels = subschemas.along(position.containers)
+        undeclared = sum(map(_undeclared_keys, position.containers, levels))
+        readings.append((undeclared, Failure(kept, text, mismatch, position, subschemas, levels, probe_after)))
+        if not undeclared:
+            break
+    _, failure = min(readings, key=lambda reading: reading[0])
     return next(filter(None, (blame(failure) for blame in _BLAMES)), mismatch)
+
+
+def _undeclared_keys(container: Container, alternatives: list[Alternative]) -> int:
+    """They tell whether the text goes by a type's aliases or by its names."""
+    if not isinstance(container.value, dict):
+        return 0
+    declared = {key for parts in alternatives for part in parts for key in part.get("properties", dict, ())}
+    return len({*container.value, container.key} - declared - {""})

@@ -75,6 +75,8 @@ def punctuation(failure: Failure) -> Mismatch | None:
         return None
     if failure.text[start : start + 1].isspace() and failure.next_character in set(failure.mismatch.expected):
         return replace(failure.mismatch, reason="this blank is not allowed")
+    if due == "end" and failure.mismatch.can_stop:
+        return replace(failure.mismatch, found=f"found {failure.text[start]!r}", reason="expected the end of the text")
     marks = [name for mark, name in _MARKS.items() if mark in failure.mismatch.expected]
     if due == "value" or not marks:
         return None

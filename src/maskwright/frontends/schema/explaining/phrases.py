@@ -7,15 +7,10 @@ from typing import Any
 
 from maskwright.frontends.schema.explaining.subschemas import Alternative, Part
 from maskwright.frontends.schema.numbers import width_of
+from maskwright.frontends.schema.python_types import CONDITIONS
 from maskwright.grammar.mismatch import clipped, quoted
 
 _NUMBER = (int, float, Decimal)
-_FORMAT_BOUNDS = {
-    "formatMinimum": "not before",
-    "formatExclusiveMinimum": "after",
-    "formatMaximum": "not after",
-    "formatExclusiveMaximum": "before",
-}
 _NOUNS = {
     "string": "a string",
     "integer": "an integer",
@@ -38,7 +33,9 @@ def types_of(parts: Alternative) -> list[str] | None:
 
 def phrase(kind: str, parts: Alternative) -> str:
     read = {"string": _of_string, "integer": _of_number, "number": _of_number}.get(kind)
-    conditions = list(dict.fromkeys(condition for part in parts for condition in read(part))) if read else []
+    if read is None:
+        return _NOUNS[kind]
+    conditions = dict.fromkeys(each for part in parts for each in (*read(part), *part.get(CONDITIONS, list, ())))
     clauses = [condition for condition in conditions if condition.startswith("that ")]
     others = [condition for condition in conditions if condition not in clauses]
     return " ".join(filter(None, [_NOUNS[kind], " and ".join(others), " and ".join(clauses)]))
@@ -46,12 +43,6 @@ def phrase(kind: str, parts: Alternative) -> str:
 
 def counted(count: Any, noun: str) -> str:
     return f"1 {noun}" if count == 1 else f"{int(count)} {noun}s"
-
-
-def format_bounds(part: Part) -> list[str]:
-    """The bounds of a Python type's dates and times. In any other schema these keywords are annotations."""
-    schema = part.target.schema
-    return [f"{words} {schema[keyword]}" for keyword, words in _FORMAT_BOUNDS.items() if keyword in schema]
 
 
 def _includes(types: list[str], name: str) -> bool:
@@ -68,7 +59,6 @@ def _of_string(part: Part) -> list[str]:
         conditions.append(f"of at least {counted(least, 'character')}")
     if name := part.get("format", str):
         conditions.append(f"in the format {quoted(name)}")
-    conditions += format_bounds(part)
     if pattern := part.get("pattern", str):
         conditions.append(f"that matches /{clipped(pattern)}/")
     return conditions

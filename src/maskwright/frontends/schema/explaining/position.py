@@ -62,7 +62,7 @@ def position_of(text: str, mismatch: Mismatch) -> Position:
         elif due == "key" and token != "}":
             containers[-1].key, due = json.loads(token), "colon"
         else:
-            value = containers.pop().value if token in ("}", "]") else value_at(token, 0)
+            value = containers.pop().value if token in ("}", "]") else whole_value(token)
             due = "comma" if containers else "end"
             if containers:
                 _add(containers[-1], value)
@@ -73,6 +73,14 @@ def value_at(text: str, start: int) -> Any:
     try:
         return _DECODER.raw_decode(text, start)[0]
     except (ValueError, RecursionError):
+        return UNKNOWN
+
+
+def whole_value(token: str) -> Any:
+    """`2020-01-31` and `007` begin with a value, but are none."""
+    try:
+        return _DECODER.decode(token)
+    except ValueError:
         return UNKNOWN
 
 

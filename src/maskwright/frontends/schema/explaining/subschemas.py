@@ -16,6 +16,7 @@ from maskwright.frontends.schema.dialects import DEPENDENCY_KEYWORDS, REFERENCE_
 from maskwright.frontends.schema.explaining.position import UNKNOWN, Container
 from maskwright.frontends.schema.kept import KeptSchema
 from maskwright.frontends.schema.places import Place, Unsupported
+from maskwright.frontends.schema.python_types import CONDITIONS
 from maskwright.frontends.schema.references import OUTERMOST, References, Target
 from maskwright.frontends.schema.schema import read_document
 from maskwright.grammar.language import contains
@@ -73,8 +74,7 @@ def are_equal(first: Any, second: Any) -> bool:
 
 
 class Subschemas:
-    def __init__(self, kept: KeptSchema) -> None:
-        schema = kept.document()
+    def __init__(self, kept: KeptSchema, schema: Any) -> None:
         documents = {uri: read_document(other, kept.limits) for uri, other in (kept.documents or {}).items()}
         self._work = Work(kept.limits)
         self._references = References(schema, documents, self._work)
@@ -174,7 +174,7 @@ def _part(target: Target) -> Part:
     dialect = resource.dialect
     if dialect.ref_stands_alone and "$ref" in schema:
         return Part({"$ref": schema["$ref"]}, target)
-    companions = ("then", "else", "additionalItems", "minContains", "maxContains")
+    companions = ("then", "else", "additionalItems", "minContains", "maxContains", CONDITIONS)
     keywords = {name: value for name, value in schema.items() if name in dialect.keywords or name in companions}
     with suppress(KeyError, TypeError):  # A tagged union of Python types needs its tag, even one with a default.
         keywords["required"] = [schema["discriminator"]["propertyName"], *keywords.get("required", ())]

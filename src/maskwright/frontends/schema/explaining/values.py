@@ -13,10 +13,11 @@ from maskwright.errors import GrammarError
 from maskwright.frontends.schema import json_schema
 from maskwright.frontends.schema.dialects import NUMBER_KEYWORDS, STRING_KEYWORDS
 from maskwright.frontends.schema.explaining.failure import Failure, place_of
-from maskwright.frontends.schema.explaining.phrases import format_bounds, phrase, types_of
-from maskwright.frontends.schema.explaining.position import BARE, STRING, UNKNOWN, value_at
+from maskwright.frontends.schema.explaining.phrases import phrase, types_of
+from maskwright.frontends.schema.explaining.position import BARE, STRING, UNKNOWN, whole_value
 from maskwright.frontends.schema.explaining.subschemas import Alternative, type_of
 from maskwright.frontends.schema.places import pointer
+from maskwright.frontends.schema.python_types import CONDITIONS
 from maskwright.grammar import Mismatch
 from maskwright.grammar.mismatch import clipped, either, one_of
 
@@ -59,7 +60,7 @@ def value(failure: Failure) -> Mismatch | None:
 
     if kind == "string" and start < end < len(text) and text[end] < " " and "\\" in failure.mismatch.expected:
         return failure.because("a control character in a string must be escaped", place, repr(text[end]))
-    written = value_at(token, 0) if scalar else UNKNOWN
+    written = whole_value(token) if scalar else UNKNOWN
     if written is not UNKNOWN and _spelling(written) != token and _allows(failure, written):
         return failure.because(f"expected the spelling {clipped(_spelling(written))}", place, found)
     if kind == "string" and start < end and written is UNKNOWN and '"' in failure.mismatch.expected:
@@ -72,6 +73,8 @@ def value(failure: Failure) -> Mismatch | None:
     like = written if isinstance(written, str) else token.lstrip('"')
     options = described(alternatives, kind if start < end else None, like, lambda each: _allows(failure, each))
     kinds_here = [name for name, first in _FIRST_CHARACTERS.items() if any(map(failure.probe.allows, first))]
+    if not options and len(kinds_here) == len(_FIRST_CHARACTERS):
+        options = ["a JSON value"]
     return failure.because(f"expected {either(options)}", place, found) if options and kinds_here else None
 
 
@@ -109,7 +112,7 @@ def _allows(failure: Failure, value: Any) -> bool:
 
 def _meets(token: str, parts: Alternative) -> bool:
     """Whether a scalar has all that `described` would say of these subschemas, so that the cause lies elsewhere."""
-    if any(map(format_bounds, parts)):
+    if any(CONDITIONS in part.keywords for part in parts):
         return False
     assertions = [{name: value for name, value in part.keywords.items() if name in _OF_SCALARS} for part in parts]
     with suppress(GrammarError):

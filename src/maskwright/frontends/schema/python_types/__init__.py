@@ -3,14 +3,16 @@
 A type's own JSON Schema says less than the type. So `generator` reads Pydantic's core schema, which is what validates,
 and writes a JSON Schema in which a `format` may be a term: the texts of a string, or the numerals of a number. What
 surrounds a part of the type is its `context`, `readers` names the module that reads each kind of part, and `wishes`
-adds the user's own changes to the schema. `readable` is the schema that a model is shown.
+adds the user's own changes to the schema. `readable` is the schema that a model is shown, and `explained` the one
+that words a mismatch.
 """
 
 from __future__ import annotations
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from maskwright.extras import needs_extra
@@ -20,6 +22,8 @@ from maskwright.frontends.schema.places import refusal
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
 
+CONDITIONS = "x-maskwright-conditions"
+"""In an explained schema: phrases for what the type asks of a value beyond the other keywords."""
 _TYPING_MODULES = {"typing", "typing_extensions", "types"}
 
 
@@ -65,3 +69,15 @@ def readable_schema(adapter: TypeAdapter[Any]) -> dict[str, Any]:
         from maskwright.frontends.schema.python_types.readable import Readable
 
         return adapter.json_schema(schema_generator=Readable)
+
+
+def explained_schemas(annotation: Any) -> Iterator[dict[str, Any]]:
+    """With the fields' aliases, and then with their names, which some types take too."""
+    with _with_pydantic():
+        from maskwright.frontends.schema.python_types.explained import Explained
+
+        generate = partial(adapter_of(annotation).json_schema, schema_generator=Explained)
+        by_alias = generate(by_alias=True)
+    yield by_alias
+    with suppress(Exception):  # A hook of the user's may look for the aliases, and raise anything.
+        yield generate(by_alias=False)
