@@ -76,7 +76,7 @@ class Llguidance(Engine):
 
 
 class Xgrammar(Engine):
-    def __init__(self, folder):
+    def __init__(self, folder, **options):
         import torch
         import xgrammar
         from transformers import AutoTokenizer
@@ -87,7 +87,7 @@ class Xgrammar(Engine):
         tokens = xgrammar.TokenizerInfo.from_huggingface(
             AutoTokenizer.from_pretrained(folder), vocab_size=self.vocabulary.size, stop_token_ids=[self.stop]
         )
-        self.compiler = xgrammar.GrammarCompiler(tokens, max_threads=1, cache_enabled=False)
+        self.compiler = xgrammar.GrammarCompiler(tokens, max_threads=1, cache_limit_bytes=2 << 30, **options)
 
     def compile(self, kind, spec):
         if kind == "json_schema":
@@ -136,5 +136,6 @@ ENGINES = {
     "maskwright-any": partial(Maskwright, key_order="any"),
     "llguidance": Llguidance,
     "xgrammar": Xgrammar,
+    "xgrammar-lazy": partial(Xgrammar, enable_dynamic_compilation=True),  # 0.2.9 and later
     "glrmask": Glrmask,
 }

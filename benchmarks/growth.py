@@ -3,7 +3,8 @@
     python -m benchmarks.growth TOKENIZER_FOLDER [--cache-megabytes 64]
 
 Each line runs in a new process on made-up records. The larger vocabulary is the given one, plus as many tokens again
-that each join two of its words. Memory is the peak that the work adds to the process, which only Linux can tell.
+that each join two of its words. The program is the C of benchmarks/languages, whose text is repeated to make it longer.
+Memory is the peak that the work adds to the process, which only Linux can tell.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import json
 import multiprocessing
 import random
 import re
+import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -20,9 +22,10 @@ import numpy as np
 import maskwright as mw
 from benchmarks.corpus import Case
 from benchmarks.engines import Maskwright
-from benchmarks.schemas import time_case
+from benchmarks.grammars import WORKLOADS
+from benchmarks.schemas import Run, time_case, time_reply
 
-USUAL = {"keys": 20, "records": 10, "schemas": 200, "vocabulary": 1}
+USUAL = {"keys": 20, "records": 10, "schemas": 200, "vocabulary": 1, "programs": 0}
 WORDS = "amber birch cedar delta ember fjord grove heron inlet juniper kestrel larch meadow north".split()  # noqa: SIM905
 
 
@@ -46,6 +49,16 @@ def made_up_case(rng, keys, records):
     return Case(schema, [(json.dumps([record] * records), True)])
 
 
+def time_program(engine, copies):
+    kind, spec, texts = WORKLOADS["c"]
+    began = time.perf_counter()
+    grammar = engine.compile(kind, spec)
+    engine.start(grammar)[0]()
+    first_mask = (time.perf_counter() - began) * 1e6
+    passes, steps = time_reply(engine, grammar, engine.encode("\n".join(texts * copies)))
+    return Run("right" if passes else "rejects valid", first_mask, (steps,))
+
+
 def doubled(vocabulary, limits):
     tokens = [vocabulary.token_bytes(token) for token in range(vocabulary.size)]
     words, rng = [token for token in tokens if token.strip().isalpha()], random.Random(0)
@@ -57,7 +70,7 @@ def megabytes(field):
     return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
 
 
-def measure(arguments, keys, records, schemas, vocabulary):
+def measure(arguments, keys, records, schemas, vocabulary, programs):
     engine, limits = Maskwright(arguments.tokenizer), mw.Limits(cache_bytes=arguments.cache_megabytes << 20)
     own = mw.Vocabulary.from_pretrained(arguments.tokenizer, limits=limits)
     engine.vocabulary = own if vocabulary == 1 else doubled(own, limits)
@@ -65,10 +78,10 @@ def measure(arguments, keys, records, schemas, vocabulary):
     ctypes.CDLL(None).malloc_trim(0)  # or the work would reuse what loading the tokenizer freed, unseen
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before, rng, cached, rows = megabytes("VmRSS"), random.Random(0), 0, []
-    for _ in range(schemas):
-        run = time_case(engine, made_up_case(rng, keys, records))
+    for _ in range(1 if programs else schemas):
+        run = time_program(engine, programs) if programs else time_case(engine, made_up_case(rng, keys, records))
         if run.verdict != "right":
-            raise AssertionError(f"a made-up schema was {run.verdict}")
+            raise AssertionError(f"the verdict on a made-up case was: {run.verdict}")
         (steps,) = run.replies
         tenth = len(steps) // 10
         rows.append((run.first_mask, steps.mean(), steps[tenth : 2 * tenth].mean(), steps[-tenth:].mean(), len(steps)))
@@ -84,7 +97,8 @@ def main():
     columns = ["first mask µs", "step µs", "2nd tenth µs", "last tenth µs", "reply tokens", "cache MB", "added MB"]
     print(" " * 16, *(f"{column:>14}" for column in columns))
     lines = {"usual": {}} | {f"{name} x10": {name: 10 * USUAL[name]} for name in ("keys", "records", "schemas")}
-    for label, change in (lines | {"vocabulary x2": {"vocabulary": 2}}).items():
+    lines |= {"vocabulary x2": {"vocabulary": 2}, "program": {"programs": 1}, "program x10": {"programs": 10}}
+    for label, change in lines.items():
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             row = pool.submit(measure, arguments, **(USUAL | change)).result()
         print(f"{label:16}", *(f"{value:>14,.1f}" for value in row), flush=True)
