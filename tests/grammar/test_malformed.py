@@ -11,15 +11,15 @@ from maskwright.grammar import terms
 from maskwright.grammar.language import BYTES, pattern
 from maskwright.grammar.nodes import Captured, Counted, Distinct, Sequence, Terminal, Tokens, Words
 from maskwright.grammar.program import flatten
-from maskwright.grammar.terms import Kind
 from maskwright.work import Work
 from tests.grammar.generators import FAMILIES, random_root, random_term
 from tests.grammar.masks import after, members, vocabulary_with
 
 TERMINAL, WORDS, SEQUENCE, CHOICE, REPEAT, MEMBERS, TOKENS = range(7)  # as in native/parse/nodes.hpp
+CHARS, TEXT, MARKUP, CONCAT, UNION, REPEATED, MEET, DECIMAL = range(8)  # as in native/text/pattern.hpp
 LIMITS = mw.Limits(call_steps=300_000, call_bytes=4 << 20)
 VOCABULARY = vocabulary_with("ab", '":', "<a>", control_ids=[258])
-LETTER = [Kind.CHARS, 0, 2, 97, 97]
+LETTER = [CHARS, 0, 2, 97, 97]
 
 
 @pytest.mark.parametrize(
@@ -28,18 +28,18 @@ LETTER = [Kind.CHARS, 0, 2, 97, 97]
         [],
         [99, 0, 0],
         LETTER[:-1],
-        [Kind.CHARS, 0, 2, 98, 97],
-        [Kind.CHARS, 0, 2, 0xD800, 0xD800],
-        [Kind.CHARS, 0, 2, 0, 0x110000],
-        [Kind.CONCAT, 1, 0, 0],  # It holds itself.
-        [Kind.CONCAT, 2**40, 0],
-        [*LETTER, Kind.TEXT, 1, 0, 0],
-        [*LETTER, Kind.REPEAT, 2, 2, 0, 0, 0, 1],
-        [*LETTER, Kind.MEET, 1, 3, 0, 2, 0, -1],
-        [*LETTER, Kind.DECIMAL, 1, 7, 0, 1, 0, 0, 0, 1, 0, 9],
-        [Kind.DECIMAL, 0, 7, 1, 0, 0, 0, 1, 9, 0],  # From 9 to 0.
-        [Kind.DECIMAL, 0, 7, 2, 0, 0, 0, 1, 0, 9],  # 9 is no multiple of 2.
-        [*LETTER, *(number for depth in range(1000) for number in (Kind.REPEAT, 1, 2, depth, 0, 1))],
+        [CHARS, 0, 2, 98, 97],
+        [CHARS, 0, 2, 0xD800, 0xD800],
+        [CHARS, 0, 2, 0, 0x110000],
+        [CONCAT, 1, 0, 0],  # It holds itself.
+        [CONCAT, 2**40, 0],
+        [*LETTER, TEXT, 1, 0, 0],
+        [*LETTER, REPEATED, 2, 2, 0, 0, 0, 1],
+        [*LETTER, MEET, 1, 3, 0, 2, 0, -1],
+        [*LETTER, DECIMAL, 1, 7, 0, 1, 0, 0, 0, 1, 0, 9],
+        [DECIMAL, 0, 7, 1, 0, 0, 0, 1, 9, 0],  # From 9 to 0.
+        [DECIMAL, 0, 7, 2, 0, 0, 0, 1, 0, 9],  # 9 is no multiple of 2.
+        [*LETTER, *(number for depth in range(1000) for number in (REPEATED, 1, 2, depth, 0, 1))],
     ],
 )
 def test_a_malformed_pattern_is_refused(code):
