@@ -1,6 +1,7 @@
 """`maskwright serve`.
 
-A request's path: `app` reads the body, and a module of `protocols` translates it to a `request.Request`. `service`
-has `preparing` turn that into a prompt and a grammar, and hands it to `decoding`. `replies` reads the tokens that come
-back into `events`, which the protocol spells for its client. `launch` puts these together.
+A request's path: `app` routes it to an `exchange`, which reads the body. In a worker that `preparing` chooses, `intake`
+has a module of `protocols` translate it, and makes the prompt and the grammar. `service` hands those to the decode
+loop. `replies` turns what comes back into `events`, which the protocol spells for its client. `launch` puts
+these together.
 """
