@@ -279,6 +279,19 @@ def test_strict_items_of_a_defaultdict_are_left_to_python():
     assert (dropped.pointer, dropped.keyword) == ("#/additionalProperties/items", "strict")
 
 
+@pytest.mark.parametrize(
+    ("annotation", "keywords"),
+    [
+        (where(p.SecretStr, pattern="^a$"), ["pattern"]),
+        (where(p.SecretStr, min_length=1), []),
+        (set[list[int] | tuple[int, ...]], ["validator"]),
+        (set[list[int] | int], []),
+    ],
+)
+def test_what_pydantic_may_fail_to_apply_is_listed(annotation, keywords):
+    assert [each.keyword for each in mw.json_schema(annotation).relaxed] == keywords
+
+
 def test_objects_close():
     grammar = mw.json_schema(list[cases.Square | cases.Dog], close_objects=True)
     assert grammar.matches('[{"Side":1},{"side":1},{"name":""}]')
@@ -301,6 +314,12 @@ class Opaque(p.BaseModel, arbitrary_types_allowed=True):
     thing: Unknown
 
 
+@dataclasses.dataclass(frozen=True)
+class Labelled:
+    size: int
+    label: str = dataclasses.field(compare=False)
+
+
 class Unfinished(p.BaseModel):
     later: "Undefined"  # noqa: F821
 
@@ -319,6 +338,7 @@ class Unfinished(p.BaseModel):
         (tuple[where(int, gt=1, lt=2)], "#/prefixItems/0", "no number"),
         (where(set[list[int]], min_length=1), "#/items", "cannot hash"),
         (where(set[frozenset[int]], min_length=2), "#/items", 'on_unsupported="relax"'),
+        (where(set[Labelled], min_length=2), "#/$defs/Labelled", "out of comparisons"),
         (list[constr(pattern=re.compile(r"(a)\1"))], "#/items/pattern", 'on_unsupported="relax"'),
     ],
 )

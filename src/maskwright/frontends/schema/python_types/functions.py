@@ -138,6 +138,8 @@ def chain(schema: Core, context: Context) -> Json:
         if inner["type"] == "str":
             found = [Constraint(name, inner[name], inner) for name in strings.CONSTRAINTS if inner.get(name)]
             context = replace(context, constraints=(*context.constraints, *found))
+            if first["type"] == "lax-or-strict":  # Such as a secret, which is read from a string but is none.
+                context = context.enforcing(LENGTHS)
         elif inner.get("cls") is collections.abc.Hashable:
             context = replace(context, hashed=True)
         elif isinstance(inner.get("function"), dict):

@@ -51,6 +51,8 @@ def instance(schema: Core, context: Context) -> Json:
     methods = [owner.__init__] if schema.get("custom_init") else []
     if context.canonical:
         methods.append(owner.__eq__)
+        if not all(field.compare for field in getattr(owner, "__dataclass_fields__", {}).values()):
+            context.cannot_count("dataclasses that leave a field out of comparisons")
     for method in filter(_is_handwritten, methods):
         context.needs_python(method)
     if schema.get("post_init"):

@@ -61,4 +61,7 @@ def _alternatives(choices: Iterable[Core], context: Context) -> Json:
             causes.append(cause)
     if not written:
         raise causes[0]
+    has_container = any("$ref" in each or each.get("type") in ("array", "object") for each in written)
+    if causes and context.hashed and has_container:
+        context.unchecked("validator", "only Python can tell whether the union picks a type that can be hashed")
     return any_of(written)
