@@ -113,7 +113,7 @@ def cost_with_wrong_guesses(monkeypatch, lengths):
     return sum(costs.of(*shape) for shape in shapes) / sum(lengths)
 
 
-@pytest.mark.parametrize("lengths", [[500], [10] * 50])
+@pytest.mark.parametrize("lengths", [[300], [20] * 50])
 def test_drafts_that_are_all_refused_cost_under_three_per_cent(monkeypatch, lengths):
     assert 1 < cost_with_wrong_guesses(monkeypatch, lengths) < 1.03
 

@@ -27,7 +27,8 @@ _WORTH = 0.75
 """Of a kept token. It saves less than a whole pass, as a later draft might have had it cheaply."""
 _ALLOWANCE = 0.02
 """What drafts may lose for each pass. The rest of 3% is room for errors of measurement."""
-_FIRST_CREDIT, _MOST_CREDIT = 3.0, 12.0
+_MOST_CREDIT = 8.0
+"""Enough for the start of a reply, where guesses fail until they have seen its layout."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class Drafter:
         self.drafted = self.kept = 0
         """Tokens, over the drafter's life."""
         self.costs = Costs()
-        self._credit = _FIRST_CREDIT
+        self._credit = _MOST_CREDIT
         """What drafts may still lose. They earn it by saving passes, and from the allowance."""
         self._chances: list[list[float]] = []
         """Those of the tokens in the last plan."""
