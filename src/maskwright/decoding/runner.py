@@ -110,7 +110,7 @@ class Runner:
         Short drafts are padded on the right, where no token of theirs attends."""
         sequences, lengths = batch.sequences, batch.lengths
         fed = [[sequence.tokens[-1], *draft] for sequence, draft in zip(sequences, drafts, strict=True)]
-        ids = torch.tensor([row + [0] * (width - len(row)) for row in fed], device=self.device)
+        ids = torch.tensor([row + row[-1:] * (width - len(row)) for row in fed], device=self.device)
         steps = torch.tensor([range(len(each.tokens), len(each.tokens) + width) for each in sequences])
         positions = torch.cat([sequence.position for sequence in sequences], dim=-2) + steps.to(self.device)
         inputs, longest = {}, max(lengths)
