@@ -118,6 +118,21 @@ def test_drafts_that_are_all_refused_cost_under_three_per_cent(monkeypatch, leng
     assert 1 < cost_with_wrong_guesses(monkeypatch, lengths) < 1.03
 
 
+def test_a_reply_gets_its_drafts_back_when_its_guesses_come_true(monkeypatch):
+    decoder = decoder_for("llama")
+    decoder.lanes.drafter.costs = SetCosts(lambda rows, width: 2)
+    truth = decode(decoder, sequence(1, 90, grammar=LETTERS, drafts=False))[0].tokens
+
+    def guess(sequence, most):
+        tokens = truth[len(sequence.tokens) : -1][:5] if len(sequence.tokens) > 20 else [0] * 5
+        return tokens, [0.9] * len(tokens)
+
+    monkeypatch.setattr(drafts, "_guess", guess)
+    decode(decoder, sequence(1, 90, grammar=LETTERS))
+    assert decoder.lanes.drafter.kept > 40
+    assert decoder.lanes.drafter.drafted - decoder.lanes.drafter.kept <= 10
+
+
 def test_drafts_stop_under_a_load_that_makes_them_dear():
     decoder = decoder_for("llama")
     decoder.lanes.drafter.costs = SetCosts(lambda rows, width: 1 + (width - 1) * rows / 4)

@@ -74,8 +74,8 @@ class Drafter:
         self.costs = Costs()
         self._credit = _MOST_CREDIT
         """What drafts may still lose. They earn it by saving passes, and from the allowance."""
-        self._chances: list[list[float]] = []
-        """Those of the tokens in the last plan."""
+        self._guesses: list[tuple[list[int], list[float]]] = []
+        """Those behind the last plan."""
 
     def plan(self, batch: Batch, widest: int) -> Drafts:
         sequences = batch.sequences
@@ -90,7 +90,7 @@ class Drafter:
         if any(tokens for tokens, _ in guesses):
             gains |= {width: gain(width) for width in _WIDTHS if width <= widest}
         width = max(gains, key=gains.__getitem__)
-        self._chances = [chances[: width - 1] for _, chances in guesses]
+        self._guesses = guesses
         return Drafts(width, [tokens[: width - 1] for tokens, _ in guesses])
 
     def review(self, batch: Batch, drafts: Drafts, kept: list[int], seconds: float) -> None:
@@ -101,8 +101,11 @@ class Drafter:
         self._credit = min(self._credit + _ALLOWANCE + sum(kept) / rows - extra, _MOST_CREDIT)
         self.drafted += sum(map(len, drafts.tokens))
         self.kept += sum(kept)
-        for sequence, chances, count in zip(batch.sequences, self._chances, kept, strict=True):
-            sequence.trust.note(sum(chances), count)
+        for sequence, (tokens, chances), count in zip(batch.sequences, self._guesses, kept, strict=True):
+            if drafts.width > 1:
+                sequence.trust.note(sum(chances[: drafts.width - 1]), count)
+            else:  # A guess that was not fed is still tested, for nothing, by its first token.
+                sequence.trust.note(sum(chances[:1]), int(tokens[:1] == sequence.tokens[-1:]))
 
 
 def _guess(sequence: Sequence, most: int) -> tuple[list[int], list[float]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 _PRIOR = 3.0
 """The weight, in tokens, of the belief that the guesses are as good as they say."""
 _FADING = 0.98
-"""For each pass, so that a reply which has lost its drafts gets them back in time."""
+"""For each pass, as one part of a reply may be easier to guess than another."""
 
 
 class Trust:
