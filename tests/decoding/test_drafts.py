@@ -3,12 +3,13 @@
 import logging
 import random
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import pytest
 import transformers
 
 import maskwright as mw
-from maskwright.decoding import drafts
+from maskwright.decoding import drafts, lanes
 from tests.decoding.replies import (
     APART,
     STACKED,
@@ -116,6 +117,23 @@ def cost_with_wrong_guesses(monkeypatch, lengths):
 @pytest.mark.parametrize("lengths", [[300], [20] * 50])
 def test_drafts_that_are_all_refused_cost_under_three_per_cent(monkeypatch, lengths):
     assert 1 < cost_with_wrong_guesses(monkeypatch, lengths) < 1.03
+
+
+@pytest.mark.parametrize("first_pass", [1, 9])
+def test_a_reply_that_always_has_a_draft_still_learns_that_it_does_not_pay(monkeypatch, first_pass):
+    """One token is kept of each draft, for the time of two more passes. A slow first pass makes that look cheap."""
+    decoder, tilde = decoder_for("llama"), decode(decoder_for("llama"), sequence(grammar=mw.regex("~")))[0].tokens[0]
+    decoder.lanes.drafter.costs = drafts.Costs()
+    decoder.lanes.runner.chunk = 512
+    monkeypatch.setattr(drafts, "_guess", lambda sequence, most: ([tilde], [0.9]))
+    with shapes_of_passes(model_of("llama")) as shapes:
+
+        def clock():
+            return sum(3 if width > 1 else 1 for _, width in shapes) + (first_pass - 1) * (len(shapes) > 1)
+
+        monkeypatch.setattr(lanes, "time", SimpleNamespace(perf_counter=clock))
+        decode(decoder, sequence(256, 150, grammar=mw.regex("~{200}")))
+    assert decoder.lanes.drafter.kept and {width for _, width in shapes[-30:]} == {1}
 
 
 def test_a_reply_gets_its_drafts_back_when_its_guesses_come_true(monkeypatch):

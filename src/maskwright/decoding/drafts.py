@@ -29,6 +29,8 @@ _ALLOWANCE = 0.02
 """What drafts may lose for each pass. The rest of 3% is room for errors of measurement."""
 _MOST_CREDIT = 8.0
 """Enough for the start of a reply, where guesses fail until they have seen its layout."""
+_MOST_UNCOMPARED = 24
+"""After so many wide passes in a row comes a plain one. They are measured against it, and an old time may mislead."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,12 @@ class Costs:
     def __init__(self) -> None:
         self._plain: dict[tuple[int, int], deque[float]] = defaultdict(lambda: deque(maxlen=5))
         self._ratios: dict[tuple[int, int], deque[float]] = defaultdict(lambda: deque(maxlen=7))
+        self._uncompared: dict[tuple[int, int], int] = {}
         self._passes = 0
+
+    def needs_plain(self, rows: int, length: int) -> bool:
+        """Whether such a batch has had no plain pass lately."""
+        return self._uncompared.get((rows, length.bit_length()), _MOST_UNCOMPARED) >= _MOST_UNCOMPARED
 
     def of(self, rows: int, width: int) -> float:
         """A width that has not been measured looks cheap, so that it is tried."""
@@ -53,10 +60,13 @@ class Costs:
         return max(1, median_low(ratios)) if ratios else 1.1 + 0.04 * width * math.sqrt(rows)
 
     def note(self, rows: int, length: int, width: int, seconds: float) -> None:
-        plain = self._plain[rows, length.bit_length()]
+        shape = rows, length.bit_length()
+        plain = self._plain[shape]
         if width == 1:
             plain.append(seconds)
+            self._uncompared[shape] = 0
         elif plain:
+            self._uncompared[shape] += 1
             self._ratios[rows.bit_length(), width].append(seconds / median_low(plain))
         # Otherwise a width that once looked dear would never be measured again.
         self._passes += 1
@@ -87,7 +97,7 @@ class Drafter:
             return _WORTH * expected / len(sequences) - (self.costs.of(len(sequences), width) - 1)
 
         gains = {1: 0.0}
-        if any(tokens for tokens, _ in guesses):
+        if any(tokens for tokens, _ in guesses) and not self.costs.needs_plain(len(sequences), max(batch.lengths)):
             gains |= {width: gain(width) for width in _WIDTHS if width <= widest}
         width = max(gains, key=gains.__getitem__)
         self._guesses = guesses
