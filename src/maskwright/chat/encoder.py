@@ -11,6 +11,7 @@ import re
 import secrets
 from collections.abc import Callable
 from functools import cached_property, partial
+from itertools import zip_longest
 from typing import Any
 
 from tokenizers import AddedToken, Tokenizer
@@ -28,19 +29,20 @@ _CUT_TOKENS = 1024
 
 class PromptEncoder:
     def __init__(self, tokenizer: Any, dialect: Dialect) -> None:
-        if not hasattr(tokenizer, "backend_tokenizer"):
+        self._is_in_python = hasattr(tokenizer, "tokens_trie")
+        if not (self._is_in_python or hasattr(tokenizer, "backend_tokenizer")):
             advice = "load it with mistral_format=False, or use ChatFormat.from_pretrained"
             raise VocabularyError(f"a {type(tokenizer).__name__} is not backed by the tokenizers library; {advice}")
         self._tokenizer, self._dialect = tokenizer, dialect
         reserved = dialect.vocabulary.control_ids | dialect.stop_ids
-        self._added: dict[int, AddedToken] = tokenizer.backend_tokenizer.get_added_tokens_decoder()
+        self._added: dict[int, AddedToken] = dict(tokenizer.added_tokens_decoder)
         for token in dialect.vocabulary.control_ids - self._added.keys():  # A converted SentencePiece model has such.
-            piece = tokenizer.backend_tokenizer.id_to_token(token)
+            piece = tokenizer.convert_ids_to_tokens(token)
             if piece and piece.encode() == dialect.vocabulary.token_bytes(token):
                 self._added[token] = AddedToken(piece, normalized=False)
         self._swallows_blanks = any(added.lstrip for added in self._added.values())
         self._control_ids = {added.content: token for token, added in self._added.items() if token in reserved}
-        self._controls = any_of(self._control_ids)
+        self._controls, self._reserved_ids = any_of(self._control_ids), set(self._control_ids.values())
         thinking = dialect.thinking_style
         self._texts = [*self._control_ids, *((thinking.begin, thinking.end) if thinking else ()), ""]
         self._typed = any_of(self._texts)
@@ -111,18 +113,28 @@ class PromptEncoder:
     def _encode_protected(self, prompt: str) -> list[int]:
         if self._secret not in prompt:
             return list(self._tokenizer.encode(prompt, add_special_tokens=False, verbose=False))
+        if self._is_in_python:
+            return self._encode_between_controls(prompt)
         tokenizer, originals = self._renamed
         renamed = self._controls.sub(lambda found: self._alias(found[0]), prompt)
-        vocabulary, reserved = self._dialect.vocabulary, set(self._control_ids.values())
         ids: list[int] = []
         for token in tokenizer.encode(self.reveal(renamed), add_special_tokens=False).ids:
-            if token in originals:
-                ids.append(originals[token])
-            elif token in reserved:  # Some models have a control token among their own pieces as well.
-                ids += self._dialect.byte_tokens(vocabulary.token_bytes(token))
-            else:
-                ids.append(token)
+            ids += [originals[token]] if token in originals else self._as_text(token)
         return ids
+
+    def _encode_between_controls(self, prompt: str) -> list[int]:
+        """transformers' tokenizers in Python, such as GPT-SW3's, encode each such stretch alone in any case."""
+        ids: list[int] = []
+        for text, control in zip_longest(self._controls.split(prompt), self._controls.findall(prompt)):
+            for token in self._tokenizer.encode(self.reveal(text), add_special_tokens=False, split_special_tokens=True):
+                ids += self._as_text(token)
+            ids += [self._control_ids[control]] if control else []
+        return ids
+
+    def _as_text(self, token: int) -> list[int]:
+        """Some models have a control token among their own pieces as well."""
+        is_control = token in self._reserved_ids
+        return self._dialect.byte_tokens(self._dialect.vocabulary.token_bytes(token)) if is_control else [token]
 
     def _alias(self, control: str) -> str:
         return f"{self._secret}c{self._control_ids[control]}x"
