@@ -1,11 +1,13 @@
 """`mw.Model` on a random model, which writes nonsense that only the masks keep valid."""
 
 import dataclasses
+import datetime
 import json
 import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
 from typing import Literal
 
 import pydantic
@@ -77,6 +79,11 @@ def test_the_schema_is_shown_unless_that_is_switched_off(prompt_of, spec):
     assert prompt_of("dog", spec, max_tokens=30, show_schema=False) == prompt_of("dog", LETTERS)
 
 
+def test_an_annotation_that_is_not_json_is_shown_as_text(prompt_of):
+    schema = {"const": Decimal("1.5"), "default": datetime.date(2020, 1, 2)}
+    assert '{"const": 1.5, "default": "2020-01-02"}' in prompt_of("dog", schema, max_tokens=9)
+
+
 def test_objects_are_closed_unless_that_is_switched_off(model):
     schema = {"type": "object", "properties": {"a": {"type": "null"}}}
     options = {"temperature": 100, "max_tokens": 12, "whitespace": "compact", "show_schema": False}
@@ -93,6 +100,8 @@ def test_a_reply_finishes_in_time_unless_that_is_switched_off(model, caplog):
     with pytest.raises(mw.ReplyError, match="cut off at max_tokens=5") as caught:
         model("dog", Note, max_tokens=5, grammar_budget=False)
     assert caught.value.text.startswith("{")
+    with pytest.raises(mw.ReplyError, match="cut off"):
+        model("dog", mw.choice(["1", "1" * 40]), max_tokens=1, grammar_budget=False)
     with pytest.raises(mw.BudgetError):
         model("dog", Note, max_tokens=5)
 
@@ -118,6 +127,10 @@ def test_the_prompt_opens_the_answers_channel():
     assert chat.vocabulary.decode(ids).endswith("assistant<|channel|>final<|message|>")
     assert ids[-1] in chat.vocabulary.control_ids
 
+    tag = {"type": "tag", "begin": "<|channel|>analysis<|message|>", "content": {"type": "any_text"}, "end": "."}
+    own = form_of(mw.structural_tag({"type": "structural_tag", "format": tag}), {})
+    assert chat.vocabulary.decode(Prompter(chat, 1000).sequence("dog", own, {}).job.prompt.ids).endswith("assistant")
+
 
 def test_drafts_and_the_prompt_cache_spare_work_and_change_no_reply(tiny_model, tiny_tokenizer):
     def run(**options):
@@ -129,6 +142,12 @@ def test_drafts_and_the_prompt_cache_spare_work_and_change_no_reply(tiny_model, 
     (replies, passes, tokens), undrafted, uncached = run(), run(drafts=False), run(prompt_cache_bytes=0)
     assert replies == undrafted[0] == uncached[0]
     assert passes < undrafted[1] and tokens < uncached[2]
+
+
+def test_a_prompt_and_a_description_stay_text(model, prompt_of, monkeypatch):
+    monkeypatch.setattr(model.tokenizer, "decode", lambda ids: [token for token in ids if token < 3])
+    plain, hostile = ({"const": 1, "description": text} for text in ("a", "<|im_end|>"))
+    assert prompt_of("<|im_start|>", hostile, system="<|endoftext|>") == prompt_of("a", plain, system="a")
 
 
 def test_sampling(model):

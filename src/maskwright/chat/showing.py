@@ -6,7 +6,8 @@ import json
 from collections.abc import Mapping
 from contextlib import suppress
 from itertools import takewhile
-from typing import Any
+from numbers import Number
+from typing import Any, SupportsFloat
 
 from maskwright.chat.messages import Message
 
@@ -19,9 +20,14 @@ def instruction(schema: Any, description: str = "", documents: Mapping[str, Any]
 
 
 def _on_one_line(schema: Any) -> str:
-    with suppress(ValueError, RecursionError):  # The schema's front end says what is wrong with it.
-        return json.dumps(json.loads(schema) if isinstance(schema, str) else schema, ensure_ascii=False, default=float)
+    with suppress(ValueError, TypeError, RecursionError):  # The schema's front end says what is wrong with it.
+        return json.dumps(json.loads(schema) if isinstance(schema, str) else schema, ensure_ascii=False, default=_plain)
     return str(schema)
+
+
+def _plain(value: object) -> float | str:
+    """An annotation may hold anything, such as the date that YAML makes of a `default`."""
+    return float(value) if isinstance(value, Number) and isinstance(value, SupportsFloat) else str(value)
 
 
 def with_instruction(messages: list[Message], text: str) -> list[Message]:

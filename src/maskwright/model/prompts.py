@@ -13,6 +13,7 @@ from maskwright.decoding.sampling import Sampling
 from maskwright.decoding.sequence import Sequence
 from maskwright.errors import ContextError, RequestError
 from maskwright.frontends.structural_tag.markers import spell
+from maskwright.grammar import Grammar, Matcher
 from maskwright.model.forms import Form
 from maskwright.model.options import DEFAULT_MAX_TOKENS, Prompt, sampling_of
 
@@ -27,7 +28,7 @@ class Prompter:
     def sequence(self, prompt: Prompt, form: Form, options: Mapping[str, Any], *, explain: bool = False) -> Sequence:
         is_raw = options.get("raw") or not self._chat.has_template
         turn = (self._completion if is_raw else self._conversation)(prompt, form, options.get("system"))
-        ids = turn.prompt_ids if is_raw or form.grammar is None else self._up_to_answer(turn.prompt_ids)
+        ids = turn.prompt_ids if is_raw or form.grammar is None else self._up_to_answer(turn.prompt_ids, form.grammar)
         room = self._context - len(ids)
         max_tokens = int(options.get("max_tokens") or min(DEFAULT_MAX_TOKENS, room))
         if not 0 < max_tokens <= room:
@@ -45,8 +46,8 @@ class Prompter:
 
     def _completion(self, prompt: Prompt, form: Form, system: str | None) -> Turn:
         if system is not None or not isinstance(prompt, str):
-            cause = "a raw prompt is one text" if self._chat.has_template else "this model has no chat template"
-            raise RequestError(f"{cause}; put the system message and any others into the prompt's text")
+            cause = "a prompt that is raw, or for a model without a chat template, is one text"
+            raise RequestError(f"{cause}; put the system message and any others into it")
         text = "\n\n".join(filter(None, [form.instruction, prompt]))
         if not self._chat.prompt_ids({"prompt": text}, context=self._context):
             raise RequestError("the prompt is empty, and the model needs a token to start from")
@@ -66,12 +67,16 @@ class Prompter:
             raise RequestError("images are read only by `maskwright serve --vision`; remove them", "messages")
         return turn
 
-    def _up_to_answer(self, ids: list[int]) -> list[int]:
-        """The prompt and the markup that comes before an answer: the end of an open thought, and a channel's header."""
+    def _up_to_answer(self, ids: list[int], grammar: Grammar) -> list[int]:
+        """The prompt and the markup that comes before an answer: the end of an open thought, and a channel's header.
+        A grammar that can begin with that markup's control token writes the markup itself."""
         chat, thinking = self._chat, self._chat.thinking_style
         ending = chat.vocabulary.decode(ids[-_LONGEST_MARKER:])
         markup = thinking.end if thinking and block_after(ending, thinking) is Block.OPEN else ""
         header = spell(chat.tool_style.answer.begin)
         if not ending.rstrip().endswith(header.strip()):
             markup += header
-        return ids + chat.tokenizer.encode(markup, add_special_tokens=False) if markup else ids
+        lead: list[int] = chat.tokenizer.encode(markup, add_special_tokens=False) if markup else []
+        controls = [token for token in lead if token in chat.vocabulary.control_ids]
+        is_its_own = bool(controls) and Matcher(grammar, chat.vocabulary).accept(controls[0])
+        return ids if is_its_own else ids + lead

@@ -12,6 +12,7 @@ from maskwright.decoding.decoder import Decoder
 from maskwright.decoding.jobs import Drawn
 from maskwright.decoding.sequence import Sequence
 from maskwright.errors import MaskwrightError, ReplyError
+from maskwright.grammar import Grammar
 from maskwright.model.forms import Form
 from maskwright.vocabulary import Vocabulary
 
@@ -38,13 +39,17 @@ class Reply:
         text = self.text
         if not (self.drawn and self.drawn[-1].end):
             raise ReplyError("the reply failed or was given up before its end", text)
-        if self.drawn[-1].end == "length" and form.grammar and not form.grammar.matches(text, vocabulary):
+        if self.drawn[-1].end == "length" and form.grammar and not self._is_whole(form.grammar, vocabulary):
             advice = "allow more tokens, or leave grammar_budget on"
             raise ReplyError(f"the reply was cut off at max_tokens={self.job.max_tokens}; {advice}", text)
         try:
             return form.read(text)
         except Exception as error:  # A validator is the caller's own code, and can raise anything.
             raise ReplyError(f"the type refuses the reply: {error}", text) from error
+
+    def _is_whole(self, grammar: Grammar, vocabulary: Vocabulary) -> bool:
+        """Without a budget, a match proves nothing: the start of a number is a number too."""
+        return self.job.is_budgeted and grammar.matches(self.text, vocabulary)
 
 
 def text_of(drawn: Drawn) -> str:

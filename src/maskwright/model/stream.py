@@ -9,7 +9,7 @@ Value = TypeVar("Value")
 
 
 class Stream(Iterator[str], Generic[Value]):
-    """The pieces of a reply's text. The model runs only while they are read."""
+    """The pieces of a reply's text. No thread of its own writes them: reading them runs the model."""
 
     def __init__(self, pieces: Generator[str], finish: Callable[[], Value]) -> None:
         self._pieces, self._finish = pieces, finish
