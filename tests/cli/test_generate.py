@@ -6,8 +6,10 @@ import sys
 
 import pytest
 
+import maskwright as mw
 from maskwright.cli import main
 from tests.models import HUB_MODEL, PERSON_SCHEMA, assert_is_person
+from tests.vocabulary.makers import sentencepiece_folder
 
 LETTERS = "--regex", "[a-z]{20}"
 
@@ -95,6 +97,33 @@ def test_a_broken_checkpoint_is_one_line(generate, tiny_model_folder, tmp_path, 
         (folder / name).write_text(content)
     status, output, errors = generate(*LETTERS, model=folder)
     assert (status, output, errors.count("\n")) == (2, "", 1) and str(folder) in errors
+
+
+def test_a_model_without_a_usable_template_continues_the_prompt(generate, tiny_model_folder, tmp_path):
+    folder, raw = shutil.copytree(tiny_model_folder, tmp_path / "model"), generate(*LETTERS, "--raw")
+    (folder / "chat_template.jinja").write_text("{% broken %}")
+    assert generate(*LETTERS, "--raw", model=folder) == raw
+    (folder / "chat_template.jinja").unlink()
+    assert generate(*LETTERS, model=folder) == raw and raw[0] == 0
+    assert "has no chat template" in generate(*LETTERS, "--system", "say yes", model=folder)[2]
+
+
+def test_a_tokenizer_in_python(generate, tiny_model_folder, tmp_path):
+    folder = tmp_path / "model"
+    folder.mkdir()
+    sentencepiece_folder(folder, "GPTSw3Tokenizer")
+    (folder / "tokenizer.model").rename(folder / "spiece.model")
+    (folder / "chat_template.jinja").write_text("<s>{{ messages[-1].content }}</s>")
+    for name in ("config.json", "model.safetensors"):
+        shutil.copy(tiny_model_folder / name, folder)
+    status, reply, _ = generate(*LETTERS, model=folder)
+    assert status == 0 and re.fullmatch(LETTERS[1], reply)
+
+    chat = mw.ChatFormat.from_pretrained(folder)
+    ids = chat.prompt_ids({"messages": [{"role": "user", "content": "yes</s>no<s>"}]})
+    assert not hasattr(chat.tokenizer, "backend_tokenizer")
+    assert [token for token in ids if token in chat.vocabulary.control_ids] == [ids[0], ids[-1]] == [1, 2]
+    assert "yes</s>no<s>" in chat.vocabulary.decode(ids[1:-1])
 
 
 def test_a_missing_extra_is_named(generate, monkeypatch):

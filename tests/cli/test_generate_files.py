@@ -7,13 +7,27 @@ import pytest
 
 from maskwright.cli import main
 from maskwright.cli.generate.lines import read_lines
-from maskwright.cli.generate.records import Run, encode, progress_of
+from maskwright.cli.generate.records import Run, claim, digest_of_model, encode, progress_of
 from maskwright.cli.spec import UsageError
 from tests.models import save_tiny_model
 
 LETTERS = "--regex", "[a-z]{3,9}", "--max-tokens", 6
 PROMPTS = ["the lazy dog", "yes or no", "café in 東京"]
 TEXT = "\n".join(PROMPTS) + "\n"
+NESTED = """
+from __future__ import annotations
+import pydantic
+
+class Outer(pydantic.BaseModel):
+    a: Inner
+
+class Inner(pydantic.BaseModel):
+    up: bool
+
+    @pydantic.field_validator("up")
+    def judge(cls, up):
+        return VERDICT
+"""
 
 
 @pytest.fixture
@@ -61,6 +75,8 @@ def test_text_is_taken_as_it_is(tmp_path):
         (b'"caf\xe9"', "not UTF-8"),
         ('"a"'.encode("utf-16-le"), "not UTF-8"),
         (b"7", "must be a string"),
+        (b'["a", "b"]', "each prompt on a line of its own"),
+        (b'[{"prompt": "a"}]', "each prompt on a line of its own"),
         (b'{"text": "a"}', "must be a string"),
         (b'{"prompt": "a", "messages": []}', "either"),
         (b'{"prompt": "a", "max_tokens": 5}', '"max_tokens" cannot be set for one line'),
@@ -74,6 +90,12 @@ def test_a_bad_line_keeps_its_number(tmp_path, content, message):
 def test_one_json_document_is_refused(tmp_path):
     with pytest.raises(UsageError, match="one JSON value on several lines"):
         lines_of(tmp_path, "in.json", json.dumps(PROMPTS, indent=1))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_is_refused_as_a_whole(tmp_path, encoding):
+    with pytest.raises(UsageError, match="is UTF-16; save the file as UTF-8"):
+        lines_of(tmp_path, "in.txt", ("\ufeff" + TEXT).encode(encoding))
 
 
 def test_a_record_is_one_line_and_keeps_its_numbers():
@@ -91,7 +113,11 @@ def test_a_file_that_is_cut_anywhere_keeps_its_whole_records(tmp_path):
     path.write_bytes(b"\xef\xbb\xbf" + whole.replace(b"\n", b"\r\n\r\n"))
     assert progress_of(path, run).records == 2
     first, second = whole.splitlines(keepends=True)
+    for kept in (b"", first):
+        path.write_bytes(kept + bytes(40))
+        assert progress_of(path, run).size == len(kept)
     for foreign in (
+        first + b"my notes\n",
         b"my notes",
         b'{"prompt": "a"}\n',
         second,
@@ -158,11 +184,62 @@ def test_resuming(generate, tmp_path, tiny_model_folder, monkeypatch):
         ("input", ["--input", "other.txt"], moved),
         ("spec", ["--regex", "[a-z]{4}"], moved),
         ("options", ["--system", "say yes"], moved),
+        ("options", ["--precision", "bfloat16"], moved),
         ("model", [], None),
     ]:
         status, _, errors = generate(*options, *more, model=model or save_tiny_model(moved, seed=1))
         assert status == 2 and f"the {changed} changed since out.jsonl was begun" in errors
     assert path.read_bytes() == first + second[:20]
+
+
+def test_a_second_run_keeps_off_a_file_that_is_being_written(generate, tmp_path):
+    with open("out.jsonl", "ab", buffering=0) as file:
+        claim(file)
+        file.write(b'{"index": 0')
+        status, _, errors = generate("--input", "in.txt", "--output", "out.jsonl", *LETTERS)
+    assert status == 2 and "another run is writing out.jsonl" in errors
+    assert (tmp_path / "out.jsonl").read_bytes() == b'{"index": 0'
+
+
+def test_a_changed_validator_of_an_inner_type_is_not_resumed(generate, tmp_path):
+    def run(verdict):
+        (tmp_path / "types.py").write_text(NESTED.replace("VERDICT", verdict))
+        return generate("--input", "in.txt", "--output", "out.jsonl", "--schema", "types.py:Outer", "--max-tokens", 30)
+
+    assert run("up")[0] == run("up")[0] == 0
+    status, _, errors = run("not up")
+    assert status == 2 and "the spec changed" in errors
+
+
+@pytest.mark.parametrize("name", ["vocab.json", "merges.txt", "chat_template.json", "special_tokens_map.json"])
+def test_each_file_of_a_tokenizer_counts(tmp_path, name):
+    before = digest_of_model(str(tmp_path), None)
+    (tmp_path / name).write_text("{}")
+    assert digest_of_model(str(tmp_path), None) != before
+
+
+def test_a_module_that_exits_is_an_error(generate, tmp_path):
+    (tmp_path / "script.py").write_text("raise SystemExit(0)")
+    status, _, errors = generate("dog", "--schema", "script.py:Type")
+    assert status == 2 and "SystemExit" in errors
+
+
+def test_an_interrupt_leaves_whole_records_to_resume_from(generate, tmp_path, monkeypatch):
+    from maskwright.decoding.lanes import Lanes
+
+    options, path, step = ("--input", "in.txt", "--parallel", 1, *LETTERS), tmp_path / "out.jsonl", Lanes.step
+
+    def interrupted(lanes, turnover):
+        if path.stat().st_size:
+            raise KeyboardInterrupt
+        return step(lanes, turnover)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Lanes, "step", interrupted)
+        assert generate(*options, "--output", path) == (130, "", "")
+    assert len(parsed(path.read_text())) == 1
+    assert generate(*options, "--output", path)[0] == 0
+    assert path.read_text() == generate(*options)[1]
 
 
 def test_a_types_validators_have_their_say(generate, tmp_path):
@@ -198,9 +275,10 @@ def test_explain(generate, tiny_model, tiny_tokenizer):
         (["--input", "missing.txt"], "missing.txt: No such file"),
         (["--input", "in.txt", "--output", "in.txt"], "line 1 of in.txt is not a record"),
         (["--input", "in.txt", "--output", "no/folder"], "No such file"),
+        (["--input", "in.txt", "--max-tokens", 4096], "lower --max-tokens"),
     ],
 )
 def test_an_error_is_one_line(generate, tmp_path, options, message):
-    status, output, errors = generate(*options, *LETTERS)
+    status, output, errors = generate(*LETTERS, *options)
     assert (status, output, errors.count("\n")) == (2, "", 1) and message in errors
     assert (tmp_path / "in.txt").read_text(encoding="utf-8") == TEXT

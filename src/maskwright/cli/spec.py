@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-import importlib
+import importlib.util
 import json
 import os
 import re
@@ -11,6 +11,7 @@ import sys
 from contextlib import redirect_stdout, suppress
 from operator import attrgetter
 from pathlib import Path
+from types import ModuleType
 from typing import Any, NamedTuple
 
 from maskwright.errors import GrammarError, MaskwrightError
@@ -155,12 +156,12 @@ def _is_type_name(value: str) -> bool:
 def _import_type(name: str) -> Any:
     """`module:Type`, found as `python -m` finds a module, or `path/file.py:Type`."""
     module, _, attribute = name.rpartition(":")
-    folder, module = os.path.split(module.removesuffix(".py")) if module.endswith(".py") else ("", module)
-    sys.path.insert(0, folder := os.path.abspath(folder))
+    is_file = module.endswith(".py")
+    sys.path.insert(0, folder := os.path.abspath(os.path.dirname(module)))
     try:
         with redirect_stdout(sys.stderr):  # Standard output is for replies alone.
-            found = attrgetter(attribute)(importlib.import_module(module))
-    except Exception as error:  # A module is a program, and can raise anything.
+            found = attrgetter(attribute)(_import_file(module) if is_file else importlib.import_module(module))
+    except (Exception, SystemExit) as error:  # A module is a program, and can raise anything.
         cause = f"{type(error).__name__}: {error}"
         raise UsageError(f"{name} is no file, and cannot be imported as module:Type: {cause}") from error
     finally:
@@ -168,6 +169,15 @@ def _import_type(name: str) -> Any:
     if not (is_type(found) or isinstance(found, dict)):
         raise UsageError(f"{name} is a {type(found).__name__}; name a type, or a dict that is a JSON Schema")
     return found
+
+
+def _import_file(path: str) -> ModuleType:
+    """Under a name of its own, since the file's may be taken, as that of `types.py` is."""
+    spec = importlib.util.spec_from_file_location(f"_maskwright_{Path(path).stem}", path)
+    assert spec is not None and spec.loader is not None
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
 
 
 def _document(pair: str) -> tuple[str, Any]:

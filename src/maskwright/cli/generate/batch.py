@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import argparse
-import inspect
 import json
 import sys
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import AbstractContextManager, closing, nullcontext, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
@@ -20,6 +19,7 @@ from maskwright.decoding.errors import HaltedError
 from maskwright.decoding.sequence import Sequence
 from maskwright.errors import MaskwrightError
 from maskwright.frontends.schema.kept import KeptSchema
+from maskwright.frontends.schema.python_types import adapter_of, is_type
 from maskwright.model.model import PARALLEL, PROMPT_CACHE_BYTES
 from maskwright.model.progress import progress_bar
 from maskwright.model.replies import Reply, finished
@@ -30,19 +30,25 @@ Result = TypeVar("Result")
 def run(writer: Writer, arguments: argparse.Namespace, spec: Spec, lines: list[Line]) -> int:
     """Returns 1 if any line has failed, now or before an interruption."""
     this_run = _run(writer, lines, spec, arguments.explain)
-    path = None if arguments.output in (None, "-") else Path(arguments.output)
-    done, failures, size = records.progress_of(path, this_run) if path and path.is_file() else Progress()
+    with _opened(arguments.output, this_run) as (output, progress):
+        return _write(writer, arguments, lines, this_run, output, progress)
+
+
+def _write(
+    writer: Writer, arguments: argparse.Namespace, lines: list[Line], run: Run, output: BinaryIO, progress: Progress
+) -> int:
+    done, failures = progress.records, progress.failures
     if not lines:
         print(f"maskwright: {arguments.input} has no prompts", file=sys.stderr)
     elif done:
-        print(f"maskwright: {path} has {done} of {len(lines)} replies already", file=sys.stderr)
+        print(f"maskwright: {arguments.output} has {done} of {len(lines)} replies already", file=sys.stderr)
 
     replies = _replies(writer, lines[done:], arguments.parallel)
-    with _opened(path, size) as output, closing(replies), progress_bar(len(lines), done) as bar:
+    with closing(replies), progress_bar(len(lines), done) as bar:
         for index, reply in enumerate(_in_order(replies), done):
             text, fields = _fields(writer, lines[index], reply, arguments.explain)
             with bar.external_write_mode():
-                output.write(records.encode(index, text, fields, this_run))
+                output.write(records.encode(index, text, fields, run))
                 output.flush()
                 if "error" in fields:
                     failures += 1
@@ -57,24 +63,29 @@ def _run(writer: Writer, lines: list[Line], spec: Spec, explains: bool) -> Run:
     """By content, so that nothing changes if a file is moved, or saved with other line ends."""
     kept, checkpoint = writer.grammar.source, writer.checkpoint
     content = kept.document() if isinstance(kept, KeptSchema) else spec.spec
-    with suppress(TypeError, OSError):  # A class's validators are not in its schema.
-        content = [content, inspect.getsource(spec.spec)]
+    if is_type(spec.spec):
+        content = [content, sorted(set(records.sources_in(adapter_of(spec.spec).core_schema)))]
     return Run(
         input=digest([(line.prompt, line.labels) for line in lines], sort_keys=True),
         spec=digest([spec.kind, content, spec.options]),
         model=records.digest_of_model(checkpoint.model, getattr(checkpoint.config, "_commit_hash", None)),
-        options=digest([writer.options, explains]),
+        options=digest([writer.options, checkpoint.precision, explains]),
     )
 
 
-def _opened(path: Path | None, size: int) -> AbstractContextManager[BinaryIO]:
-    """At the end of its whole records."""
-    if path is None:
-        return nullcontext(sys.stdout.buffer)
-    file = path.open("ab")
-    if path.is_file():
-        file.truncate(size)
-    return file
+@contextmanager
+def _opened(name: str | None, run: Run) -> Iterator[tuple[BinaryIO, Progress]]:
+    """The output at the end of its whole records, and what those are."""
+    if name is None or name == "-":
+        yield sys.stdout.buffer, Progress()
+        return
+    with open(name, "ab") as file:
+        progress = Progress()
+        if Path(name).is_file():
+            records.claim(file)
+            progress = records.progress_of(Path(name), run)
+            file.truncate(progress.size)
+        yield file, progress
 
 
 def _replies(writer: Writer, lines: list[Line], parallel: int | None) -> Generator[tuple[int, Reply | MaskwrightError]]:

@@ -15,6 +15,7 @@ from maskwright.model.options import Options, Prompt
 _FORMATS = {".txt": "text", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
 _NOT_UTF8 = re.compile("[\0\udc80-\udcff]")
 """What is left of a byte that did not decode. UTF-16 has zeros."""
+_UTF16_MARKS = "\udcff\udcfe", "\udcfe\udcff"
 _FOR_ALL_LINES = {*Options.__annotations__, "schema", "response_format", "tools", "model"}
 _OF_RECORDS = {"index", "output", "line", "error", "steered", "overrides", "removed", "run"}
 """A label with such a name is copied as `input_` and that name."""
@@ -31,6 +32,8 @@ class Line(NamedTuple):
 def read_lines(name: str, form: str | None) -> list[Line]:
     """`form` is "text" or "jsonl". Blank lines count only in the numbers."""
     text = read_text(name, errors="surrogateescape")
+    if text.startswith(_UTF16_MARKS):
+        raise UsageError(f"{name} is UTF-16; save the file as UTF-8")
     numbered = enumerate(text.replace("\n\ufeff", "\n").split("\n"), 1)  # Files that were joined keep their marks.
     filled = [(number, line) for number, line in numbered if line.strip()]
     form = form or _FORMATS.get(Path(name).suffix.lower()) or ("jsonl" if filled and _is_json(filled[0][1]) else "text")
@@ -74,6 +77,8 @@ def _faults(fields: dict[str, Any]) -> Iterator[str]:
     has_prompt, has_messages = isinstance(fields.get("prompt"), str), isinstance(fields.get("messages"), list)
     if not (has_prompt or has_messages) or fields.keys() >= {"prompt", "messages"}:
         yield 'it must be a string, a list of messages, or an object with either a "prompt" or "messages"'
+    if has_messages and not all(isinstance(each, dict) and "role" in each for each in fields["messages"]):
+        yield 'a list is one conversation, and each message needs a "role"; write each prompt on a line of its own'
     for key in fields:
         if key in _FOR_ALL_LINES:
             yield f'"{key}" cannot be set for one line; use the options of the command'

@@ -6,10 +6,14 @@ Each record names its run by digests of all that decides the replies. So the fil
 from __future__ import annotations
 
 import hashlib
+import inspect
 import json
 import re
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from maskwright.cli.spec import UsageError
 
@@ -20,8 +24,14 @@ _MODEL_FILES = (
     "*.model",
     "*.jinja",
     "*config.json",
+    "chat_template.json",
     "tokenizer.json",
     "tekken*.json",
+    "*.tiktoken",
+    "vocab.json",
+    "merges.txt",
+    "added_tokens.json",
+    "special_tokens_map.json",
 )
 _BLOCKS, _BLOCK_BYTES = 1024, 16 << 10
 """A file larger than so many blocks is known by its size and by that many, evenly spaced."""
@@ -54,6 +64,16 @@ def digest(value: Any, *, sort_keys: bool = False) -> str:
     return hashlib.sha256(json.dumps(value, default=str, sort_keys=sort_keys).encode()).hexdigest()[:8]
 
 
+def sources_in(core_schema: Any) -> Iterator[str]:
+    """Of the classes and validators that a type is made of, since its JSON Schema leaves out some of their checks."""
+    if isinstance(core_schema, dict | list | tuple):
+        for part in core_schema.values() if isinstance(core_schema, dict) else core_schema:
+            yield from sources_in(part)
+    elif callable(core_schema) and not str(getattr(core_schema, "__module__", "")).startswith("pydantic"):
+        with suppress(TypeError, OSError):  # It is built in, or was made by a program.
+            yield inspect.getsource(core_schema)
+
+
 def digest_of_model(model: str, revision: str | None) -> str:
     """A folder is known by its files, wherever it lies. A hub model is known by its `revision`."""
     if not Path(model).is_dir():
@@ -79,6 +99,20 @@ def encode(index: int, output: str | None, fields: dict[str, Any], run: Run) -> 
     return f"{{{line}}}\n".encode()
 
 
+def claim(file: BinaryIO) -> None:
+    """Two runs that add to one file would repeat and mix its records. The claim ends when the file is closed."""
+    if sys.platform == "win32":
+        return
+    import fcntl
+
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise UsageError(f"another run is writing {file.name}; wait for its end, or name another --output") from None
+    except OSError:  # Some network file systems have no locks.
+        pass
+
+
 def progress_of(path: Path, run: Run) -> Progress:
     """Refuses a file that this run did not begin. A last line that is not whole does not count."""
     records = failures = size = torn = 0
@@ -90,8 +124,7 @@ def progress_of(path: Path, run: Run) -> Progress:
                 size += 0 if torn else len(line)
                 continue
             record = _record(content)
-            is_one_line = b"\r" not in content
-            may_be_torn = record is None and is_one_line and (records > 0 or _START.startswith(content[: len(_START)]))
+            may_be_torn = record is None and _may_begin_record(content, is_first=records == 0)
             if torn or not (may_be_torn or (record and record["index"] == records)):
                 raise UsageError(f"line {torn or number} of {path} is not a record of this run; {advice}")
             if record and (changed := _changes(record["run"], run)):
@@ -101,6 +134,12 @@ def progress_of(path: Path, run: Run) -> Progress:
             else:
                 records, failures, size = records + 1, failures + ("error" in record), size + len(line)
     return Progress(records, failures, size)
+
+
+def _may_begin_record(line: bytes, *, is_first: bool) -> bool:
+    """A loss of power can leave zeros in place of a file's end."""
+    start = _START if is_first else b"{"
+    return b"\r" not in line and start.startswith(line.rstrip(b"\0")[: len(start)])
 
 
 def _record(line: bytes) -> dict[str, Any] | None:

@@ -6,6 +6,7 @@ import argparse
 import os
 
 from maskwright.chat import ChatFormat
+from maskwright.chat.template import load_tokenizer
 from maskwright.cli.spec import Spec, UsageError
 from maskwright.decoding.checkpoint import Checkpoint, context_of
 from maskwright.decoding.decoder import Decoder
@@ -33,8 +34,13 @@ class Writer:
         self.vocabulary = Vocabulary.from_pretrained(arguments.model)
         self.checkpoint = Checkpoint(os.path.expanduser(arguments.model), arguments.backend, arguments.precision)
         context = context_of(self.checkpoint.config)
-        self._check_grammar(arguments.model, min(arguments.max_tokens or DEFAULT_MAX_TOKENS, context))
-        chat = ChatFormat.from_pretrained(arguments.model, vocabulary=self.vocabulary)
+        if (arguments.max_tokens or 0) >= context:
+            raise UsageError(f"the prompt leaves room for fewer than {context} tokens; lower --max-tokens")
+        self._check_grammar(arguments.model, arguments.max_tokens or min(DEFAULT_MAX_TOKENS, context))
+        tokenizer = load_tokenizer(arguments.model)
+        if arguments.raw:
+            tokenizer.chat_template = None  # It is not needed, and may be broken.
+        chat = ChatFormat(tokenizer, self.vocabulary)
         if arguments.system is not None and not chat.has_template:
             raise UsageError(f"{arguments.model} has no chat template; put the text of --system into the prompt")
         self._prompter = Prompter(chat, context)
