@@ -17,10 +17,12 @@ from tests.models import byte_level_tokenizer
 from tests.server.checkpoints import DENSE, SMALL, WIDTH, deepseek_config, omni_config, random_model
 
 LONGROPE = {"rope_type": "longrope", "short_factor": [1.0] * 4, "long_factor": [4.0] * 4, "rope_theta": 1e4}
+CHUNKED = {"attention_chunk_size": 8, "no_rope_layers": [1, 0], "floor_scale": 24, "moe_layers": []}
 STACKED = {
     "llama": lambda: transformers.LlamaConfig(**DENSE),
     "learned positions": lambda: transformers.GPT2Config(**SMALL, num_hidden_layers=2),
     "sliding and full": lambda: transformers.Gemma2Config(**DENSE, head_dim=8, sliding_window=6),
+    "scaled by length": lambda: transformers.Llama4TextConfig(**DENSE, **CHUNKED, head_dim=8, intermediate_size_mlp=32),
     "recurrent only": lambda: transformers.MambaConfig(**SMALL, num_hidden_layers=2),
     "nemotron_h_omni": omni_config,
     "deepseek_v4": deepseek_config,

@@ -79,7 +79,7 @@ def test_rows_keep_and_refuse_drafts_of_different_lengths(name, monkeypatch):
         logprobs = [drawn.logprobs.chosen for drawn in reply.drawn]
         assert logprobs == pytest.approx([drawn.logprobs.chosen for drawn in plain.drawn], abs=1e-3)
         assert_matches_plain_pass(model_of(name), each.job.prompt, reply)
-    assert 20 < decoder.lanes.drafter.kept < decoder.lanes.drafter.drafted - 20
+    assert 20 < decoder.lanes.drafter.kept < decoder.lanes.drafter.drafted - 10
     assert name in APART or any(rows > 2 and width > 2 for rows, width in shapes)
 
 

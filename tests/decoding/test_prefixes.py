@@ -5,10 +5,10 @@ import random
 
 import pytest
 import torch
-from maskwright.decoding.prefixes import Prefixes, State
 
 from maskwright.decoding import layers
 from maskwright.decoding.jobs import Prompt
+from maskwright.decoding.prefixes import Prefixes, State
 from tests.decoding.replies import assert_matches_plain_pass, decode, decoder_for, model_of, sequence, text
 from tests.server.checkpoints import WIDTH
 

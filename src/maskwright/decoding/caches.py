@@ -93,12 +93,15 @@ class Caches:
         for sequence in batch.sequences:
             if sequence in leaving and sequence.length != len(sequence.job.prompt.ids):  # That length is kept already.
                 self.keep(batch, sequence)
-        rows = [row for row, sequence in enumerate(batch.sequences) if sequence not in leaving]
-        if not rows:
-            self.discard(batch)
-        elif len(rows) < len(batch.sequences):
-            batch.sequences = [batch.sequences[row] for row in rows]
-            layers.select(batch.cache, torch.tensor(rows, device=self._runner.device), max(batch.lengths))
+        self._remove(batch, leaving)
+
+    def thin(self, batch: Batch) -> None:
+        """Gives each row that has grown too long to share its cache a batch of its own."""
+        if len(batch.sequences) == 1:
+            return
+        grown = {each: row for row, each in enumerate(batch.sequences) if each.length >= self._runner.most_stacked}
+        self.batches += [Batch([each], layers.row_of(batch.cache, row, each.length)) for each, row in grown.items()]
+        self._remove(batch, grown)
 
     def holding(self, sequences: Collection[Sequence]) -> list[Batch]:
         """The batches, lent ones too, in which any of these has a row."""
@@ -109,6 +112,14 @@ class Caches:
         """Frees a whole batch, whatever state it is in."""
         self.batches = [other for other in self.batches if other is not batch]
         self._lent = {sequence: other for sequence, other in self._lent.items() if other is not batch}
+
+    def _remove(self, batch: Batch, sequences: Collection[Sequence]) -> None:
+        rows = [row for row, sequence in enumerate(batch.sequences) if sequence not in sequences]
+        if not rows:
+            self.discard(batch)
+        elif len(rows) < len(batch.sequences):
+            batch.sequences = [batch.sequences[row] for row in rows]
+            layers.select(batch.cache, torch.tensor(rows, device=self._runner.device), max(batch.lengths))
 
     def _reading_for(self, sequence: Sequence) -> list[Sequence]:
         """The sequences in the middle of their prompts whose work this one may use."""
@@ -137,7 +148,8 @@ class Caches:
 
     def _fits(self, sequence: Sequence, batch: Batch) -> bool:
         lengths = [*batch.lengths, sequence.length]
-        return self._runner.can_stack and max(lengths) - min(lengths) <= MOST_PADDING
+        has_room = max(lengths) < self._runner.most_stacked
+        return self._runner.can_stack and has_room and max(lengths) - min(lengths) <= MOST_PADDING
 
     def _stack(self, batch: Batch, own: Batch) -> bool:
         """Unless it succeeds on every rank, the batch stays as it was."""

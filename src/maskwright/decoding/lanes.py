@@ -69,6 +69,9 @@ class Lanes:
                 self.caches.release(batch, leaving)
         for sequence in leaving:
             self._reading.pop(sequence, None)
+        for batch in list(self.caches.batches):
+            with self._failing_together(batch):
+                self.caches.thin(batch)
         self.caches.gather()
         for sequence in turnover.join:
             self._sequences[sequence.key] = sequence

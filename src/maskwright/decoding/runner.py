@@ -67,6 +67,10 @@ class Runner:
         self._is_plain = is_separable and layers.is_known(cache)
         # Without position ids, a model that has positions reads them off the length of the cache, padding included.
         self.can_stack = self._is_plain and (self._takes_positions or all(cache.is_linear))
+        # From `floor_scale` tokens on, Llama 4 scales its queries by that length too, though it takes position ids.
+        is_scaled = getattr(config, "attn_temperature_tuning", False)
+        self.most_stacked: int = config.floor_scale - 1 if is_scaled else sys.maxsize
+        """The most tokens in a row that shares its cache."""
         self.sample_cache = cache if self._is_plain and self._reads_in_chunks else None
         """A cache as the model makes them, if a prompt can be read on from a stored one."""
         self._positions: int = max(getattr(config, "max_position_embeddings", None) or 0, 0) or sys.maxsize
@@ -103,7 +107,9 @@ class Runner:
 
     def widest(self, batch: Batch) -> int:
         """The most tokens that one pass may feed each row of the batch, padding included."""
-        return min(self._positions - max(batch.lengths), self._most_recorded // len(batch.sequences))
+        rows = len(batch.sequences)
+        longest = self._positions if rows == 1 else min(self._positions, self.most_stacked)
+        return min(longest - max(batch.lengths), self._most_recorded // rows)
 
     def advance(self, batch: Batch, drafts: list[list[int]], width: int) -> torch.Tensor:
         """Feeds each row its last token and its draft, and returns the logits after each: `[rows, width, columns]`.
