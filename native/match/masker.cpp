@@ -42,6 +42,7 @@ bool Masker::fill(const Position& position, Room room, bool unspaced, Span<u32> 
     visit(*all_, Position{position.threads}, reply);
     if (position.ended) handovers_.push_back({all_, 0, position.ended, &reply});
     summarise_handovers(reply);
+    follow_unread_tokens();
   } else {
     visit(*all_, position, reply);
   }
@@ -79,6 +80,16 @@ void Masker::summarise_handovers(const Scope& reply) {
   handovers_.erase(taken, handovers_.end());
   for (const TokenSet& tokens : passage_.inside) row_.add(tokens);
   for (const auto& [exits, frame] : passage_.left) handovers_.push_back({exits, 0, frame, &reply});
+}
+
+// Only these handovers reach sets of tokens, which the decider knows nothing of. So they cannot wait for their turn.
+void Masker::follow_unread_tokens() {
+  for (std::size_t at = handovers_.size(); at--;) {
+    if (handovers_[at].exits != all_) continue;
+    const Handover handover = std::exchange(handovers_[at], handovers_.back());
+    handovers_.pop_back();
+    follow(*all_, handover);
+  }
 }
 
 // Depth first, and the widest first. The tokens that a broad loop allows are then known before narrow ways reach them.

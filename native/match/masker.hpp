@@ -38,6 +38,7 @@ class Masker {
   };
 
   void summarise_handovers(const Scope& reply);
+  void follow_unread_tokens();
   void follow_handovers();
   void follow(const Exits& exits, const Handover& handover);
   void visit(const Exits& exits, const Position& position, const Scope& scope);

@@ -13,6 +13,13 @@ constexpr u32 kFewExits = 512;
 constexpr std::size_t kFewSets = 12;
 constexpr u32 kLongRun = 16, kTokensOfRun = 64;
 
+// Each round of such a repeat is a place of its own, so its summaries would seldom be used twice.
+bool counts_far(const Frame& frame) {
+  constexpr u32 kFewRounds = 8;
+  const Node& node = *frame.node;
+  return frame.kind == Frame::kRepeat && (node.most == kInfinite ? node.least : node.most) > kFewRounds;
+}
+
 u64 place_key(const Frame& frame) {
   return u64(frame.node->id) << 33 | u64(frame.kind == Frame::kEnter) << 32 | frame.index;
 }
@@ -54,6 +61,7 @@ bool Summariser::pass(Vector<Arrival>& arrivals, Passage& passage) {
 
 const Place* Summariser::place_of(const Frame& frame) {
   if (frame.kind != Frame::kEnter && frame.kind != Frame::kSequence && frame.kind != Frame::kRepeat) return nullptr;
+  if (counts_far(frame)) return nullptr;
   const Place* place = store_.places.get(parser_.program.id, place_key(frame), [&] {
     const Closure& closure = closure_alone(frame);
     auto is_terminal = [](const Thread& thread) { return thread.kind == Thread::kTerminal; };

@@ -5,7 +5,7 @@
 // threads, but they stand at few *places*: a node, and how many of its items are done. So a mask needs a look-up for
 // each frame of the stack that a token can reach, and a summary is worked out once, from those of the places inside it.
 //
-// Only places that start nothing but terminals have summaries, and these know no budget.
+// Only places that start nothing but terminals, and are in no long count, have summaries. These know no budget.
 #pragma once
 
 #include "parse/parser.hpp"

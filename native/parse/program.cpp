@@ -9,9 +9,6 @@ namespace {
 
 std::atomic<u64> program_count{0};
 
-}  // namespace
-namespace {
-
 // With leaves that weigh 0 if they are nullable and 1 if not, one solution tells both what is possible and nullable.
 class Emptiness final : public Weights {
  public:

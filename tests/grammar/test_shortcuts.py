@@ -1,6 +1,7 @@
 """Summaries and the sieve pay only on vocabularies too large for the reference matcher. There a mask is compared with
 what the parser says of each token, which uses neither."""
 
+import itertools
 import random
 from pathlib import Path
 
@@ -93,3 +94,13 @@ def test_a_step_of_a_known_program_is_cheap_however_long_that_is():
         matcher.fill_mask(mask)
         assert matcher.accept(byte)
     assert matcher.can_stop
+
+
+def test_a_set_of_tokens_is_offered_where_the_ways_grow_too_many():
+    words = ["".join(letters).encode() for size in range(1, 7) for letters in itertools.product("abc", repeat=size)]
+    vocabulary = mw.Vocabulary([b"", b"<mark>", *words], stop_ids=[0], control_ids=[1])
+    grammar = mw.lark('start: item+\nitem: /[ab]+/ | "c" item item? "a"? | item item "b" | <[1]>')
+    matcher = mw.Matcher(grammar, vocabulary)
+    for word in [b"ccacca", b"ab", b"cacbca", b"a"]:
+        assert matcher.accept(2 + words.index(word))
+        assert 1 in allowed(matcher) == parsed(matcher)
