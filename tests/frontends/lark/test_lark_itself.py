@@ -124,6 +124,18 @@ def test_ordinary_ignored_text_needs_no_meet():
     assert all(node.term.plain for node in terminals)
 
 
+def test_a_long_list_of_phrases_with_ignored_text_needs_few_threads():
+    phrases = " | ".join(f'"p{number}" "is"' for number in range(2100))
+    grammar = mw.lark(f'start: {phrases}\n%ignore " "', limits=mw.Limits(threads=100))
+    assert grammar.matches(" p2099  is ") and not grammar.matches("p2100 is")
+
+
+def test_counts_over_ignored_text_need_few_steps():
+    text = 'start: word~1..200 | "(" start ")"\nword: /[a-z]+/\n%ignore " "'
+    grammar = mw.lark(text, limits=mw.Limits(reply_steps=150_000, token_steps=1))
+    assert grammar.matches("(" + "some words " * 40 + ")")
+
+
 def test_runs_of_ignored_text_are_capped():
     grammar = mw.lark('start: "a" "b"\n%ignore WS\n%ignore C_COMMENT' + COMMON)
     assert grammar.matches(" " * 32 + "a" + "/**/ " * 32 + "b" + "\n" * 32)

@@ -7,22 +7,27 @@ must start with a character that could not have continued it. Runs are capped, o
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
+from maskwright._core import rule_groups
 from maskwright.frontends.folding import Deferred
 from maskwright.frontends.lark.closed import as_node
 from maskwright.frontends.lark.edges import DEEPEST_WALK, ShallowReach, outer_parts
-from maskwright.frontends.lark.graph import in_a_row
+from maskwright.frontends.lark.graph import in_a_row, reached
 from maskwright.frontends.lark.shared import Shared
 from maskwright.frontends.regex.conditions import lettered_meet
 from maskwright.frontends.regex.tree import bounds, without
-from maskwright.grammar.nodes import NO_MATCH, NO_TEXT, Choice, Node, Repeat, Rule, Sequence, Terminal
+from maskwright.grammar.nodes import NO_MATCH, NO_TEXT, Choice, Node, Repeat, Rule, Sequence, Terminal, parts_of
 from maskwright.grammar.terms import ANY_TEXT, EMPTY, NOTHING, Kind, Term, concat, meet, optional, repeat, union
 from maskwright.work import Work
 
 MOST_BLANKS = 32
 MOST_COMMENTS = 32
+
+MOST_PARTED = 2000
+"""A grammar with more terminals lists its phrases, and each would start a thread."""
 
 
 @dataclass(slots=True, eq=False)
@@ -52,6 +57,7 @@ class Gaps:
         self.is_empty = self.gap is EMPTY and not self.open_comments and not self.looking
         self.bare: dict[Node, Node] = {}  # each node that starts with a gap, without it
         self.embedded: dict[Node, Node] = {}
+        self.gapped: list[_Gapped] = []
 
     def _sort(self, ignored: list[Term]) -> Term:
         """Notes the open comments, and returns the gaps that do not end in one."""
@@ -87,7 +93,21 @@ class Gaps:
         term, parted = self._gapped(item)
         whole = Terminal(term)
         self.bare[whole] = bare
-        return _Gapped(whole, whole, parted)
+        self.gapped.append(_Gapped(whole, whole, parted))
+        return self.gapped[-1]
+
+    def keep_whole(self, root: Rule, counting: list[Node]) -> None:
+        """Lets terminals fuse where threads would multiply: in the repeats that count, and in long lists."""
+        nodes: Iterable[Node] = ()
+        if len(self.gapped) > MOST_PARTED:
+            nodes = self.gapped
+        elif self.gapped and counting:
+            groups, _ = rule_groups(root, Deferred)
+            recursive = {rule for group in groups if len(group) > 1 for rule in group}
+            nodes = reached(counting, self.shared.work, lambda node: () if node in recursive else parts_of(node))
+        for node in nodes:
+            if isinstance(node, _Gapped):
+                node.parted = node.whole
 
     def at_end(self) -> Node:
         if self.looking:

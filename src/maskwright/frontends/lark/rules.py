@@ -57,6 +57,7 @@ class _Builder:
         self.rules: dict[Hashable, Rule] = {}
         self.unbuilt: list[tuple[Rule, Definition, _Scope]] = []
         self.leaves: dict[Hashable, Node] = {}
+        self.counting: list[Node] = []  # the repeats that are more than a `?`, a `*` or a `+`
         ignored = list(map(self.terminal, module.ignored))
         self.gaps = Gaps(ignored, shared, once=module.is_set("ignore_once"))
 
@@ -73,6 +74,7 @@ class _Builder:
             else:
                 with placed(definition.name, "each state that this rule reaches is built as a rule of its own, and "):
                     rule.body = self.body(definition, scope)
+        self.gaps.keep_whole(root, self.counting)
         return root if self.gaps.is_empty else Rule(Sequence(self.with_outer_gaps(root, is_nested)), origin=root.origin)
 
     def with_outer_gaps(self, root: Rule, is_nested: bool) -> list[Node]:
@@ -145,7 +147,10 @@ class _Builder:
                 items[1:] = map(self.after_stop, parts, parts[1:], items[1:])
             return Choice(items) if kind == "choice" else Sequence(items)
         if kind == "repeat":
-            return Repeat(self.node(parts[0], scope), parts[1], parts[2])
+            repeat = Repeat(self.node(parts[0], scope), parts[1], parts[2])
+            if (repeat.most or repeat.least) > 1:
+                self.counting.append(repeat)
+            return repeat
         if kind == "%if":
             return self.node(parts[0], scope) if self.shared.states.holds(parts[1], scope.state) else NO_MATCH
         if kind == "::":
