@@ -1,5 +1,6 @@
 """`ChatFormat` obeys the table of fields."""
 
+import numpy as np
 import pytest
 from tokenizers.processors import TemplateProcessing
 
@@ -15,28 +16,65 @@ def complete(chat, **fields):
 
 
 @pytest.mark.parametrize(("route", "prepare"), [("chat", ask), ("completions", complete)])
-def test_what_binds_is_refused_unless_honoured_and_the_rest_is_the_caller_s(route, prepare):
+def test_a_field_that_is_not_read_and_asks_for_no_grammar_is_the_caller_s(route, prepare):
     chat = chat_for("hermes")
     plain = prepare(chat)
     for name, row in TABLE.items():
         if "." in name or route in row.routes:
             continue
-        if row.binds and not row.is_hint:
-            with pytest.raises(mw.RequestError, match="not supported") as caught:
-                prepare(chat, **{name: "something"})
-            assert caught.value.field == name
-        for value in row.idle + ("something",) * (row.is_hint or not row.binds):
+        for value in row.idle + ("something",) * (not row.binds):
             turn = prepare(chat, **{name: value})
             assert (turn.prompt_ids, turn.grammar_key) == (plain.prompt_ids, plain.grammar_key)
-    assert prepare(chat, of_my_own_engine=1).grammar_key == plain.grammar_key
 
 
+@pytest.mark.parametrize("prepare", [ask, complete])
 @pytest.mark.parametrize(
-    "name", ["allowed_token_ids", "bad_words", "stop_regex", "text", "output_format", "output_config"]
+    "fields",
+    [
+        {"of_my_own_engine": 1, "guided_by": False, "function_call": ""},
+        {"bad_words": ["a"], "allowed_token_ids": [1], "stop_regex": "a", "preserved_tokens": ["a"]},
+        {"stop_token_ids": np.array([1, 2]), "prompt_embeds": np.ones((2, 2)), "input_ids": [1]},
+        {"truncate_prompt_tokens": 9, "chat_template": "mine", "documents": [{}], "system": "Be brief.", "task": "a"},
+        {"sampling_params": {"temperature": 0, "regex": None, "ebnf": ""}, "nvext": {"ignore_eos": True}},
+        {"text": "Go on.", "format": "markdown", "output_format": "markdown", "output_config": {"effort": "low"}},
+        {"text": {"verbosity": "low", "format": {"type": "text"}}, "tool_choice": "none"},
+        {"thinking": True, "reasoning": {"exclude": True}},
+        {"max_tokens": 5, "n_predict": 6, "repeat_penalty": 2, "repetition_penalty": 1},
+        {"cache_salt": "a", "extra_key": "b"},
+    ],
 )
-def test_other_ways_to_restrict_a_reply_are_never_ignored(name):
+def test_an_engine_s_whole_request_is_taken(prepare, fields):
+    chat = chat_for("hermes")
+    turn = prepare(chat, **fields)
+    assert (turn.prompt_ids, turn.grammar) == (prepare(chat).prompt_ids, None)
+
+
+def test_a_completion_takes_the_chat_request_that_its_prompt_was_rendered_from():
+    chat, fields = chat_for("hermes"), {"tools": [tool("f")], "thinking_budget": 3, "add_generation_prompt": False}
+    assert complete(chat, **fields).grammar is None
+    assert chat.prompt_ids({"prompt": "Go on.", "messages": None}) == complete(chat).prompt_ids
+
+
+@pytest.mark.parametrize("prepare", [ask, complete])
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("text", {"format": {"type": "json_object"}}),
+        ("output_config", {"format": {"type": "json_schema", "schema": {}}}),
+        ("output_format", {"type": "json_schema", "schema": {}}),
+        ("format", "json"),
+        ("format", {"type": "object"}),
+        ("sampling_params", {"temperature": 0, "regex": "a"}),
+        ("extra_body", {"nvext": {"guided_json": {}}}),
+        ("guided_regexp", "a"),
+        ("functions", [{"name": "f"}]),
+        ("grammar_lazy", True),
+        ("tool_choice", "required"),
+    ],
+)
+def test_a_field_that_asks_for_a_grammar_is_never_ignored(prepare, name, value):
     with pytest.raises(mw.RequestError, match=f"^{name}: "):
-        ask(chat_for("hermes"), **{name: [1]})
+        prepare(chat_for("hermes"), **{name: value})
 
 
 @pytest.mark.parametrize("prepare", [ask, complete])
@@ -51,6 +89,7 @@ def test_spellings():
     chat = chat_for("hermes")
     assert ask(chat, grammar_budget=True, n_predict=7).max_tokens == 7
     assert ask(chat, grammar_budget=True, n_predict=-1).max_tokens is None
+    assert ask(chat, grammar_budget=True, n_predict=7, max_tokens=9, max_new_tokens=8).max_tokens == 9
     assert ask(chat, thinking_budget_tokens=3, thinking_budget=3).thinking_budget == 3
     with pytest.raises(mw.RequestError, match=r"^max_new_tokens: must be from 1"):
         ask(chat, grammar_budget=True, max_new_tokens=0)

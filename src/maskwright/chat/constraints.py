@@ -33,9 +33,6 @@ _SPELLINGS = {
     "regex": "regex",
     "structural_tag": "structural_tag",
 }
-CONSTRAINTS = ("response_format", "structured_outputs", *_SPELLINGS)
-"""The fields that ask for a grammar, besides `tools`."""
-
 _OUTPUTS = "structured_outputs"
 _ANY_OBJECT = {"type": "object"}
 

@@ -121,9 +121,9 @@ class ChatFormat:
     def prepare(self, request: Mapping[str, Any], *, context: int | None = None) -> Turn:
         """The turn for an OpenAI chat request. A bad one raises `RequestError`, with the field.
 
-        It obeys the table of fields in all that concerns the prompt or the grammar, and leaves the other fields to
-        its caller. Image parts (`image_url`, `input_image`, `image`) go to the template as `{"type": "image"}`; their
-        data is not read.
+        A field that asks for a grammar is enforced or refused. The fields that it does not read are its caller's.
+        Image parts (`image_url`, `input_image`, `image`) go to the template as `{"type": "image"}`; their data is not
+        read.
 
         A prompt of more than `context` tokens raises `ContextError`, before any grammar is compiled.
         """
@@ -150,7 +150,7 @@ class ChatFormat:
 
     def prompt_ids(self, request: Mapping[str, Any], *, context: int | None = None) -> list[int]:
         """Those of `prepare`'s turn, or of `prepare_completion`'s if there are no `messages`. Nothing is compiled."""
-        is_completion = isinstance(request, Mapping) and "messages" not in request
+        is_completion = isinstance(request, Mapping) and request.get("messages") is None
         with fields.reading(request, "completions" if is_completion else "chat") as given:
             return self._read_prompt(given, context) if is_completion else self._read(given, context).prompt_ids
 

@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
@@ -28,8 +28,8 @@ class Row:
     """The values at which it asks for nothing, and counts as absent on every route. Null is always one."""
     same_as: str = ""
     """The field of which it is another spelling."""
-    binds: bool = False
-    """Whether it changes the prompt or which replies are valid, so that `ChatFormat` may not leave it to its caller."""
+    binds: Callable[[Any], bool] | None = None
+    """Whether a value asks for a grammar. Only `ChatFormat` makes one, so it may not leave that field to its caller."""
     by_chat: bool = False
     """Whether `ChatFormat` reads it, so that the server passes it on as it is."""
     advice: str = "leave it out"
@@ -51,7 +51,7 @@ def _honour(names: str, routes: tuple[Route, ...] = EVERY_ROUTE, **facts: Any) -
 
 
 def _pass_on(names: str, routes: tuple[Route, ...] = EVERY_ROUTE, **facts: Any) -> None:
-    _add(names, Row(routes, binds=True, by_chat=True, **facts))
+    _add(names, Row(routes, by_chat=True, **facts))
 
 
 def _spell(names: str, same_as: str, **facts: Any) -> None:
@@ -66,14 +66,37 @@ def _refuse(names: str, *idle: Any, **facts: Any) -> None:
     _add(names, Row(idle=idle, **facts))
 
 
+def _always(value: Any) -> bool:
+    return True
+
+
+def _is_format(value: Any) -> bool:
+    """The names of these fields are common words, which an engine may have for something else."""
+    if isinstance(value, Mapping):
+        return bool(value) and value.get("type") != "text"
+    return isinstance(value, str) and value == "json"
+
+
+def _has_format(value: Any) -> bool:
+    return isinstance(value, Mapping) and _is_format(value.get("format"))
+
+
+def _chooses_tools(value: Any) -> bool:
+    return bool(value != "none")
+
+
+def _wraps_constraint(value: Any) -> bool:
+    return isinstance(value, Mapping) and any(_binds(name, part) for name, part in value.items())
+
+
 # The prompt.
 _honour("model stream stream_options")
 _honour("stream_options.include_usage stream_options.continuous_usage_stats", _CHOICES, is_hint=True)
 _honour("messages", ("chat", "messages"))
 _honour("prompt", ("completions",))
-_honour("input instructions previous_response_id", ("responses",), binds=True)
+_honour("input instructions previous_response_id", ("responses",))
 _honour("store include", ("responses",), is_hint=True)
-_honour("system", ("messages",), binds=True)
+_honour("system", ("messages",))
 _pass_on("continue_final_message", ("chat",), idle=(False,))
 _pass_on("add_generation_prompt", ("chat",), idle=(True,))
 _pass_on("add_special_tokens", ("completions",), is_hint=True)
@@ -81,21 +104,24 @@ _pass_on("chat_template_kwargs", _CONVERSATIONS, is_hint=True)
 _pass_on("show_schema")
 
 # Tools.
-_honour("tools", _CONVERSATIONS, binds=True, idle=([],))
-_honour("tool_choice", _CONVERSATIONS, binds=True, idle=("auto",))
+_honour("tools", _CONVERSATIONS, idle=([],))
+_honour("tool_choice", _CONVERSATIONS, binds=_chooses_tools, idle=("auto",))
 _honour("parallel_tool_calls", ("chat", "responses"), idle=(True,))
 _pass_on("max_tool_calls", _CONVERSATIONS)
 
 # The constraint.
-_pass_on("response_format json_schema regex structural_tag guided_json guided_regex guided_choice guided_grammar")
-_pass_on("grammar ebnf", idle=("",))
-_pass_on("key_order on_unsupported whitespace_pattern structured_outputs")
+_pass_on("response_format structured_outputs json_schema regex structural_tag", binds=_always)
+_pass_on("guided_json guided_regex guided_choice guided_grammar", binds=_always)
+_pass_on("grammar ebnf", binds=_always, idle=("",))
+_pass_on("key_order on_unsupported whitespace_pattern")
 _spell("guided_whitespace_pattern", "whitespace_pattern")
 _honour("structured_outputs.json structured_outputs.json_object structured_outputs.regex structured_outputs.choice")
 _honour("structured_outputs.grammar structured_outputs.structural_tag structured_outputs.whitespace_pattern")
 _honour("structured_outputs.disable_any_whitespace structured_outputs.disable_additional_properties")
-_honour("text text.format", ("responses",), binds=True)
-_honour("output_config output_config.format output_format", ("messages",), binds=True)
+_honour("text", ("responses",), binds=_has_format)
+_honour("text.format", ("responses",))
+_honour("output_config", ("messages",), binds=_has_format)
+_honour("output_config.format output_format", ("messages",), binds=_is_format)
 
 # Thinking.
 _honour("reasoning_effort", ("chat",))
@@ -153,24 +179,24 @@ _hint("repeat_last_n samplers min_keep mirostat_tau mirostat_eta dynatemp_expone
 _hint("dry_base dry_allowed_length dry_penalty_last_n dry_sequence_breakers")
 _hint(" ".join(HOSTED))
 
-# Refused, since the prompt or the valid replies would differ.
-_refuse("functions", [], binds=True, advice="use tools")
-_refuse("function_call", binds=True, advice="use tool_choice")
-_refuse("grammar_lazy grammar_triggers", False, [], binds=True, advice="use a structural tag with triggers")
-_refuse("allowed_token_ids bad_words stop_regex preserved_tokens", [], binds=True, advice="use a regex or a grammar")
-_refuse("extra_body sampling_params nvext", {}, binds=True, advice="put its fields in the request itself")
-_refuse("format", binds=True, advice="use response_format")
-_refuse("generation_prompt task previous_input_messages", "", [], binds=True)
-_refuse("parse_tool_calls parse_special", True, binds=True)
-_refuse("chat_template", binds=True, advice="give the template when the model is loaded")
-_refuse("documents", [], binds=True, advice="put them in chat_template_kwargs.documents")
-_refuse("truncate_prompt_tokens", binds=True, advice="shorten the prompt")
-_refuse("input_ids prompt_embeds", binds=True, advice="send token ids as the prompt of a completion")
-_refuse("suffix", "", binds=True, advice="write the model's own fill-in markers into the prompt")
-_refuse("modalities", ["text"], binds=True, advice="replies are text")
-_refuse("audio", binds=True, advice="replies are text")
+# Refused, since they ask for a grammar in a form that is not read.
+_refuse("functions", [], binds=bool, advice="use tools")
+_refuse("function_call", binds=bool, advice="use tool_choice")
+_refuse("grammar_lazy grammar_triggers", False, [], binds=bool, advice="use a structural tag with triggers")
+_refuse("format", binds=_is_format, advice="use response_format")
+_refuse("extra_body sampling_params nvext", {}, binds=_wraps_constraint, advice="put its fields in the request itself")
 
-# Refused by the server, which has no such state, sampler or report.
+# Refused by the server, which has no such input, state, sampler or report.
+_refuse("allowed_token_ids bad_words stop_regex preserved_tokens", [], advice="use a regex or a grammar")
+_refuse("generation_prompt task previous_input_messages", "", [])
+_refuse("parse_tool_calls parse_special", True)
+_refuse("chat_template", advice="give the template when the model is loaded")
+_refuse("documents", [], advice="put them in chat_template_kwargs.documents")
+_refuse("truncate_prompt_tokens", advice="shorten the prompt")
+_refuse("input_ids prompt_embeds", advice="send token ids as the prompt of a completion")
+_refuse("suffix", "", advice="write the model's own fill-in markers into the prompt")
+_refuse("modalities", ["text"], advice="replies are text")
+_refuse("audio", advice="replies are text")
 _refuse("conversation", advice="use previous_response_id, or send the whole conversation in input")
 _refuse("thread", advice="send the whole conversation (pass thread=False to the tool runner)")
 _refuse("compaction container moderation")
@@ -206,7 +232,7 @@ def screen(request: Mapping[str, Any], route: Route, *, decodes: bool = True) ->
     Unless the reader `decodes`, a field that does not bind is its caller's to decide, and is passed over."""
     screened = Screened({}, {})
     for name, value in request.items():
-        is_ours = decodes or (TABLE[name].binds if name in TABLE else str(name).startswith("guided_"))
+        is_ours = decodes or _binds(name, value)
         if not _is_honoured(name, value, route, may_refuse=is_ours):
             continue
         if name in _OBJECTS and isinstance(value, dict):
@@ -215,18 +241,35 @@ def screen(request: Mapping[str, Any], route: Route, *, decodes: bool = True) ->
                 for key, part in value.items()
                 if _is_honoured(f"{name}.{key}", part, route, may_refuse=is_ours)
             }
+        elif name in _OBJECTS and not is_ours:
+            continue
         main = TABLE[name].same_as or name
-        if main in screened.fields and screened.fields[main] != value:
+        is_repeated = main in screened.fields
+        if is_repeated and (decodes or TABLE[name].by_chat) and screened.fields[main] != value:
             raise RequestError(f"conflicts with {screened.names.get(main, main)}; send only one", name)
-        screened.fields[main] = value
-        if main != name:
-            screened.names[main] = name
+        if main == name:
+            screened.fields[main] = value
+            screened.names.pop(main, None)
+        elif not is_repeated:
+            screened.fields[main], screened.names[main] = value, name
     return screened
+
+
+def _binds(name: str, value: Any) -> bool:
+    if name not in TABLE:
+        return str(name).startswith("guided_") and bool(value)
+    row = TABLE[name]
+    return row.binds is not None and not _is_idle(value, row) and row.binds(value)
+
+
+def _is_idle(value: Any, row: Row) -> bool:
+    """An engine's request may hold arrays, whose comparisons have no one answer."""
+    return value is None or (isinstance(value, int | float | str | list | dict) and value in row.idle)
 
 
 def _is_honoured(name: str, value: Any, route: Route, *, may_refuse: bool) -> bool:
     row = TABLE.get(name, Row())
-    if value is None or value in row.idle:
+    if _is_idle(value, row):
         return False
     if route in row.routes:
         return True
