@@ -9,6 +9,7 @@ from tests.chat.families import ask, chat_for, encode, passes, shaped, tool, wal
 
 PAIR = {"type": "object", "properties": {"a": {"type": "integer"}, "b": {"type": "integer"}}, "required": ["a", "b"]}
 TAG = {"type": "structural_tag", "format": {"type": "const_string", "value": "<tool_call>yes"}}
+PAIR_TAG = {"type": "structural_tag", "format": {"type": "json_schema", "json_schema": PAIR}}
 GOOD, SWAPPED = '{"a": 1, "b": 2}', '{"b": 2, "a": 1}'
 
 
@@ -28,6 +29,11 @@ GOOD, SWAPPED = '{"a": 1, "b": 2}', '{"b": 2, "a": 1}'
         ({"structured_outputs": {"json": PAIR, "regex": None}}, GOOD, "{}"),
         ({"structured_outputs": {"json": PAIR, "disable_any_whitespace": True}}, GOOD.replace(" ", ""), GOOD),
         ({"structured_outputs": {"json": PAIR, "disable_additional_properties": True}}, GOOD, GOOD[:-1] + ', "c": 3}'),
+        (
+            {"structured_outputs": {"structural_tag": PAIR_TAG, "disable_any_whitespace": True}},
+            GOOD.replace(" ", ""),
+            GOOD,
+        ),
         ({"structured_outputs": {"json_object": True}}, "{}", "1"),
         ({"structured_outputs": {"regex": "a+"}}, "aa", "ab"),
         ({"structured_outputs": {"choice": ["yes", "no"]}}, "no", "maybe"),
@@ -77,6 +83,13 @@ def test_a_constraint_holds_in_chat_and_in_completions(fields, good, bad):
         ({"structured_outputs": {"regex": "a", "choice": ["a"]}}, "structured_outputs.choice", "conflicts"),
         ({"guided_regex": "a", "response_format": {"type": "json_object"}}, "guided_regex", "response_format"),
         ({"structural_tag": TAG, "whitespace_pattern": " "}, "structural_tag", "max_whitespace_cnt"),
+        ({"guided_json": PAIR, "guided_whitespace_pattern": "("}, "guided_whitespace_pattern", "pattern: column 1"),
+        (
+            {"structured_outputs": {"json": PAIR, "whitespace_pattern": "x"}},
+            "structured_outputs.whitespace_pattern",
+            "blanks",
+        ),
+        ({"guided_json": {"x-guidance": {"whitespace_pattern": "("}}}, "guided_json", "x-guidance"),
         ({"on_unsupported": "ignore"}, "on_unsupported", "relax"),
         ({"key_order": "sorted"}, "key_order", "any"),
         ({"grammar_budget": 1}, "grammar_budget", "true or false"),

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from maskwright.chat import fields
-from maskwright.errors import RequestError
+from maskwright.errors import GrammarError, RequestError
 from maskwright.frontends.ebnf import is_ebnf
 from maskwright.frontends.kinds import Part, compile_part
 from maskwright.frontends.schema import KeyOrder
@@ -34,6 +34,8 @@ _SPELLINGS = {
     "structural_tag": "structural_tag",
 }
 _OUTPUTS = "structured_outputs"
+_PATTERN_POINTER = "#/x-guidance/whitespace_pattern"
+"""Where the schema's front end places a fault in the pattern, whoever gave it."""
 _ANY_OBJECT = {"type": "object"}
 
 
@@ -48,6 +50,7 @@ class Constraint:
     compact: bool = False
     close_objects: bool = False
     whitespace_pattern: str | None = None
+    pattern_source: str = field(default="", compare=False, repr=False)
     on_unsupported: OnUnsupported = "refuse"
     description: str = field(default="", compare=False, repr=False)
     """What a response format says of its schema. It concerns only the prompt."""
@@ -59,14 +62,23 @@ class Constraint:
             "on_unsupported": self.on_unsupported,
         }
         if self.kind == "json":
-            options["whitespace"] = "compact" if self.compact else "flexible"
-            options["whitespace_pattern"] = self.whitespace_pattern
-            return compile_part("json_schema", self.spec, limits=limits, **options)
+            return self._compile_json(limits, options)
         if self.kind == "structural_tag":
-            return compile_part(self.kind, self.spec, limits=limits, reserved=reserved, **options)
+            return compile_part(self.kind, self.spec, limits=limits, reserved=reserved, compact=self.compact, **options)
         if self.kind == "grammar":
             return compile_part("ebnf" if is_ebnf(self.spec) else "lark", self.spec, limits=limits)
         return compile_part(self.kind, self.spec, limits=limits)
+
+    def _compile_json(self, limits: Limits, options: dict[str, Any]) -> Part:
+        options["whitespace"] = "compact" if self.compact else "flexible"
+        options["whitespace_pattern"] = self.whitespace_pattern
+        try:
+            return compile_part("json_schema", self.spec, limits=limits, **options)
+        except GrammarError as error:
+            is_in_schema = "whitespace_pattern" in self.spec
+            if error.pointer == _PATTERN_POINTER and not is_in_schema:
+                raise RequestError(error.reason, self.pattern_source) from error
+            raise
 
 
 def read_on_unsupported(request: Mapping[str, Any]) -> OnUnsupported:
@@ -96,10 +108,13 @@ def _with_json_options(constraint: Constraint, request: Mapping[str, Any], outpu
     inner = fields.optional(outputs, "whitespace_pattern", str, _OUTPUTS)
     if None not in (pattern, inner) and pattern != inner:
         raise RequestError(f"conflicts with {_OUTPUTS}.whitespace_pattern; send only one", "whitespace_pattern")
-    pattern = inner if pattern is None else pattern
-    if constraint.kind != "json" and (compact or pattern is not None):
-        raise RequestError("takes no option for its blanks; set max_whitespace_cnt in its schemas", constraint.source)
-    return replace(constraint, compact=bool(compact), close_objects=bool(closed), whitespace_pattern=pattern)
+    constraint = replace(constraint, compact=bool(compact), close_objects=bool(closed))
+    if pattern is None and inner is None:
+        return constraint
+    if constraint.kind != "json":
+        raise RequestError("takes no whitespace_pattern; set max_whitespace_cnt in its schemas", constraint.source)
+    source = fields.path(_OUTPUTS if pattern is None else "", "whitespace_pattern")
+    return replace(constraint, whitespace_pattern=inner if pattern is None else pattern, pattern_source=source)
 
 
 def _constraint(kind: str, spec: Any, source: str) -> Constraint:

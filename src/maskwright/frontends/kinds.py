@@ -79,14 +79,21 @@ def compile(kind: str, spec: Any = None, *, limits: Limits = DEFAULT_LIMITS, **o
 
 
 def compile_part(
-    kind: str, spec: Any = None, *, limits: Limits = DEFAULT_LIMITS, reserved: tuple[str, ...] = (), **options: Any
+    kind: str,
+    spec: Any = None,
+    *,
+    limits: Limits = DEFAULT_LIMITS,
+    reserved: tuple[str, ...] = (),
+    compact: bool = False,
+    **options: Any,
 ) -> Part:
     """As `compile`, for a caller that puts more round the spec.
 
-    `reserved` are that caller's markers, whose control tokens the free text of a structural tag then leaves to it."""
+    `reserved` are that caller's markers, whose control tokens the free text of a structural tag then leaves to it.
+    With `compact`, the JSON in such a tag has no blanks."""
     spec = _checked(kind, spec, options, limits)
     if kind == "structural_tag":
-        options["reserved"] = reserved
+        options |= {"reserved": reserved, "compact": compact}
     return with_work(limits, partial(_KINDS[kind].part, spec, **options))
 
 

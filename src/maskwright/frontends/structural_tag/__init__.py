@@ -53,6 +53,7 @@ def structural_tag_part(
     on_unsupported: OnUnsupported = "refuse",
     key_order: KeyOrder = "schema",
     reserved: tuple[str, ...] = (),
+    compact: bool = False,
 ) -> tuple[Node, Grammar]:
     """The tag's node, and its own grammar, which lists what was relaxed."""
-    return _read(spec, Compile(work, close_objects, on_unsupported, reserved, key_order))
+    return _read(spec, Compile(work, close_objects, on_unsupported, reserved, key_order, compact))

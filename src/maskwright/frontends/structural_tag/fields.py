@@ -31,6 +31,8 @@ class Compile:
     reserved: tuple[str, ...] = ()
     """The markers of a grammar round the tag. Its free text may not spell them with control tokens."""
     key_order: KeyOrder = "schema"
+    compact: bool = False
+    """Whether its JSON has no blanks."""
     relaxed: list[Relaxed] = field(default_factory=list)
 
     def __post_init__(self) -> None:

@@ -32,6 +32,7 @@ def schema_node(fields: Fields, ends: Ends, *, name: str = "json_schema", defaul
         schema = Schema(
             source,
             compile.work,
+            whitespace="compact" if compile.compact else "flexible",
             key_order="schema" if ordered else "any",
             close_objects=compile.close_objects,
             on_unsupported=compile.on_unsupported,
