@@ -8,6 +8,7 @@ import pydantic
 import pytest
 from openai.types.responses import Response, ResponseStreamEvent
 
+from maskwright.errors import RequestError
 from maskwright.server.protocols.responses import Responses
 from tests.server.bodies import OK
 from tests.server.running import RESPONSES
@@ -132,6 +133,23 @@ def test_store_false_keeps_nothing(client, omni):
     for act in (client.responses.retrieve, client.responses.delete):
         with pytest.raises(openai.NotFoundError):
             act(reply.id)
+
+
+def test_a_store_that_is_not_true_keeps_nothing_and_an_odd_include_is_a_hint(omni):
+    reply = omni.whole(SAY | {"store": "false", "include": "reasoning.encrypted_content"}, RESPONSES)
+    assert omni.get(f"{RESPONSES}/{reply['id']}").status_code == 404
+
+
+def test_a_hosted_tool_is_reported_only_to_the_request_that_sent_it(client):
+    items = [{"type": "additional_tools", "tools": [{"type": "web_search"}]}, {"role": "user", "content": "Hello"}]
+    first = client.responses.create(**SAY | {"input": items})
+    assert first.maskwright["left_out"] == [{"pointer": "#/input/0/tools/0", "type": "web_search"}]
+    assert "left_out" not in client.responses.create(**SAY, previous_response_id=first.id).maskwright
+
+
+def test_another_protocol_s_choice_is_not_taken_for_a_hosted_tool():
+    with pytest.raises(RequestError, match=r'^tool_choice: must be the string "none"'):
+        as_chat(tools=[CHECK], tool_choice={"type": "auto"})
 
 
 def test_hosted_tools_and_their_past_uses_are_left_out_and_reported(client):

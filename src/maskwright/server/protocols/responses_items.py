@@ -88,6 +88,9 @@ class MoreTools(Item):
     type: Literal["additional_tools", "tool_search_output"]
     tools: Many[Tool]
 
+    def without_hosted(self) -> MoreTools:
+        return self.model_copy(update={"tools": [tool for tool in self.tools if not isinstance(tool, Hosted)]})
+
 
 class Reference(Item):
     type: Literal["item_reference"]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
 
@@ -42,16 +42,18 @@ class ResponsesBody(Body):
     input: str | Many[InputItem] | None = None
     instructions: str | None = None
     previous_response_id: str | None = None
-    store: bool = True
+    store: Any = True
+    """Only true keeps anything."""
     tools: Many[Tool] | None = None
     tool_choice: ToolChoice | str | None = None
     parallel_tool_calls: bool | None = None
     text: TextOptions = TextOptions()
     top_logprobs: Alternatives | None = None
-    include: Many[str] | None = None
+    include: Any = None
 
     def translate(self, translation: Translation, recall: Recall) -> Translated:
-        toolbox, history = Toolbox(translation), []
+        toolbox = Toolbox(translation)
+        history: list[InputItem] = []
         toolbox.add(self.tools or [], "tools")
         if self.instructions:
             translation.append("messages", {"role": "system", "content": self.instructions}, "instructions")
@@ -59,10 +61,11 @@ class ResponsesBody(Body):
             if isinstance(item, Hosted):
                 translation.leave_out(place, item.kind)
                 continue
-            history.append(item)
             if isinstance(item, MoreTools):
                 toolbox.add(item.tools, f"{place}.tools")
+                history.append(item.without_hosted())
             else:
+                history.append(item)
                 add_to_messages(item, place, translation)
         if not translation.chat.get("messages"):
             raise RequestError("must hold at least one message", "input")
@@ -77,9 +80,10 @@ class ResponsesBody(Body):
         translation.set(parallel_tool_calls=self.parallel_tool_calls)
         translation.names["messages"] = "input"
 
-        logprobs = self.top_logprobs or (0 if "message.output_text.logprobs" in (self.include or ()) else None)
+        wants_logprobs = isinstance(self.include, list) and "message.output_text.logprobs" in self.include
+        logprobs = self.top_logprobs or (0 if wants_logprobs else None)
         lines = (item.model_dump_json(exclude_none=True).encode() for item in history)
-        kept = b"\n".join(lines) if self.store else None
+        kept = b"\n".join(lines) if self.store is True else None
         return Translated(self.request(translation, logprobs=logprobs), toolbox.namespaces, kept)
 
     def _items(self, recall: Recall) -> Iterator[tuple[InputItem, str]]:

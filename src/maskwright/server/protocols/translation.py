@@ -11,6 +11,8 @@ from maskwright.server.events import LeftOut
 
 _OWN_TYPES = ("function", "custom", "namespace")
 _SCHEMA_FIELDS = ("function", "input_schema", "parameters")
+_MODES = ("auto", "none", "required", "any", "tool")
+"""What clients of another protocol put as the type of a choice."""
 _LONGEST_TYPE = 128
 _MOST_LEFT_OUT = 4096
 
@@ -56,6 +58,8 @@ def hosted_type(tool: Any) -> str | None:
 
 
 def refuse_forced(hosted: str | None) -> None:
+    if hosted in _MODES:
+        raise RequestError('must be the string "none", "auto" or "required", or name a function', "tool_choice")
     if hosted:
         reason = f"this server runs no hosted tool, so it cannot call {hosted!r}; choose a tool of your own, or auto"
         raise RequestError(reason, "tool_choice")
