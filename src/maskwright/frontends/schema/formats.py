@@ -159,8 +159,6 @@ _SUPERSETS = {
     "regex": "(?s).*",
 }
 
-FORMATS = frozenset(_SOURCES)
-
 
 def format_term(name: str) -> Term | None:
     """Texts that have the format; for most formats, all of them. None for an unknown format."""
