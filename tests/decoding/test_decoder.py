@@ -7,6 +7,7 @@ import maskwright as mw
 from maskwright.decoding import lanes
 from maskwright.decoding.errors import DecodeError
 from maskwright.decoding.sampling import Sampler
+from maskwright.masks import failures
 from tests.decoding.replies import Reply, decode, decoder_for, model_of, sequence
 
 DIGITS = mw.regex("[0-9]{7}")
@@ -78,6 +79,21 @@ def test_a_row_fails_alone(decoder, harm, monkeypatch):
     assert [first, last] == expected
     assert isinstance(failed.error, mw.DeadEndError if harm is break_mask else DecodeError)
     assert "secret" not in str(failed.error)
+
+
+def test_a_mask_that_finds_no_memory_fails_its_row_alone(decoder, monkeypatch):
+    expected, victim = decode(decoder, sequence(4), sequence(6, grammar=DIGITS)), sequence(5, grammar=DIGITS)
+
+    def run_out(matchers, mask):
+        """As the core does: with an error that is not ours, and that names no row."""
+        if victim.tokens[2:] and victim.matchers[0] in matchers:
+            raise MemoryError
+        mw.fill_masks(matchers, mask)
+
+    monkeypatch.setattr(failures, "fill_masks", run_out)
+    first, failed, last = decode(decoder, sequence(4), victim, sequence(6, grammar=DIGITS))
+    assert [first, last] == expected
+    assert len(failed.drawn) == 3 and str(failed.error) == "the matcher failed with MemoryError"
 
 
 def test_a_delivery_fails_alone(decoder):

@@ -9,12 +9,11 @@ from typing import TypeVar
 import torch
 
 from maskwright.decoding.columns import Columns
-from maskwright.decoding.errors import typed
 from maskwright.decoding.sequence import Sequence
 from maskwright.errors import MaskwrightError
 from maskwright.masks import apply_mask
 from maskwright.masks.buffer import MaskBuffer
-from maskwright.masks.failures import Row, set_apart
+from maskwright.masks.failures import Row, fill_sparing, set_apart
 from maskwright.vocabulary import Vocabulary
 
 Value = TypeVar("Value")
@@ -57,11 +56,6 @@ class Group:
         if constrained:
             if len(self._buffer.on_device) < len(rows):
                 self._buffer = MaskBuffer(2 * len(rows), self._vocabulary.size, logits.device)
-            try:
-                self._buffer.fill(healthy)
-            except Exception as error:
-                if not hasattr(error, "rows"):
-                    raise
-                errors |= {row: typed(cause, "the matcher") for row, cause in error.rows.items()}
+            errors |= fill_sparing(healthy, self._buffer.host())
             apply_mask(logits, self._buffer.upload(len(rows)), rows=constrained)
         return errors

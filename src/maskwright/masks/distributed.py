@@ -15,11 +15,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from maskwright._core import fill_masks
 from maskwright.errors import LimitError, MaskwrightError
 from maskwright.extras import needs_extra
 from maskwright.masks.apply import apply_mask
-from maskwright.masks.failures import Row, set_apart
+from maskwright.masks.failures import Row, fill_sparing, set_apart
 from maskwright.masks.layout import Mask, allocate_mask
 from maskwright.masks.shards import Shard
 
@@ -70,11 +69,8 @@ class _Masks:
         if len(self._mask) < len(rows):
             self._mask = allocate_mask(len(matchers), self.size)
         mask = self._mask[: len(rows)]
-        try:
-            if rows:
-                fill_masks([healthy[row] for row in rows], mask)
-        except MaskwrightError as error:
-            errors |= {rows[place]: cause for place, cause in error.rows.items()}  # type: ignore[attr-defined]
+        if rows and (failed := fill_sparing([healthy[row] for row in rows], mask)):
+            errors |= {rows[place]: cause for place, cause in failed.items()}
             return *_without(errors, rows, mask), errors
         return rows, mask, errors
 
