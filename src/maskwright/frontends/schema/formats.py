@@ -159,6 +159,8 @@ _SUPERSETS = {
     "regex": "(?s).*",
 }
 
+FORMATS = frozenset(_SOURCES)
+
 
 def format_term(name: str) -> Term | None:
     """Texts that have the format; for most formats, all of them. None for an unknown format."""
