@@ -149,21 +149,37 @@ std::optional<bool> lies_in(nb::handle characters, nb::handle others) {
 // Records of kind, counts, parts and numbers, each after its parts. No Python runs while it writes.
 class PatternWriter {
  public:
-  void write(TermFields& term) {
-    if (std::exchange(term.writing, writing_) == writing_) return;
-    const auto parts = nb::borrow<nb::tuple>(term.parts), numbers = nb::borrow<nb::tuple>(term.numbers);
-    for (std::size_t i = parts.size(); i-- > 0;) write(TermType::of(parts[i]));
-    code.insert(code.end(), {i64(term.code), i64(parts.size()), i64(numbers.size())});
-    for (const nb::handle part : parts) code.push_back(TermType::of(part).record);
-    for (const nb::handle number : numbers) code.push_back(nb::cast<i64>(number, false));
-    term.record = records++;
+  void write(TermFields& whole) {
+    open(whole);
+    while (!path_.empty()) {
+      auto& [term, parts_left] = path_.back();
+      if (parts_left) {
+        open(TermType::of(nb::borrow<nb::tuple>(term->parts)[--parts_left]));
+      } else {
+        add_record(*term);
+        path_.pop_back();
+      }
+    }
   }
 
   std::vector<i64> code;
   u32 records = 0;
 
  private:
+  void open(TermFields& term) {
+    if (std::exchange(term.writing, writing_) != writing_) path_.emplace_back(&term, nb::len(term.parts));
+  }
+
+  void add_record(TermFields& term) {
+    const auto parts = nb::borrow<nb::tuple>(term.parts), numbers = nb::borrow<nb::tuple>(term.numbers);
+    code.insert(code.end(), {i64(term.code), i64(parts.size()), i64(numbers.size())});
+    for (const nb::handle part : parts) code.push_back(TermType::of(part).record);
+    for (const nb::handle number : numbers) code.push_back(nb::cast<i64>(number, false));
+    term.record = records++;
+  }
+
   const u64 writing_ = ++writings;
+  std::vector<std::pair<TermFields*, std::size_t>> path_;  // A term may be too deep for a small stack.
 };
 
 std::shared_ptr<const Pattern> checked_pattern(std::vector<i64> code) {
