@@ -11,7 +11,7 @@ if(NOT CMAKE_BUILD_TYPE AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
 endif()
 
 if(MASKWRIGHT_SANITIZE)
-  add_compile_options(-fsanitize=${MASKWRIGHT_SANITIZE} -fno-sanitize-recover=all -g -O1 -D_GLIBCXX_ASSERTIONS -UNDEBUG)
+  add_compile_options(-fsanitize=${MASKWRIGHT_SANITIZE} -fno-sanitize-recover=all -g1 -O1 -D_GLIBCXX_ASSERTIONS -UNDEBUG)
   add_link_options(-fsanitize=${MASKWRIGHT_SANITIZE})
 endif()
 
