@@ -131,6 +131,7 @@ def run_alone(body):
 @pytest.mark.parametrize("call", ["endless.fill_mask(mask)", "mw.fill_masks([None] * 39 + [endless], mask)"])
 def test_ctrl_c_interrupts_a_long_call(call):
     body = f"""
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits it ignored.
         threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
         try:
             {call}
