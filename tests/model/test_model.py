@@ -16,6 +16,7 @@ import pytest
 import maskwright as mw
 from maskwright.model.forms import form_of
 from tests.chat.test_segments import channels
+from tests.decoding.replies import SetCosts
 from tests.models import CHAT_TEMPLATE
 
 LETTERS = mw.regex("[a-z]{12}")
@@ -132,7 +133,9 @@ def test_the_prompt_opens_the_answers_channel():
     assert chat.vocabulary.decode(Prompter(chat, 1000).sequence("dog", own, {}).job.prompt.ids).endswith("assistant")
 
 
-def test_drafts_and_the_prompt_cache_spare_work_and_change_no_reply(tiny_model, tiny_tokenizer):
+def test_drafts_and_the_prompt_cache_spare_work_and_change_no_reply(tiny_model, tiny_tokenizer, monkeypatch):
+    monkeypatch.setattr("maskwright.decoding.drafts.Costs", lambda: SetCosts(lambda rows, width: 1 + width / 1000))
+
     def run(**options):
         model, widths = mw.Model(tiny_model, tiny_tokenizer, parallel=1, **options), []
         embedding = tiny_model.get_input_embeddings()

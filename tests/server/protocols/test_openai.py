@@ -41,6 +41,7 @@ def test_chat_parse(client):
 
 
 def test_chat_streams_arguments_as_they_are_made(client):
+    client.chat.completions.create(**lookup())  # So that both of the others find the prompt cached.
     chunks = list(client.chat.completions.create(**lookup(), stream=True, stream_options={"include_usage": True}))
     calls = [call for chunk in chunks for choice in chunk.choices for call in choice.delta.tool_calls or []]
     whole = client.chat.completions.create(**lookup())
@@ -84,13 +85,16 @@ def test_chat_custom_tool(client):
 
 
 def test_chat_logprobs_are_taken_after_the_mask(client):
-    options = ask(logprobs=True, top_logprobs=20, extra_body={"guided_regex": "[ab]{3}"})
+    # A draft or a cached prompt would change the last bits between the two replies.
+    options = ask(logprobs=True, top_logprobs=20, extra_body={"guided_regex": "[ab]{3}", "drafts": False})
+    options["extra_body"]["cache_salt"] = "whole"
     choice = client.chat.completions.create(**options).choices[0]
     assert "".join(entry.token for entry in choice.logprobs.content) == choice.message.content
     for entry in choice.logprobs.content:
         assert all(re.fullmatch("[ab]+", other.token) for other in entry.top_logprobs)
         assert sum(math.exp(other.logprob) for other in entry.top_logprobs) == pytest.approx(1, abs=1e-5)
         assert entry.logprob == entry.top_logprobs[0].logprob
+    options["extra_body"]["cache_salt"] = "streamed"
     chunks = client.chat.completions.create(**options, stream=True)
     streamed = [entry for chunk in chunks if chunk.choices[0].logprobs for entry in chunk.choices[0].logprobs.content]
     assert streamed == choice.logprobs.content
