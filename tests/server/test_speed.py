@@ -12,7 +12,9 @@ def cached_tokens(client, body):
 
 
 def test_a_call_is_drafted_unless_the_request_says_no(omni, monkeypatch):
-    monkeypatch.setattr(omni.server.service.decoder.lanes.drafter, "costs", SetCosts(lambda rows, width: 1))
+    drafter = omni.server.service.decoder.lanes.drafter
+    monkeypatch.setattr(drafter, "costs", SetCosts(lambda rows, width: 1))
+    monkeypatch.setattr(drafter, "_credit", 1)  # Earlier tests' drafts may have used it up.
     kept, drafted = omni.metric(KEPT), omni.metric(DRAFTED)
     plain = omni.sha(lookup(tool_choice="required", drafts=False))
     assert omni.metric(DRAFTED) == drafted
