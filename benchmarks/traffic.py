@@ -12,7 +12,7 @@ from tests.server.running import CHAT, COMPLETIONS, MESSAGES, RESPONSES, read_ev
 
 SPOILERS = [
     {"temperature": "warm"},
-    {"max_tokens": 0},
+    {"max_tokens": -7},
     {"max_tokens": 1, "grammar_budget": True},
     {"guided_regex": 7},
     {"mirostat": 2},
