@@ -13,10 +13,16 @@ from tests.server.bodies import OK, ask, shaped
 from tests.server.running import CHAT, COMPLETIONS, in_thread, wait_until
 
 
+@contextmanager
+def with_one_worker(model):
+    with in_thread(model, context=4000, compile_workers=1) as client:
+        client.workers = client.server.service._preparer._general
+        yield client
+
+
 @pytest.fixture(scope="module")
 def server(tiny_model_folder):
-    with in_thread(tiny_model_folder, context=4000, compile_workers=1) as client:
-        client.workers = client.server.service._preparer._general
+    with with_one_worker(tiny_model_folder) as client:
         yield client
 
 
@@ -59,14 +65,16 @@ def test_a_stuck_compile_stalls_nobody_and_is_ended(server, monkeypatch):
     assert chosen(server, "again") == "again"
 
 
-def test_a_slow_request_gives_the_quick_worker_back(server):
-    chosen(server, "ready")
+def test_a_slow_request_gives_the_quick_worker_back(tiny_model_folder, monkeypatch):
+    monkeypatch.setattr(preparing, "_QUICK_SECONDS", 1e-6)  # On any machine, the request below takes longer.
     slow = said(guided_json={"properties": {f"k{number}": {"pattern": f"^a{number}.*b$"} for number in range(4000)}})
-    with ThreadPoolExecutor(2) as pool, stuck(server, pool) as (child, first):
-        second = pool.submit(server.post, CHAT, json=slow)
-        wait_until(lambda: len(server.workers._open) == 2 or first.done())
-        os.kill(child.process.pid, signal.SIGCONT)
-        assert first.result().is_success and second.result().is_success
+    with with_one_worker(tiny_model_folder) as server:
+        with ThreadPoolExecutor(2) as pool, stuck(server, pool) as (child, first):
+            second = pool.submit(server.post, CHAT, json=slow)
+            wait_until(lambda: len(server.workers._open) == 2 or second.done())
+            was_handed_on = not second.done()
+            os.kill(child.process.pid, signal.SIGCONT)
+        assert was_handed_on and first.result().is_success and second.result().is_success
 
 
 def test_a_worker_that_has_grown_answers_and_is_replaced(server, monkeypatch):
