@@ -79,8 +79,9 @@ def test_a_child_that_died_is_replaced(pool):
 def test_a_compile_that_takes_too_long_ends_its_child_and_no_other_compile(pool, monkeypatch):
     pool.compile("regex", "a")
     child = pool._children.idle[-1]
+    psutil.Process(child.process.pid).suspend()
     with monkeypatch.context() as patch, pytest.raises(CompilerError, match="took more than"):
         patch.setattr(pool, "_seconds", 0.001)
-        pool.compile("json_schema", json.dumps({"properties": {f"k{n}": {"maxLength": n} for n in range(20_000)}}))
+        pool.compile("regex", "a")
     assert not psutil.pid_exists(child.process.pid)
     assert pool.compile("regex", "b").matches("b")

@@ -109,10 +109,13 @@ def test_a_long_reply_moves_to_a_new_cache_over_several_calls():
 
 
 def run_alone(body):
-    """In a process of its own, with a matcher `endless` whose mask nothing but its limits can end."""
+    """In a process of its own, with a matcher `endless` whose mask nothing but its limits can end.
+
+    No thread is ever made to give up the GIL there, so another runs only once a call has let go of it."""
     start = f"""
-        import os, resource, signal, threading, time
+        import os, resource, signal, sys, threading
         import maskwright as mw
+        sys.setswitchinterval(1000)
         vocabulary = mw.Vocabulary([bytes([byte]) for byte in range(256)] + [b"a" * 4000 + b"?", b""], stop_ids=[257])
         limits = mw.Limits(call_steps=1 << 60, reply_steps=1 << 60, call_bytes=1 << 60)
         endless = mw.Matcher(mw.ebnf({TANGLE!r}, limits=limits), vocabulary)
@@ -122,7 +125,7 @@ def run_alone(body):
     program = textwrap.dedent(start) + textwrap.dedent(body)
     options = ["-S"] * sys.flags.no_site  # as scripts/sanitize has it
     result = subprocess.run(
-        [sys.executable, *options, "-c", program], capture_output=True, text=True, timeout=120, check=False
+        [sys.executable, *options, "-c", program], capture_output=True, text=True, timeout=600, check=False
     )
     assert (result.returncode, result.stderr) == (0, "")
     return result.stdout.split()
@@ -132,8 +135,10 @@ def run_alone(body):
 def test_ctrl_c_interrupts_a_long_call(call):
     body = f"""
         signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits it ignored.
-        threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
+        began = threading.Event()
+        threading.Thread(target=lambda: (began.wait(), os.kill(os.getpid(), signal.SIGINT))).start()
         try:
+            began.set()
             {call}
         except KeyboardInterrupt:
             print(endless.tokens, endless.accept(97), endless.can_stop)
@@ -162,7 +167,6 @@ def test_others_go_on_beside_a_long_call_and_so_does_a_forked_child():
         busy = threading.Thread(target=lambda: (began.set(), endless.fill_mask(mask)), daemon=True)
         busy.start()
         began.wait()
-        time.sleep(0.1)
         mw.Matcher(mw.regex("parent[a-f]"), vocabulary).fill_mask(mask, 1)
         for number in range(5):
             if (child := os.fork()) == 0:

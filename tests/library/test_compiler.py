@@ -105,8 +105,8 @@ def test_a_child_gets_nothing_of_the_host(start, children, monkeypatch, tmp_path
     assert os.getpgid(child) == child and b"PYTHON" not in Path(f"/proc/{child}/environ").read_bytes()
 
 
-def test_a_child_that_dies_or_hangs_is_replaced_and_the_cache_needs_none(load, children):
-    with closing(binding.Compiler(load("library"), timeout_ms=1000, cache_bytes=50_000)) as compiler:
+def test_a_child_that_dies_is_replaced_and_the_cache_needs_none(load, children):
+    with closing(binding.Compiler(load("library"), cache_bytes=50_000)) as compiler:
         compiler.compile("regex", "a")
         (first,) = children()
         os.kill(first, signal.SIGKILL)
@@ -116,13 +116,25 @@ def test_a_child_that_dies_or_hangs_is_replaced_and_the_cache_needs_none(load, c
         (second,) = children()
         assert second != first
 
-        os.kill(second, signal.SIGSTOP)
-        assert compiler.compile("regex", "a") == mw.regex("a").to_bytes()
-        with pytest.raises(Failed, match="more than 1000 ms") as caught:
-            compiler.compile("regex", "b")
-        assert caught.value.status == binding.TIMEOUT and not children()
-        assert compiler.compile("regex", "b") == mw.regex("b").to_bytes()
+        os.kill(second, signal.SIGKILL)
+        assert compiler.compile("regex", "a") == mw.regex("a").to_bytes() and children() == [second]
+        assert compiler.compile("regex", "b") == mw.regex("b").to_bytes() and second not in children()
     assert not children()
+
+
+def test_a_child_that_hangs_is_ended_and_replaced(start, children, tmp_path):
+    code = f"""
+print(os.getpid(), file=open({str(tmp_path / "log")!r}, "a"), flush=True)
+say("maskwright", "1", "1", "0.1.0")
+while os.read(0, 999):
+    pass
+"""
+    compiler = start(python=stand_in(tmp_path, code), timeout_ms=20)
+    for _ in range(2):
+        with pytest.raises(Failed, match="more than 20 ms") as caught:
+            compiler.compile("regex", "a")
+        assert caught.value.status == binding.TIMEOUT and not children()
+    assert len((tmp_path / "log").read_text().splitlines()) == 2
 
 
 def test_children_are_limited_and_equal_specs_share_one(start, children, tmp_path):

@@ -84,6 +84,7 @@ def test_a_dtensor_is_refused_and_its_local_part_is_masked():
 
 def test_no_temporary_of_the_logits_size():
     logits, mask = np.zeros((16, 128_000), dtype=np.float32), random_mask(np.random.default_rng(4), 16, 128_000)
+    mw.apply_mask(logits.copy(), mask)  # The first call of a process may import.
     tracemalloc.start()
     mw.apply_mask(logits, mask)
     peak = tracemalloc.get_traced_memory()[1]

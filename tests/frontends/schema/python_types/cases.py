@@ -175,7 +175,7 @@ EXPORTED = {
     **dict.fromkeys(["PositiveFloat", "NegativeFloat", "NonNegativeFloat", "NonPositiveFloat"], v.floats),
     **dict.fromkeys(["FiniteFloat", "StrictFloat"], v.floats),
     **dict.fromkeys([f"UUID{version}" for version in (1, 3, 4, 5, 6, 7, 8)], v.uuids),
-    **dict.fromkeys(["PastDate", "FutureDate"], lambda rng: v.far_datetimes(rng).date()),
+    **dict.fromkeys(["PastDate", "FutureDate"], v.far_dates),
     **dict.fromkeys(["PastDatetime", "FutureDatetime", "AwareDatetime", "NaiveDatetime"], v.far_datetimes),
     **dict.fromkeys(["StrictStr", "SecretStr"], v.texts()),
     **dict.fromkeys(["StrictBytes", "SecretBytes"], lambda rng: UTF8(rng).encode()),
@@ -329,7 +329,7 @@ CASES = {
     "tags with aliases": lambda: (where(Circle | Square, discriminator="kind"), SHAPES),
     "nested tags": lambda: (where(Cat | FISH, discriminator="kind"), v.one_of(Cat(), GoldFish(), BlackFish())),
     "aliases": lambda: (Aliased, v.records(first=v.integers, last=v.booleans, city=v.dates, size=v.integers)),
-    "recursion": lambda: (Tree, v.records(born=v.dates, children=v.lists(v.records(born=v.dates)))),
+    "recursion": lambda: (Tree, v.records(born=v.far_dates, children=v.lists(v.records(born=v.far_dates)))),
     "recursive tags": lambda: (
         Sum,
         v.records(op=v.one_of("+"), terms=v.lists(v.one_of(Number(), {"op": "+", "terms": []}))),

@@ -12,6 +12,8 @@ from maskwright.frontends.schema.python_types import adapter_of, readable_schema
 from tests.frontends.schema.python_types.cases import CASES, EXPORTED
 from tests.frontends.schema.python_types.walking import RELEASE, ROUNDS, is_available, random_reply
 
+pytestmark = pytest.mark.usefixtures("fixed_present")
+
 NEED_PYTHON = {"FilePath", "DirectoryPath", "NewPath", "SocketPath", "ImportString"}
 ANNOTATIONS = {
     *("Strict", "StringConstraints", "FailFast", "UrlConstraints", "AllowInfNan", "EncodedBytes", "EncodedStr"),

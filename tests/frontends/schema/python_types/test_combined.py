@@ -14,6 +14,8 @@ import maskwright as mw
 from tests.frontends.schema.python_types.cases import CASES, where
 from tests.frontends.schema.python_types.walking import ROUNDS, is_available, random_reply
 
+pytestmark = pytest.mark.usefixtures("fixed_present")
+
 CONFIGS = [
     {"strict": True},
     {"extra": "forbid"},

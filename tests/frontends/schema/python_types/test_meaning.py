@@ -365,3 +365,9 @@ def test_pydantic_is_optional():
     program = "import sys, maskwright as mw; sys.modules['pydantic'] = None; mw.json_schema({}); mw.json_schema(int)"
     error = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr
     assert "MissingExtraError" in error and '"types" extra' in error
+
+
+@pytest.mark.parametrize(("annotation", "sign"), [(p.PastDatetime, -1), (p.FutureDatetime, 1)])
+def test_past_and_future_go_by_the_clock(annotation, sign):
+    grammar, now, hour = mw.json_schema(annotation), dt.datetime.now(dt.timezone.utc), sign * dt.timedelta(hours=1)
+    assert grammar.matches(f'"{(now + hour).isoformat()}"') and not grammar.matches(f'"{(now - hour).isoformat()}"')

@@ -92,6 +92,10 @@ def far_datetimes(rng):
     return datetimes()(rng) + dt.timedelta(days=rng.choice([-40000, 40000]))
 
 
+def far_dates(rng):
+    return far_datetimes(rng).date()
+
+
 def dates(rng):
     return datetimes()(rng).date()
 

@@ -51,11 +51,16 @@ def day(schema: Core, context: Context) -> Json:
 
 def _now(schema: Core, context: Context) -> datetime:
     offset = schema.get("now_utc_offset")
-    now = datetime.now(timezone.utc).astimezone(None if offset is None else timezone(timedelta(seconds=offset)))
-    if schema["now_op"] == "past":
-        return now
-    context.unchecked("future", "the value is in the future as of the compile, which may be long before validation")
-    return now + _FUTURE_MARGIN
+    is_future = schema["now_op"] == "future"
+    if is_future:
+        context.unchecked("future", "the value is in the future as of the compile, which may be long before validation")
+    return edge_of_present(is_future).astimezone(None if offset is None else timezone(timedelta(seconds=offset)))
+
+
+def edge_of_present(is_future: bool) -> datetime:
+    """Where the future begins, or the past ends."""
+    now = datetime.now(timezone.utc)
+    return now + _FUTURE_MARGIN if is_future else now
 
 
 def moment(schema: Core, context: Context) -> Json:
