@@ -33,12 +33,21 @@ _MOST_UNCOMPARED = 24
 """After so many wide passes in a row comes a plain one. They are measured against it, and an old time may mislead."""
 
 
+Guess = tuple[list[int], list[float]]
+"""Tokens, and for each the chance that the guess is right that far."""
+
+
 @dataclass(frozen=True)
 class Drafts:
-    """For one pass: its width, and the tokens that each row is fed after its last one."""
+    """For one pass: its width, and each row's guess."""
 
     width: int
-    tokens: list[list[int]]
+    guesses: list[Guess]
+
+    @property
+    def tokens(self) -> list[list[int]]:
+        """What each row is fed after its last token."""
+        return [tokens[: self.width - 1] for tokens, _ in self.guesses]
 
 
 class Costs:
@@ -84,8 +93,6 @@ class Drafter:
         self.costs = Costs()
         self._credit = _MOST_CREDIT
         """What drafts may still lose. They earn it by saving passes, and from the allowance."""
-        self._guesses: list[tuple[list[int], list[float]]] = []
-        """Those behind the last plan."""
 
     def plan(self, batch: Batch, widest: int) -> Drafts:
         sequences = batch.sequences
@@ -99,27 +106,24 @@ class Drafter:
         gains = {1: 0.0}
         if any(tokens for tokens, _ in guesses) and not self.costs.needs_plain(len(sequences), max(batch.lengths)):
             gains |= {width: gain(width) for width in _WIDTHS if width <= widest}
-        width = max(gains, key=gains.__getitem__)
-        self._guesses = guesses
-        return Drafts(width, [tokens[: width - 1] for tokens, _ in guesses])
+        return Drafts(max(gains, key=gains.__getitem__), guesses)
 
     def review(self, batch: Batch, drafts: Drafts, kept: list[int], seconds: float) -> None:
-        """Learns from the pass that was planned last. `kept` counts the draft tokens that each row kept."""
+        """Learns from a pass that was planned. `kept` counts the draft tokens that each row kept."""
         rows = len(batch.sequences)
         self.costs.note(rows, max(batch.lengths), drafts.width, seconds)
         extra = 0 if drafts.width == 1 else self.costs.of(rows, drafts.width) - 1
         self._credit = min(self._credit + _ALLOWANCE + sum(kept) / rows - extra, _MOST_CREDIT)
         self.drafted += sum(map(len, drafts.tokens))
         self.kept += sum(kept)
-        for sequence, (tokens, chances), count in zip(batch.sequences, self._guesses, kept, strict=True):
+        for sequence, (tokens, chances), count in zip(batch.sequences, drafts.guesses, kept, strict=True):
             if drafts.width > 1:
                 sequence.trust.note(sum(chances[: drafts.width - 1]), count)
             else:  # A guess that was not fed is still tested, for nothing, by its first token.
                 sequence.trust.note(sum(chances[:1]), int(tokens[:1] == sequence.tokens[-1:]))
 
 
-def _guess(sequence: Sequence, most: int) -> tuple[list[int], list[float]]:
-    """A draft, and for each of its tokens the chance that the draft is right that far."""
+def _guess(sequence: Sequence, most: int) -> Guess:
     matcher, job = sequence.matchers[0], sequence.job
     most = min(most, _WIDTHS[-1] - 1, job.max_tokens - len(sequence.tokens) - 1)  # The pass draws one token more.
     if not job.drafts or not isinstance(matcher, Matcher) or most < 1:

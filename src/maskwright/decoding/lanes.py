@@ -99,7 +99,7 @@ class Lanes:
         return self._takes_drafts and any(sequence.job.drafts for sequence in batch.sequences)
 
     def _draft(self, batch: Batch) -> Drafts:
-        none = Drafts(1, [[] for _ in batch.sequences])
+        none = Drafts(1, [([], []) for _ in batch.sequences])
         if not self._may_draft(batch):
             return none
         return self._group.share(none if self._group.rank else self.drafter.plan(batch, self.runner.widest(batch)))
