@@ -18,7 +18,7 @@ LIMITS = mw.Limits(nesting=20)
 
 @pytest.fixture(scope="module")
 def pool():
-    pool = CompilerPool(LIMITS, size=2)
+    pool = CompilerPool(LIMITS, size=2, seconds=600)
     yield pool
     pool.close()
 

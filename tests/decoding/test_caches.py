@@ -42,6 +42,10 @@ def text_prompts(lengths=(9, 1, 30, 2, 14, 41, 5, 23, 3)):
     return [Prompt(text(length)) for length in lengths]
 
 
+def pixels(*shape):
+    return torch.randn(shape, generator=torch.Generator().manual_seed(0))
+
+
 def started(decoder, *lengths):
     """Sequences with prompts of these lengths, stepped until all are in batches."""
     sequences = [sequence(length, 99, ignore_eos=True) for length in lengths]
@@ -92,7 +96,7 @@ def test_a_row_that_finds_no_memory_to_join_its_batch_harms_nobody(name, monkeyp
 
 
 def test_omni_images_are_read_in_chunks():
-    images = {"pixel_values": torch.randn(48 + 16, 3 * 16 * 16), "image_grid_hw": torch.tensor([[6, 8], [4, 4]])}
+    images = {"pixel_values": pixels(48 + 16, 3 * 16 * 16), "image_grid_hw": torch.tensor([[6, 8], [4, 4]])}
     prompt = Prompt([5, 6, 7, *[IMAGE] * 12, 8, *[IMAGE] * 4, 9, 10], images, images_end=20)
     model, widths = model_of("nemotron_h_omni"), []
     decoder = decoder_for(model)
@@ -110,7 +114,7 @@ def test_images_with_positions_on_three_axes():
         image_token_id=IMAGE,
     )
     ids = [5, 6, *[IMAGE] * 12, *range(20, 32)]
-    images = {"pixel_values": torch.randn(48, 3 * 2 * 4 * 4), "image_grid_thw": torch.tensor([[1, 6, 8]])}
+    images = {"pixel_values": pixels(48, 3 * 2 * 4 * 4), "image_grid_thw": torch.tensor([[1, 6, 8]])}
     prompt = Prompt(ids, images, {"mm_token_type_ids": (torch.tensor([ids]) == IMAGE).long()}, images_end=14)
     assert churn(random_model(config), [*text_prompts((4, 30)), prompt, *text_prompts((11,))]) >= 2
 
@@ -123,8 +127,10 @@ def test_images_that_attend_to_their_own_later_tokens():
         image_token_index=IMAGE,
     )
     model = random_model(config)
-    model.model.multi_modal_projector.mm_input_projection_weight.data.normal_()
+    model.model.multi_modal_projector.mm_input_projection_weight.data.normal_(
+        generator=torch.Generator().manual_seed(1)
+    )
     ids = [5, 6, *[IMAGE] * 16, *range(20, 32)]
     token_types = {"token_type_ids": (torch.tensor([ids]) == IMAGE).long()}
-    prompt = Prompt(ids, {"pixel_values": torch.randn(1, 3, 32, 32)}, token_types, images_end=18)
+    prompt = Prompt(ids, {"pixel_values": pixels(1, 3, 32, 32)}, token_types, images_end=18)
     assert churn(model, [*text_prompts((4, 30)), prompt, *text_prompts((11,))]) >= 2

@@ -5,6 +5,7 @@ import sys
 
 import maskwright as mw
 from maskwright.cli import main
+from maskwright.decoding import ranks
 
 FAILURES = {"a1" * 9: (1, "start"), "a2" * 9: (1, "accept"), "a3" * 9: (0, "accept")}
 """For the grammar of each text, the rank and the call that fail."""
@@ -30,4 +31,5 @@ def matcher(turn, max_tokens=None, stop_ids=None):
 
 if __name__ == "__main__":
     mw.Turn.matcher = matcher
+    ranks._GRACE_SECONDS = 600  # However slow the machine, rank 0 tells its clients and exits by itself.
     sys.exit(main())

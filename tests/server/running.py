@@ -1,5 +1,6 @@
 """Servers on a free port of the loopback interface, in this process or as the command, and a plain client for them."""
 
+import itertools
 import json
 import re
 import subprocess
@@ -15,6 +16,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 CHAT, COMPLETIONS, RESPONSES, MESSAGES = "/v1/chat/completions", "/v1/completions", "/v1/responses", "/v1/messages"
 COMMAND = [sys.executable, "-m", "maskwright", "serve"]
+PATIENT = dict.fromkeys(["compile_seconds", "client_seconds", "store_seconds"], 86_400)
+"""No clock of a server in this process runs out, unless its test says so."""
 
 
 class Client(httpx.Client):
@@ -40,9 +43,12 @@ class Client(httpx.Client):
         assert response.status_code == status, response.text
         return response.json()["error"]
 
-    def metric(self, name):
+    def metric(self, *names):
         families = text_string_to_metric_families(self.get("/metrics").text)
-        return sum(sample.value for family in families for sample in family.samples if sample.name == name)
+        return sum(sample.value for family in families for sample in family.samples if sample.name in names)
+
+    def open_replies(self):
+        return self.metric("maskwright_running", "maskwright_waiting")
 
 
 def read_events(text):
@@ -58,12 +64,28 @@ def wait_until(condition, seconds=120):
 
 
 @contextmanager
+def paused(client, after=0):
+    """Holds the model of a server in this process, once it has made so many more forward passes."""
+    gate, passes = threading.Event(), itertools.count()
+
+    def hold(*_):
+        if next(passes) >= after:
+            gate.wait()
+
+    with client.server.model.register_forward_pre_hook(hold):
+        try:
+            yield
+        finally:
+            gate.set()
+
+
+@contextmanager
 def in_thread(model, **settings):
     """Yields a client, whose `server` is the `Server`."""
     from maskwright.server.launch import Server
     from maskwright.server.settings import Settings
 
-    with Server(Settings(str(model), name="tiny", port=0, backend="cpu", **settings)) as server:
+    with Server(Settings(str(model), name="tiny", port=0, backend="cpu", **PATIENT | settings)) as server:
         thread = threading.Thread(target=server.run)
         thread.start()
         try:

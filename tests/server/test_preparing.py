@@ -3,7 +3,8 @@
 import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from unittest import mock
 
 import pytest
 
@@ -14,15 +15,17 @@ from tests.server.running import CHAT, COMPLETIONS, in_thread, wait_until
 
 
 @contextmanager
-def with_one_worker(model):
-    with in_thread(model, context=4000, compile_workers=1) as client:
+def with_one_worker(model, quick_seconds):
+    with ExitStack() as stack:
+        with mock.patch.object(preparing, "_QUICK_SECONDS", quick_seconds):
+            client = stack.enter_context(in_thread(model, context=4000, compile_workers=1))
         client.workers = client.server.service._preparer._general
         yield client
 
 
 @pytest.fixture(scope="module")
 def server(tiny_model_folder):
-    with with_one_worker(tiny_model_folder) as client:
+    with with_one_worker(tiny_model_folder, quick_seconds=86_400) as client:
         yield client
 
 
@@ -30,14 +33,23 @@ def chosen(client, word):
     return client.whole(ask(guided_choice=[word]))["choices"][0]["message"]["content"]
 
 
+def stopped_worker(server):
+    chosen(server, "ready")
+    [child] = server.workers.children.idle
+    os.kill(child.process.pid, signal.SIGSTOP)
+    return child
+
+
 @contextmanager
 def stuck(server, pool):
     """Holds the one general worker with a request, whose response it gives."""
-    [child] = server.workers.children.idle
-    os.kill(child.process.pid, signal.SIGSTOP)
-    response = pool.submit(server.post, CHAT, json=ask(response_format=shaped(OK)))
-    wait_until(lambda: server.workers.children.lent)
-    yield child, response
+    child = stopped_worker(server)
+    try:
+        response = pool.submit(server.post, CHAT, json=ask(response_format=shaped(OK)))
+        wait_until(lambda: server.workers.are_busy)
+        yield response
+    finally:
+        os.kill(child.process.pid, signal.SIGCONT)
 
 
 @pytest.mark.parametrize("name", BODIES)
@@ -53,28 +65,30 @@ def test_a_batch_is_bounded_in_tokens(server):
     assert "1,048,576 tokens" in server.refusal({"prompt": [[5] * 3900] * 270}, COMPLETIONS)["message"]
 
 
-def test_a_stuck_compile_stalls_nobody_and_is_ended(server, monkeypatch):
-    chosen(server, "ready")
-    monkeypatch.setattr(server.server.service._preparer, "_seconds", 3)
-    with ThreadPoolExecutor(1) as pool, stuck(server, pool) as (child, response):
-        monkeypatch.undo()
-        assert chosen(server, "other") == "other"
-        assert not server.workers.children.idle  # So the quick worker answered.
-        assert response.result().json()["error"]["code"] == "compile_timeout"
+def test_a_stuck_compile_stalls_nobody(server):
+    with ThreadPoolExecutor(1) as pool, stuck(server, pool) as response:
+        assert chosen(server, "other") == "other" and not response.done()
+    assert response.result().is_success
+
+
+def test_a_stuck_compile_is_ended(server, monkeypatch):
+    child = stopped_worker(server)
+    with monkeypatch.context() as patch:
+        patch.setattr(server.server.service._preparer, "_seconds", 0.01)
+        assert server.refusal(ask())["code"] == "compile_timeout"
     assert child not in server.workers.children.idle
     assert chosen(server, "again") == "again"
 
 
-def test_a_slow_request_gives_the_quick_worker_back(tiny_model_folder, monkeypatch):
-    monkeypatch.setattr(preparing, "_QUICK_SECONDS", 1e-6)  # On any machine, the request below takes longer.
+def test_a_slow_request_gives_the_quick_worker_back(tiny_model_folder):
+    """The timer fires at the kernel's next tick, and the request takes dozens of ticks."""
     slow = said(guided_json={"properties": {f"k{number}": {"pattern": f"^a{number}.*b$"} for number in range(4000)}})
-    with with_one_worker(tiny_model_folder) as server:
-        with ThreadPoolExecutor(2) as pool, stuck(server, pool) as (child, first):
+    with with_one_worker(tiny_model_folder, quick_seconds=1e-6) as server, ThreadPoolExecutor(2) as pool:
+        with stuck(server, pool) as first:
             second = pool.submit(server.post, CHAT, json=slow)
             wait_until(lambda: len(server.workers._open) == 2 or second.done())
-            was_handed_on = not second.done()
-            os.kill(child.process.pid, signal.SIGCONT)
-        assert was_handed_on and first.result().is_success and second.result().is_success
+            assert not second.done()
+        assert first.result().is_success and second.result().is_success
 
 
 def test_a_worker_that_has_grown_answers_and_is_replaced(server, monkeypatch):

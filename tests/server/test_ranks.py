@@ -12,7 +12,7 @@ import pytest
 import torch
 
 from tests.server import failing_rank
-from tests.server.bodies import LENGTHY, NAMED, OK, TOOLS, ask, shaped
+from tests.server.bodies import NAMED, OK, TOOLS, ask, shaped
 from tests.server.running import as_command, wait_until
 
 pytestmark = pytest.mark.skipif(torch.accelerator.is_available(), reason="transformers would put the ranks on the GPU")
@@ -57,12 +57,14 @@ def test_rank_0_sends_the_bits_and_outlives_no_other_rank(deepseek_folder, deeps
     with as_command(deepseek_folder, *OPTIONS, command=COMMAND) as client, ThreadPoolExecutor(2) as pool:
         assert_failures_are_contained(client, deepseek, ranks=[0])
 
-        whole, streamed = (
-            pool.submit(client.refusal, ask(**LENGTHY), status=503),
-            pool.submit(client.events, ask(**LENGTHY)),
-        )
-        wait_until(lambda: client.metric("maskwright_running") == 2)
-        os.kill(int(re.search(r"Rank 1 is process (\d+)", client.log())[1]), signal.SIGKILL)
+        follower = int(re.search(r"Rank 1 is process (\d+)", client.log())[1])
+        wait_until(lambda: client.open_replies() == 0)
+        os.kill(follower, signal.SIGSTOP)  # So that neither reply can end first.
+        try:
+            whole, streamed = pool.submit(client.refusal, ask(), status=503), pool.submit(client.events, ask())
+            wait_until(lambda: client.open_replies() == 2)
+        finally:
+            os.kill(follower, signal.SIGKILL)
         assert "exiting" in whole.result()["message"] and "exiting" in streamed.result()[-1]["error"]["message"]
         assert client.process.wait(60) == 1
 

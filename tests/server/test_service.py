@@ -1,8 +1,7 @@
 """Bounds, and faults that must stay with the request that caused them."""
 
-import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 
 import pytest
 import torch
@@ -11,14 +10,14 @@ from maskwright import LimitError
 from maskwright.chat import ReplyParser
 from tests.server.awkward import unread
 from tests.server.bodies import LENGTHY, ask
-from tests.server.running import CHAT, COMPLETIONS, MESSAGES, RESPONSES, in_thread, wait_until
+from tests.server.running import CHAT, COMPLETIONS, MESSAGES, RESPONSES, in_thread, paused, wait_until
 
 KEY = "open sesame"
 
 
 @pytest.fixture(scope="module")
 def small(tiny_model_folder):
-    limits = {"parallel": 2, "queue": 1, "context": 4000, "max_body_bytes": 20_000, "compile_seconds": 3}
+    limits = {"parallel": 2, "queue": 1, "context": 4000, "max_body_bytes": 20_000}
     with in_thread(tiny_model_folder, **limits, api_key=KEY, grammar_budget=True) as client:
         client.headers["authorization"] = f"Bearer {KEY}"
         yield client
@@ -27,18 +26,7 @@ def small(tiny_model_folder):
 @pytest.fixture(autouse=True)
 def no_lane_is_lost(small):
     yield
-    wait_until(lambda: small.metric("maskwright_running") + small.metric("maskwright_waiting") == 0)
-
-
-@contextmanager
-def paused(client):
-    """Holds the model at its next forward pass."""
-    gate = threading.Event()
-    with client.server.model.register_forward_pre_hook(lambda *_: gate.wait() and None):
-        try:
-            yield
-        finally:
-            gate.set()
+    wait_until(lambda: small.open_replies() == 0)
 
 
 def test_the_api_key(small):
@@ -83,10 +71,10 @@ def test_a_full_queue_is_a_429_until_a_client_leaves(small, stream):
         with ExitStack() as requests:
             for _ in range(3):
                 requests.enter_context(unread(small, ask(**LENGTHY, stream=stream, grammar_budget=False)))
-            wait_until(lambda: small.metric("maskwright_running") + small.metric("maskwright_waiting") == 3)
+            wait_until(lambda: small.open_replies() == 3)
             response = small.post(CHAT, json=ask())
             assert (response.status_code, response.headers["retry-after"]) == (429, "1")
-        wait_until(lambda: small.metric("maskwright_running") + small.metric("maskwright_waiting") == 0)
+        wait_until(lambda: small.open_replies() == 0)
     assert len(small.whole(ask(n=3, max_tokens=1))["choices"]) == 3
     assert small.metric("maskwright_generated_tokens_total") == before + 3
 

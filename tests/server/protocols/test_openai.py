@@ -41,10 +41,11 @@ def test_chat_parse(client):
 
 
 def test_chat_streams_arguments_as_they_are_made(client):
-    client.chat.completions.create(**lookup())  # So that both of the others find the prompt cached.
-    chunks = list(client.chat.completions.create(**lookup(), stream=True, stream_options={"include_usage": True}))
+    options = lookup(extra_body={"cache_salt": "arguments"})
+    client.chat.completions.create(**options)  # So that both of the others find as much of the prompt cached.
+    chunks = list(client.chat.completions.create(**options, stream=True, stream_options={"include_usage": True}))
     calls = [call for chunk in chunks for choice in chunk.choices for call in choice.delta.tool_calls or []]
-    whole = client.chat.completions.create(**lookup())
+    whole = client.chat.completions.create(**options)
     assert (
         "".join(call.function.arguments for call in calls) == whole.choices[0].message.tool_calls[0].function.arguments
     )
