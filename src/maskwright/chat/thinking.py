@@ -11,8 +11,8 @@ from maskwright.chat.styles import ThinkingStyle
 from maskwright.errors import RequestError
 
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+ThinkingType = Literal["enabled", "adaptive", "between_tools", "disabled"]
 
-_THINKING_TYPES = ("enabled", "adaptive", "between_tools", "disabled")
 _SWITCHES = ("enable_thinking", "thinking")
 """Templates know the switch by one of these names."""
 
@@ -61,13 +61,15 @@ def read_thinking_budget(request: Mapping[str, Any]) -> int | None:
 
 
 def _read_effort(request: Mapping[str, Any]) -> str | int | None:
-    """Anthropic's `thinking` and the `reasoning` of OpenAI's Responses also come in chat requests."""
+    """Anthropic's `thinking` and the `reasoning` of OpenAI's Responses also come in chat requests.
+
+    An engine may have words of its own: any effort goes to the template, and an unknown type decides nothing."""
     reasoning = fields.optional(request, "reasoning", dict) or {}
     effort: str | int | None = fields.optional(request, "reasoning_effort", (str, int))
     if effort is None:
-        effort = fields.one_of(reasoning, "effort", get_args(Effort), "reasoning")
+        effort = fields.optional(reasoning, "effort", (str, int), "reasoning")
     is_enabled = fields.optional(reasoning, "enabled", bool, "reasoning")
-    if kind := fields.one_of(fields.optional(request, "thinking", dict) or {}, "type", _THINKING_TYPES, "thinking"):
+    if (kind := (fields.optional(request, "thinking", dict) or {}).get("type")) in get_args(ThinkingType):
         is_enabled = kind != "disabled"
     if is_enabled is None:
         return effort

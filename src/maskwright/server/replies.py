@@ -11,6 +11,9 @@ from maskwright.server.events import Closed, Delta, Event, Finished, Kind, Opene
 from maskwright.server.request import Request
 from maskwright.vocabulary import Vocabulary
 
+_LEAST_LOGPROB = -9999.0
+"""OpenAI's stand-in for minus infinity, which a prompt's token has if the model rules it out."""
+
 
 class StopStrings:
     """Passes text on up to the first stop string. What may be the start of one is held back."""
@@ -81,7 +84,7 @@ class ReplyReader:
     def _score(self, token: int, logprobs: Logprobs) -> Score:
         spell = self._vocabulary.token_bytes
         top = tuple(Score(spell(other), logprob) for other, logprob in logprobs.top)
-        return Score(spell(token), logprobs.chosen, top)
+        return Score(spell(token), max(_LEAST_LOGPROB, logprobs.chosen), top)
 
     def _read(self, delta: chat.Delta) -> Iterator[Event]:
         if isinstance(delta, chat.Content) and delta.free:

@@ -47,6 +47,15 @@ def test_echo_keeps_a_place_for_a_stop_token(client):
     assert (reply.choices[0].text, len(reply.choices[0].logprobs.token_logprobs)) == ("ab", 3)
 
 
+def test_a_prompt_s_token_that_the_model_rules_out_has_a_finite_score(client, omni):
+    def rule_out(module, inputs, output):
+        output.logits[..., 50] = -torch.inf
+
+    with omni.server.model.register_forward_hook(rule_out):
+        reply = client.completions.create(**GREEDY, prompt=[40, 50], echo=True, logprobs=0, max_tokens=0)
+    assert reply.choices[0].logprobs.token_logprobs == [None, -9999]
+
+
 def test_echo_streamed_and_alone(client):
     asked = GREEDY | {"prompt": "n☃x", "echo": True, "logprobs": 0}
     alone = client.completions.create(**asked, max_tokens=0).choices[0]

@@ -31,6 +31,10 @@ REFUSED = [
     (CHAT, {"repeat_penalty": 0}, "repeat_penalty"),
     (CHAT, {"bad_words": ["a"]}, "bad_words"),
     (CHAT, {"echo": True}, "echo"),
+    (CHAT, {"thinking": False}, "thinking"),
+    (MESSAGES, {"thinking": {"type": "on"}}, "thinking.type"),
+    (RESPONSES, {"reasoning": "high"}, "reasoning"),
+    (RESPONSES, {"reasoning": {"effort": "hihg"}}, "reasoning.effort"),
     (CHAT, {"functions": [{"name": "f"}]}, "functions"),
     (CHAT, {"guided_regexp": "a"}, "guided_regexp"),
     (CHAT, {"stream_options": {"include_usage": "yes"}}, "stream_options.include_usage"),
@@ -85,6 +89,11 @@ def test_refused(omni, route, fields, named):
 def test_a_body_that_is_no_json_object(omni, body):
     response = omni.post(CHAT, content=body)
     assert response.status_code == 400 and "body" in response.json()["error"]["message"]
+
+
+def test_a_number_too_large_for_a_float_comes_back_as_json(omni):
+    metadata = r'{"most":1e999,"least":-1e999,"note":"\\\" Infinity"}'
+    assert metadata in omni.post(RESPONSES, content=f'{{"input": "a", "max_tokens": 1, "metadata": {metadata}}}').text
 
 
 def test_hints_and_nulls_change_nothing(omni):

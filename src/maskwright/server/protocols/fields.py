@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationError
 
 from maskwright.chat.table import HOSTED, TABLE, Route, screen
+from maskwright.chat.thinking import Effort, ThinkingType
 from maskwright.errors import RequestError
 from maskwright.server.protocols.translation import Translation
 from maskwright.server.request import Request
@@ -64,6 +65,21 @@ class Options(BaseModel):
 class StreamOptions(Options):
     include_usage: bool = False
     continuous_usage_stats: bool = False
+
+
+class _Reasoning(Item):
+    effort: Effort | None = None
+
+
+class _Thinking(Item):
+    type: ThinkingType | None = None
+
+
+class _Switches(Item):
+    """The chat layer reads these, but leaves what it does not know of them to its caller."""
+
+    reasoning: _Reasoning | None = None
+    thinking: _Thinking | None = None
 
 
 def _bias_by_token(given: Any) -> Any:
@@ -136,12 +152,13 @@ class Body(Options):
 
 
 AnyBody = TypeVar("AnyBody", bound=Body)
-AnyOptions = TypeVar("AnyOptions", bound=Options)
+AnyModel = TypeVar("AnyModel", bound=BaseModel)
 
 
 def read_body(fields: type[AnyBody], body: dict[str, Any], route: Route) -> tuple[AnyBody, Translation]:
     """The body's own fields, and a translation that holds those which go to the chat layer as they are."""
     honoured, names = screen(body, route)
+    checked(_Switches, honoured)
     translation = Translation({name: value for name, value in honoured.items() if TABLE[name].by_chat}, names)
     for name in HOSTED:
         if body.get(name) not in (None, []):
@@ -150,7 +167,7 @@ def read_body(fields: type[AnyBody], body: dict[str, Any], route: Route) -> tupl
     return checked(fields, own, names), translation
 
 
-def checked(fields: type[AnyOptions], given: dict[str, Any], names: dict[str, str] | None = None) -> AnyOptions:
+def checked(fields: type[AnyModel], given: dict[str, Any], names: dict[str, str] | None = None) -> AnyModel:
     try:
         return fields.model_validate(given)
     except ValidationError as error:
@@ -165,6 +182,8 @@ def checked(fields: type[AnyOptions], given: dict[str, Any], names: dict[str, st
 def _reason(problem: Any) -> str:
     if problem["type"] == "extra_forbidden":
         return "is not supported; leave it out"
+    if problem["type"] in ("model_type", "model_attributes_type"):  # Pydantic's words name our classes.
+        return "must be an object"
     if problem["type"] == "union_tag_invalid":
         facts = problem["ctx"]
         known = facts["expected_tags"].removesuffix(", 'hosted'")  # That one is ours.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -14,6 +15,8 @@ from maskwright.server.request import Request
 Json = dict[str, Any]
 Recall = Callable[[str], bytes | None]
 """Gives what is stored under a key, if it is still there."""
+
+_STRING_OR_INFINITY = re.compile(r'("[^"\\]*(?:\\.[^"\\]*)*")|Infinity')
 
 
 class Protocol(ABC):
@@ -62,7 +65,9 @@ class Protocol(ABC):
 
 def encoded(data: Json) -> str:
     # ASCII only: some clients also break lines at U+2028 and U+0085.
-    return json.dumps(data, separators=(",", ":"))
+    text = json.dumps(data, separators=(",", ":"))
+    # A client or a model may write a number too large for a float, which Python spells in a way that is not JSON.
+    return _STRING_OR_INFINITY.sub(lambda found: found[1] or "1e999", text) if "Infinity" in text else text
 
 
 def server_sent(data: Json | str, name: str | None = None) -> str:
