@@ -1,7 +1,7 @@
 """What is likely to be a mistake in a spec, though it compiles. No compile runs any of this.
 
-`schemas` walks a schema, for misspelt `keywords` and `required` keys without a schema. `rules` finds those of a grammar
-that are never reached or can never finish, and `lark` gives it the outline of a Lark grammar.
+`schemas` walks a schema, for misspelt `keywords`, lost `meanings` and `required` keys without a schema. `rules` finds
+those of a grammar that are never reached or can never finish, and `lark` gives it the outline of a Lark grammar.
 """
 
 from __future__ import annotations

@@ -57,6 +57,14 @@ _OTHER_NAMES = {
 _KIN = [(f"{end}imum", f"{end}Length", f"{end}Items", f"{end}Properties") for end in ("min", "max")]
 _WORDS = frozenset({"cost", "num", "formal", "content", "contents", "container", "descriptor"})
 """Near a keyword, and with meanings of their own."""
+_ANNOTATIONS = frozenset({"title", "default", "example", "id", "definitions", "contentSchema", "then", "else"})
+
+
+def is_free_name(name: object) -> bool:
+    """Whether neither JSON Schema nor a custom of its users gives it a meaning."""
+    if not isinstance(name, str):
+        return False
+    return name not in _VALUES and name not in _ANNOTATIONS and not name.startswith(("$", *_PRIVATE))
 
 
 def misspellings(schema: dict[str, Any], work: Work) -> Iterator[tuple[str, str]]:
@@ -73,7 +81,7 @@ def misspellings(schema: dict[str, Any], work: Work) -> Iterator[tuple[str, str]
 
 def misplaced(schema: dict[str, Any]) -> Iterator[tuple[str, str | None]]:
     """Each keyword that says nothing of the schema's type, with one that does and was likely meant."""
-    types = _types(schema.get("type"))
+    types = types_named(schema.get("type"))
     for written in schema:
         if types and not dialects.applies(written, types):
             kin = next((each for each in _KIN if written in each), ())
@@ -84,16 +92,16 @@ def _fits(keyword: str, value: Any, schema: dict[str, Any]) -> bool:
     if type(value) not in _VALUES[keyword]:
         return False
     if keyword == "type":
-        return bool(value) and _types(value) is not None
+        return bool(value) and types_named(value) is not None
     if keyword in ("then", "else"):
         return "if" in schema
     if keyword == "$ref":
         return bool(re.search(r"#|\.json$", value))
-    types = _types(schema.get("type"))
+    types = types_named(schema.get("type"))
     return types is None or dialects.applies(keyword, types)
 
 
-def _types(value: Any) -> set[str] | None:
+def types_named(value: Any) -> set[str] | None:
     names = value if isinstance(value, list) else [value]
     return set(names) if all(isinstance(name, str) and name in TYPE_SHAPES for name in names) else None
 

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from maskwright.errors import GrammarError
-from maskwright.frontends.mistakes.keywords import MAPS, SUBSCHEMAS, misplaced, misspellings, nearest
+from maskwright.frontends.mistakes.keywords import MAPS, SUBSCHEMAS, misspellings, nearest
+from maskwright.frontends.mistakes.meanings import lost_meanings, stray_property
 from maskwright.frontends.mistakes.required import Families
 from maskwright.frontends.schema.dialects import REFERENCE_KEYWORDS, dialect_of
 from maskwright.frontends.schema.places import Place, Unsupported, pointer
@@ -30,9 +31,11 @@ def schema_mistakes(spec: Any, documents: Mapping[str, Any], work: Work) -> Iter
     root = read_document(spec, work.limits)
     if field := _wrapping_field(root):
         yield Mistake("#", f'the schema has no keywords, so any JSON will do; did you mean the one under "{field}"?')
+        return
     references, families = References(root, documents, work), Families(work)
     pending, seen = [(Target(root, "#", references.root), False)], set()
     demands: list[tuple[dict[str, Any], Place]] = []
+    strays: list[tuple[Any, Place, str]] = []
     while pending:
         (schema, place, resource), is_condition = pending.pop()
         if not isinstance(schema, dict) or id(schema) in seen:
@@ -40,16 +43,17 @@ def schema_mistakes(spec: Any, documents: Mapping[str, Any], work: Work) -> Iter
         seen.add(id(schema))
         work.spend()
         resource = resource.enter(schema, place)
-        for written, meant in misspellings(schema, work):
+        misspelt = dict(misspellings(schema, work))
+        for written, meant in misspelt.items():
             reason = f'"{written}" is no keyword, and is ignored; did you mean "{meant}"?'
             yield Mistake(pointer((place, written)), reason)
             if meant == "properties":
                 families.open(schema)
-        for written, kin in misplaced(schema):
-            advice = f'did you mean "{kin}"?' if kin else "move it or remove it"
-            yield Mistake(
-                pointer((place, written)), f'"{written}" does not apply to this type, and is ignored; {advice}'
-            )
+        if not misspelt and (stray := stray_property(schema)):
+            strays.append((schema[stray], place, stray))
+            families.open(schema)
+        for written, reason in lost_meanings(schema, resource.dialect, work):
+            yield Mistake(pointer((place, written)), reason)
         if isinstance(schema.get("required"), list) and not is_condition:
             demands.append((schema, place))
         parts = []
@@ -66,6 +70,10 @@ def schema_mistakes(spec: Any, documents: Mapping[str, Any], work: Work) -> Iter
                 families.relate(schema, "$ref", None, target.schema)
                 parts.append((target, is_condition))
         pending += reversed(parts)
+    for value, place, name in strays:
+        if id(value) not in seen:  # Otherwise it is a definition, which a reference has led to.
+            advice = f'to describe a key, write "properties": {{"{name}": {{"type": ...}}}}'
+            yield Mistake(pointer((place, name)), f'"{name}" is no keyword, and is ignored; {advice}')
     for schema, place in demands:
         for index, key in enumerate(schema["required"]):
             if isinstance(key, str) and not families.describes(schema, key):
