@@ -30,7 +30,7 @@ def check(capsys, tmp_path, monkeypatch):
 
 
 def test_a_spec_alone(check):
-    assert check("--schema", PERSON_SCHEMA) == (0, "The spec compiles.\n", "")
+    assert check("--schema", PERSON_SCHEMA) == check(PERSON_SCHEMA) == (0, "The spec compiles.\n", "")
 
 
 @pytest.mark.parametrize(
@@ -164,7 +164,7 @@ def test_the_report_names_the_key(check):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ([], "one of the arguments --schema"),
+        ([], "one of the arguments SPEC --schema"),
         (["--regex", "a", "--choice", "a"], "not allowed with"),
         (["--regex", "a(b"], "--regex: column"),
         (["--regex", "a", "--key-order", "any"], "--key-order has an effect only with --schema"),

@@ -78,6 +78,7 @@ def test_text_is_taken_as_it_is(tmp_path):
         (b'["a", "b"]', "each prompt on a line of its own"),
         (b'[{"prompt": "a"}]', "each prompt on a line of its own"),
         (b'{"text": "a"}', "must be a string"),
+        (b'{"id": 1, "prompt": " "}', "prompt is empty"),
         (b'{"prompt": "a", "messages": []}', "either"),
         (b'{"prompt": "a", "max_tokens": 5}', '"max_tokens" cannot be set for one line'),
     ],
@@ -85,6 +86,27 @@ def test_text_is_taken_as_it_is(tmp_path):
 def test_a_bad_line_keeps_its_number(tmp_path, content, message):
     first, bad, last = lines_of(tmp_path, "in.jsonl", b'"a"\n\n' + content + b'\n"b"')
     assert (first.error, bad.number, last.prompt) == ("", 3, "b") and message in bad.error
+
+
+def test_a_null_is_an_empty_cell(tmp_path):
+    (line,) = lines_of(tmp_path, "in.jsonl", '{"prompt": "a", "messages": null, "system": null}')
+    assert (line.prompt, line.error) == ("a", "")
+
+
+def test_a_table_is_not_taken_for_prompts(tmp_path):
+    with pytest.raises(UsageError, match="csv files are not read"):
+        lines_of(tmp_path, "in.CSV", "id,prompt\n1,dog")
+    assert lines_of(tmp_path, "in.csv", "dog", "text")[0].prompt == "dog"
+
+
+@pytest.mark.parametrize("name", ["app/models.py", "app.models.Person", "app/models:Person", "models:list[Person]"])
+def test_a_type_that_is_named_wrongly(generate, name):
+    assert "name a Python type as package.module:Type" in generate("dog", "--schema", name)[2]
+
+
+def test_a_likely_mistake_is_reported(generate):
+    status, _, errors = generate("dog", "--schema", '{"const": 1, "maxLenght": 1}')
+    assert status == 0 and errors.startswith("maskwright: warning: #/maxLenght: ")
 
 
 def test_one_json_document_is_refused(tmp_path):

@@ -107,6 +107,17 @@ def test_a_reply_finishes_in_time_unless_that_is_switched_off(model, caplog):
         model("dog", Note, max_tokens=5)
 
 
+def test_free_text_that_is_cut_off_is_reported(model, caplog):
+    model("dog", max_tokens=2)
+    assert "cut off at max_tokens=2" in caplog.text
+
+
+def test_a_likely_mistake_in_a_schema_is_reported_once(model, caplog):
+    for _ in range(2):
+        model("dog", {"name": str}, max_tokens=3)
+    assert caplog.text.count('#/name: "name" is no keyword') == 1
+
+
 def test_messages_a_system_message_and_raw_text(prompt_of):
     messages = [{"role": "system", "content": "say yes"}, {"role": "user", "content": "dog"}]
     assert prompt_of(messages, LETTERS) == prompt_of("dog", LETTERS, system="say yes")
@@ -205,15 +216,14 @@ def test_a_bar_shows_only_on_a_terminal(model, capsys, monkeypatch):
 def test_a_stream_gives_pieces_and_then_the_value(model):
     stream = model.stream("dog", Pet, max_tokens=30)
     pieces = list(stream)
-    assert len(pieces) > 3
+    assert len(pieces) > 3 and stream.result() is stream.result()
     assert Pet.model_validate_json("".join(pieces)) == stream.result() == model("dog", Pet, max_tokens=30)
 
 
 def test_a_stream_that_is_given_up_frees_its_lane(model):
-    stream = model.stream("dog", mw.regex("[a-z]{500}"))
-    next(stream)
-    assert model._decoder.running == 1
-    stream.close()
+    with model.stream("dog", mw.regex("[a-z]{500}")) as stream:
+        next(stream)
+        assert model._decoder.running == 1
     assert model._decoder.running == 0
     with pytest.raises(mw.ReplyError, match="given up"):
         stream.result()
@@ -231,6 +241,14 @@ def test_a_stream_that_is_given_up_frees_its_lane(model):
         (lambda model: model.batch("dog", Pet), TypeError, "a list of prompts"),
         (lambda model: model([{"role": "user", "content": "a"}], raw=True), mw.RequestError, "one text"),
         (lambda model: mw.Model("a/folder", None), TypeError, "from_pretrained"),
+        (lambda model: mw.Model(model.tokenizer, model.model), TypeError, "what AutoModelForCausalLM and"),
+        (lambda model: mw.Model(model.model, model.tokenizer, prompt_cache_bytes=1e9), ValueError, "a whole number"),
+        (lambda model: mw.Model.from_pretrained(".", precision="fp16"), ValueError, "precision must be one of"),
+        (lambda model: model(Pet, "dog"), mw.RequestError, "a prompt is a text.*not <class"),
+        (lambda model: model(PROMPTS, Pet), mw.RequestError, "use batch"),
+        (lambda model: model("dog", [Pet]), mw.GrammarError, r"write list\[Type\]"),
+        (lambda model: model("dog", Pet, system=["a"]), mw.RequestError, "system: must be a text"),
+        (lambda model: model([{"role": "user"}], Pet, system="a"), mw.RequestError, r"messages\[0\].content"),
     ],
 )
 def test_mistakes_are_named(model, call, error, message):

@@ -10,7 +10,6 @@ from typing import Any
 
 from maskwright.cli.spec import UsageError, add_options, read_spec, read_text
 from maskwright.errors import GrammarError, VocabularyError
-from maskwright.frontends.mistakes import likely_mistakes
 from maskwright.grammar import Grammar, Matcher, Mismatch
 from maskwright.grammar.mismatch import visible
 from maskwright.vocabulary import Vocabulary
@@ -26,14 +25,13 @@ def add_parser(subparsers: Any) -> None:
     text.add_argument("--text", help="a reply to check")
     text.add_argument("--text-file", metavar="FILE", help="a file that holds one, or - for standard input")
     parser.add_argument("--model", help="a folder, hub id or tokenizer file, whose tokens the spec may name or count")
-    add_options(parser)
+    add_options(parser, positional=True)
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
     spec = read_spec(arguments)
-    for where, reason in likely_mistakes(spec.kind, spec.spec, spec.options):  # They may explain a refusal too.
-        print(visible(f"maskwright: warning: {where}: {reason}"), file=sys.stderr)
+    spec.warn()  # That may explain a refusal too.
     grammar = spec.compile()
     vocabulary = None if arguments.model is None else _vocabulary(arguments.model, grammar)
     from_file = arguments.text_file is not None

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from maskwright.cli.spec import UsageError, add_options, compile_spec
+from maskwright.cli.spec import UsageError, add_options, read_spec
 
 
 def add_parser(subparsers: Any) -> None:
@@ -21,7 +21,7 @@ def add_parser(subparsers: Any) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if arguments.output == "-" and sys.stdout.isatty():
         raise UsageError("a stored grammar is not text; name a file, or redirect the output")
-    data = compile_spec(arguments).to_bytes()
+    data = read_spec(arguments).compile().to_bytes()
     if arguments.output == "-":
         sys.stdout.buffer.write(data)
     else:

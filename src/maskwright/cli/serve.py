@@ -12,6 +12,7 @@ from typing import Any
 
 from maskwright.decoding.errors import StartError
 from maskwright.extras import needs_extra
+from maskwright.model.options import BACKENDS, PRECISIONS
 from maskwright.server.settings import Settings
 
 
@@ -25,12 +26,8 @@ def add_parser(subparsers: Any) -> None:
     shown = " (default: %(default)s)"
 
     add = parser.add_argument_group("model").add_argument
-    add("--backend", choices=("auto", "cpu", "cuda", "metal"), help="the device" + shown)
-    add(
-        "--precision",
-        choices=("auto", "checkpoint", "float32", "float16", "bfloat16"),
-        help="auto is float32 on a CPU and 16 bits on a GPU" + shown,
-    )
+    add("--backend", choices=BACKENDS, help="the device" + shown)
+    add("--precision", choices=PRECISIONS, help="auto is float32 on a CPU and 16 bits on a GPU" + shown)
     add("--context", **count, help="most tokens of a prompt and its reply (default: the model's own)")
     add("--parallel", **count, help="replies decoded in one batch" + shown)
     add("--no-drafts", dest="drafts", action="store_false", help="draw one token in each forward pass")

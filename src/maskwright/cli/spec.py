@@ -1,4 +1,4 @@
-"""The options that name a spec, which `generate` and `check` share."""
+"""The options that name a spec, which `generate`, `check` and `compile` share."""
 
 from __future__ import annotations
 
@@ -17,8 +17,10 @@ from typing import Any, NamedTuple
 from maskwright.errors import GrammarError, MaskwrightError
 from maskwright.frontends import kinds
 from maskwright.frontends.ebnf import is_ebnf
+from maskwright.frontends.mistakes import likely_mistakes
 from maskwright.frontends.typed import is_type
 from maskwright.grammar import Grammar
+from maskwright.grammar.mismatch import visible
 
 
 class UsageError(MaskwrightError):
@@ -28,6 +30,7 @@ class UsageError(MaskwrightError):
 _SPECS = ("schema", "json_object", "regex", "choice", "grammar", "structural_tag")
 _JSON_SPECS = ("schema", "structural_tag")
 _TYPE_NAME = re.compile(r"(.+\.py|\w+(\.\w+)*):\w+(\.\w+)*")
+_NEAR_TYPE_NAME = re.compile(r"[\w./]+[.:][A-Z][a-z]\w*|[\w./]+:\w+\[.*\]")
 _DIALECTS = {"regex": ("python", "ecma", "rust"), "grammar": ("ebnf", "lark")}
 _SPECS_OF_OPTION = {
     "key_order": ("schema",),
@@ -107,9 +110,10 @@ class Spec(NamedTuple):
             print(f"maskwright: not enforced: {relaxed.pointer}: {relaxed.reason}", file=sys.stderr)
         return grammar
 
-
-def compile_spec(arguments: argparse.Namespace) -> Grammar:
-    return read_spec(arguments).compile()
+    def warn(self) -> None:
+        """Of likely mistakes, on standard error."""
+        for where, reason in likely_mistakes(self.kind, self.spec, self.options):
+            print(visible(f"maskwright: warning: {where}: {reason}"), file=sys.stderr)
 
 
 def read_spec(arguments: argparse.Namespace) -> Spec:
@@ -151,6 +155,12 @@ def _is_inline(value: str) -> bool:
 def _is_type_name(value: str) -> bool:
     """A file of that name comes first."""
     return not _is_inline(value) and bool(_TYPE_NAME.fullmatch(value)) and not os.path.lexists(value)
+
+
+def _seems_python(value: str) -> bool:
+    """A module without its type, or a type without its colon or with arguments."""
+    is_missing = not _is_inline(value) and not os.path.lexists(value)
+    return value.endswith(".py") or (is_missing and bool(_NEAR_TYPE_NAME.fullmatch(value)))
 
 
 def _import_type(name: str) -> Any:
@@ -202,6 +212,8 @@ def _read_spec(flag: str, given: dict[str, Any]) -> tuple[str, Any, dict[str, An
         options["documents"] = dict(map(_document, options["documents"]))
     if flag == "schema" and _is_type_name(spec):
         spec = _import_type(spec)
+    elif flag == "schema" and _seems_python(spec):
+        raise UsageError(f"{spec} is no JSON file; name a Python type as package.module:Type or path/file.py:Type")
     elif flag in _JSON_SPECS and not _is_inline(spec):
         spec = read_text(spec)
     return "json_schema" if flag == "schema" else flag, spec, options

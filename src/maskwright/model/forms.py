@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from maskwright.chat.showing import instruction
+from maskwright.errors import GrammarError
 from maskwright.frontends.schema import json_schema
 from maskwright.frontends.schema.kept import KeptSchema
 from maskwright.frontends.typed import compile_type, is_type
@@ -26,6 +27,10 @@ def form_of(spec: Any, options: Mapping[str, Any], limits: Limits = DEFAULT_LIMI
     """`spec` is a type, a JSON Schema, a `Grammar`, or None for free text."""
     for_schema = {name: value for name, value in options.items() if name in SchemaOptions.__annotations__}
     read: Callable[[str], Any]
+    if isinstance(spec, list | tuple | set):
+        raise GrammarError(
+            f"a {type(spec).__name__} is no spec; write list[Type] for many, or choice(texts) for one text"
+        )
     if spec is None or isinstance(spec, Grammar):
         for name in for_schema:
             raise TypeError(f"{name} is an option of a type or a schema; give it where the grammar is compiled")

@@ -12,10 +12,11 @@ from maskwright.chat import ChatFormat
 from maskwright.chat.template import load_tokenizer, read_template
 from maskwright.errors import MaskwrightError
 from maskwright.extras import needs_extra
+from maskwright.frontends.mistakes import Mistake, likely_mistakes
 from maskwright.grammar import Grammar
 from maskwright.limits import DEFAULT_LIMITS, Limits
 from maskwright.model.forms import Form, form_of
-from maskwright.model.options import Options, Prompt, check
+from maskwright.model.options import BACKENDS, PRECISIONS, Options, Prompt, check, check_prompt
 from maskwright.model.stream import Stream
 from maskwright.vocabulary import Vocabulary
 
@@ -58,8 +59,12 @@ class Model:
             from maskwright.model.prompts import Prompter
         if isinstance(model, str | os.PathLike):
             raise TypeError("Model takes a loaded model; use Model.from_pretrained for a folder or a hub id")
-        if type(parallel) is not int or parallel < 1:
-            raise ValueError(f"parallel must be a whole number from 1, not {parallel!r}")
+        if not (hasattr(model, "generation_config") and hasattr(tokenizer, "apply_chat_template")):
+            given = f"{type(model).__name__} and {type(tokenizer).__name__}"
+            raise TypeError(f"Model takes what AutoModelForCausalLM and AutoTokenizer load, not {given}")
+        _check_count("parallel", parallel, 1)
+        _check_count("prompt_cache_bytes", prompt_cache_bytes, 0)
+        self._reported: set[Mistake] = set()
         template = None if chat_template is None else read_template(chat_template)
         self.model, self.tokenizer, self._limits = model, tokenizer, limits
         self.vocabulary = vocabulary or Vocabulary.from_tokenizer(
@@ -90,6 +95,8 @@ class Model:
         with needs_extra("model"):
             from maskwright.decoding.checkpoint import Checkpoint
             from maskwright.model.progress import loading
+        _check_choice("backend", backend, BACKENDS)
+        _check_choice("precision", precision, PRECISIONS)
         template = None if chat_template is None else read_template(chat_template)
         vocabulary = Vocabulary.from_pretrained(folder_or_hub_id, chat_template=template, limits=limits)
         checkpoint = Checkpoint(os.path.expanduser(folder_or_hub_id), backend, precision)
@@ -129,6 +136,7 @@ class Model:
         """The reply's text in pieces, and then its `result()`. A bad prompt or spec raises at once."""
         from maskwright.model.replies import Reply, pieces
 
+        check_prompt(prompt)  # Before the spec, in case the two are swapped.
         form = self._form(spec, options)
         sequence = self._prompter.sequence(prompt, form, options)
         reply = Reply(sequence)
@@ -186,10 +194,27 @@ class Model:
 
     def _form(self, spec: object, options: Options) -> Form:
         check(options)
+        if isinstance(spec, dict | str):
+            for mistake in likely_mistakes("json_schema", spec, dict(options)):
+                if mistake not in self._reported:
+                    self._reported.add(mistake)
+                    logger.warning("%s: %s", *mistake)
         return form_of(spec, options, self._limits)
 
     def _value(self, reply: Reply, form: Form) -> Any:
         value = reply.value(form, self.vocabulary)
         if reply.was_steered:
             logger.warning("a reply was shortened to finish within max_tokens=%d", reply.job.max_tokens)
+        elif form.grammar is None and reply.drawn[-1].end == "length":
+            logger.warning("a reply was cut off at max_tokens=%d", reply.job.max_tokens)
         return value
+
+
+def _check_count(name: str, value: object, least: int) -> None:
+    if type(value) is not int or value < least:
+        raise ValueError(f"{name} must be a whole number from {least}, not {value!r}")
+
+
+def _check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import reprlib
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any, Literal, NamedTuple, TypedDict
@@ -13,6 +14,8 @@ Prompt = str | Sequence[Mapping[str, Any]]
 """A user's message, or OpenAI chat messages."""
 
 DEFAULT_MAX_TOKENS = 1024
+BACKENDS = ("auto", "cpu", "cuda", "metal")
+PRECISIONS = ("auto", "checkpoint", "float32", "float16", "bfloat16")
 
 
 class SamplingOptions(TypedDict, total=False):
@@ -76,6 +79,18 @@ def check(options: Mapping[str, Any]) -> None:
             is_number = isinstance(value, Integral if kind is int else Real) and not isinstance(value, bool)
             if not (is_number and holds(value)):
                 raise RequestError(f"{value!r} is not {words}", name)
+    if not isinstance(options.get("system"), str | None):
+        raise RequestError(f"must be a text, not {type(options['system']).__name__}", "system")
+
+
+def check_prompt(prompt: object) -> None:
+    rule = "a prompt is a text, or a list of messages with a role and a content"
+    if isinstance(prompt, str):
+        return
+    if not isinstance(prompt, list | tuple):
+        raise RequestError(f"{rule}, not {reprlib.repr(prompt)}")
+    if not (prompt and all(isinstance(each, Mapping) for each in prompt)):
+        raise RequestError(f"{rule}, not {reprlib.repr(prompt)}; for several prompts, use batch")
 
 
 def sampling_of(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from maskwright.chat import ChatFormat, Turn
+from maskwright.chat.messages import read_messages
 from maskwright.chat.showing import with_instruction
 from maskwright.chat.thinking import Block, block_after
 from maskwright.decoding import jobs
@@ -15,7 +16,7 @@ from maskwright.errors import ContextError, RequestError
 from maskwright.frontends.structural_tag.markers import spell
 from maskwright.grammar import Grammar, Matcher
 from maskwright.model.forms import Form
-from maskwright.model.options import DEFAULT_MAX_TOKENS, Prompt, sampling_of
+from maskwright.model.options import DEFAULT_MAX_TOKENS, Prompt, check_prompt, sampling_of
 
 _LONGEST_MARKER = 32
 """In tokens."""
@@ -26,6 +27,7 @@ class Prompter:
         self._chat, self._context = chat, context
 
     def sequence(self, prompt: Prompt, form: Form, options: Mapping[str, Any], *, explain: bool = False) -> Sequence:
+        check_prompt(prompt)
         is_raw = options.get("raw") or not self._chat.has_template
         turn = (self._completion if is_raw else self._conversation)(prompt, form, options.get("system"))
         ids = turn.prompt_ids if is_raw or form.grammar is None else self._up_to_answer(turn.prompt_ids, form.grammar)
@@ -54,10 +56,11 @@ class Prompter:
         return self._chat.prepare_completion({"prompt": text})
 
     def _conversation(self, prompt: Prompt, form: Form, system: str | None) -> Turn:
-        messages: Any = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
-        if not (isinstance(messages, list | tuple) and messages and all(isinstance(each, dict) for each in messages)):
-            raise RequestError("a prompt is a text, or a list of messages with a role and a content")
-        messages = list(messages) if system is None else [{"role": "system", "content": system}, *messages]
+        messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else [dict(each) for each in prompt]
+        # A bad message is refused now, while it has the caller's own number.
+        read_messages({"messages": messages}, self._chat.tool_style, self._chat.thinking_style)
+        if system is not None:
+            messages.insert(0, {"role": "system", "content": system})
         if form.instruction:
             messages = with_instruction(messages, form.instruction)
         # The grammar holds from the reply's first token, which leaves no place for thinking.

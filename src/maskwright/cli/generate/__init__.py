@@ -14,7 +14,7 @@ from maskwright.cli.generate.lines import read_lines
 from maskwright.cli.spec import UsageError, add_options, read_spec
 from maskwright.extras import needs_extra
 from maskwright.model.model import PARALLEL
-from maskwright.model.options import COUNT, DEFAULT_MAX_TOKENS, RULES, Rule
+from maskwright.model.options import BACKENDS, COUNT, DEFAULT_MAX_TOKENS, PRECISIONS, RULES, Rule
 
 if TYPE_CHECKING:
     from maskwright.cli.generate.writer import Writer
@@ -38,9 +38,8 @@ def add_parser(subparsers: Any) -> None:
         metavar="N",
         help=f"the reply is complete within N tokens (default: {DEFAULT_MAX_TOKENS}, or the rest of the context)",
     )
-    add("--backend", choices=["auto", "cpu", "cuda", "metal"], default="auto", help="the device (default: auto)")
-    precisions = ["auto", "checkpoint", "float32", "float16", "bfloat16"]
-    add("--precision", choices=precisions, default="auto", help="default: auto, which suits the device")
+    add("--backend", choices=BACKENDS, default="auto", help="the device (default: auto)")
+    add("--precision", choices=PRECISIONS, default="auto", help="default: auto, which suits the device")
     add_options(parser)
 
     add = parser.add_argument_group("many prompts").add_argument
@@ -79,6 +78,7 @@ def run(arguments: argparse.Namespace) -> int:
     _check(arguments)
     spec = read_spec(arguments)
     grammar = spec.compile()
+    spec.warn()
     lines = None if arguments.input is None else read_lines(arguments.input, arguments.input_format)
     with needs_extra("server"):
         import torch  # noqa: F401  (transformers would miss it only later)
@@ -92,7 +92,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _check(arguments: argparse.Namespace) -> None:
     if (arguments.prompt is None) == (arguments.input is None):
-        raise UsageError("give either a PROMPT or --input FILE")
+        advice = "" if arguments.input is None else "; an instruction for every line goes in --system"
+        raise UsageError(f"give either a PROMPT or --input FILE{advice}")
     for option in ("output", "input_format", "parallel"):
         if getattr(arguments, option) is not None and arguments.input is None:
             raise UsageError(f"--{option.replace('_', '-')} has an effect only with --input")

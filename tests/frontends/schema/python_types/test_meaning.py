@@ -320,6 +320,9 @@ class Labelled:
     label: str = dataclasses.field(compare=False)
 
 
+def unfinished(part: "Undefined"): ...  # noqa: F821
+
+
 class Unfinished(p.BaseModel):
     later: "Undefined"  # noqa: F821
 
@@ -328,8 +331,9 @@ class Unfinished(p.BaseModel):
 @pytest.mark.parametrize(
     ("annotation", "pointer", "words"),
     [
-        (Unknown, "#", "Pydantic cannot use this type"),
-        (Unfinished, "#", "not fully defined"),
+        (Unknown, "#", "Pydantic cannot use this type.*Unknown.*; use a BaseModel"),
+        (Unfinished, "#", "'Undefined'"),
+        (unfinished, "#", "'Undefined'"),
         (constr(pattern="(?=a)"), "#", "look-around"),
         (pydantic.v1.create_model("Old", size=(int, ...)), "#", "derive it from pydantic.BaseModel"),
         (Literal[Colour.RED], "#", "derive the members' class from str"),

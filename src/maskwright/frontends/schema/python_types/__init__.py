@@ -44,16 +44,24 @@ def _with_pydantic() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if not isinstance(error, (PydanticErrorMixin, SchemaError)):
+        # A NameError comes from an annotation that names what is not there.
+        if not isinstance(error, (PydanticErrorMixin, SchemaError, NameError)):
             raise
-        raise refusal("#", f"Pydantic cannot use this type: {getattr(error, 'message', error)}") from None
+        cause = getattr(error, "message", str(error))
+        if getattr(error, "code", None) == "schema-for-unknown-type":  # Its own advice leads to another refusal.
+            cause = f"{cause.partition('. ')[0]}; use a BaseModel, a dataclass or a TypedDict in its place"
+        raise refusal("#", f"Pydantic cannot use this type: {cause}") from None
 
 
 def adapter_of(annotation: Any) -> TypeAdapter[Any]:
     with _with_pydantic():
         from pydantic import TypeAdapter
 
-        return annotation if isinstance(annotation, TypeAdapter) else TypeAdapter(annotation)
+        if isinstance(annotation, TypeAdapter):
+            return annotation
+        if getattr(annotation, "__pydantic_complete__", True) is False and hasattr(annotation, "model_rebuild"):
+            annotation.model_rebuild(_parent_namespace_depth=0)  # Its error names what is not defined.
+        return TypeAdapter(annotation)
 
 
 def enforced_schema(annotation: Any, formulas: Formulas) -> dict[str, Any]:
