@@ -99,6 +99,17 @@ def test_forced_calls_parse_and_validate(name, controls):
         assert names if choice == "required" else names == [choice["function"]["name"]]
 
 
+@pytest.mark.parametrize("name", STYLES)
+def test_a_request_s_own_stop_token_may_be_the_last_marker_or_follow_it(name):
+    chat = chat_for(name)
+    turn, [other] = ask(chat, tools=TOOLS, tool_choice="required"), encode(chat, "<|image|>", stop=False)
+    whole = encode(chat, written(name, ("plain", {"text": "a", "on": True})).rstrip(), stop=False)
+    for *tokens, stop in [[*whole, other]] + [whole] * (whole[-1] in chat.vocabulary.control_ids):
+        parser = turn.parser()
+        message = assemble([delta for token in tokens for delta in parser.feed(token)] + parser.stop(stop))
+        assert (calls_of(message), message["content"]) == ([("plain", {"text": "a", "on": True})], None)
+
+
 @pytest.mark.parametrize("controls", [True, False])
 @pytest.mark.parametrize("name", STYLES)
 def test_a_call_that_opens_in_free_text_is_valid(name, controls):

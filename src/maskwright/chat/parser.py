@@ -69,11 +69,10 @@ class ReplyParser:
         if self._scanner.ended:
             return []
         token = operator.index(token)
+        if token in self._dialect.stop_ids:
+            return self.stop(token)
         if self._as_calls is not None and not self._as_calls.accept(token):
             self._as_calls = None
-        if token in self._dialect.stop_ids:
-            self._scanner.is_stopped, self._scanner.stop = True, self._dialect.symbols.get(token, "")
-            return self.finish()
         self.reasoning_tokens += self.phase == "reasoning"
         drops_space, self._drops_space = self._drops_space, False
         if symbol := self._dialect.symbols.get(token):
@@ -82,6 +81,16 @@ class ReplyParser:
             return []
         piece = self._dialect.vocabulary.token_bytes(token)
         return self._advance(self._decoder.decode(piece.removeprefix(b" ") if drops_space else piece))
+
+    def stop(self, token: int) -> list[Delta]:
+        """Ends the reply with a stop token, which may be a request's own. It can end a marker, and is never text."""
+        if self._scanner.ended:
+            return []
+        token = operator.index(token)
+        if self._as_calls is not None and not _ends_with(self._as_calls, token):
+            self._as_calls = None
+        self._scanner.is_stopped, self._scanner.stop = True, self._dialect.symbols.get(token, "")
+        return self.finish()
 
     def finish(self) -> list[Delta]:
         """Ends the reply, and gives what was held back. Calling it again gives nothing."""
@@ -262,6 +271,10 @@ class ReplyParser:
             self._deltas[-1] = Arguments(last.index, last.text + text)
         elif text:
             self._deltas.append(Arguments(self.calls - 1, text))
+
+
+def _ends_with(matcher: Matcher, stop: int) -> bool:
+    return matcher.can_stop or (matcher.accept(stop) and (matcher.is_stopped or matcher.can_stop))
 
 
 def _name(found: re.Match[str]) -> str:

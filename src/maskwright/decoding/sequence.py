@@ -147,14 +147,12 @@ class Sequence:
 
     def _drawn(self, token: int, steered: bool, logits: torch.Tensor, parser: ReplyParser | _TextParser) -> Drawn:
         end: Literal["stop", "length"] | None = None
-        known_stops = self._vocabulary.stop_ids
         if token in self.stop_ids:
-            # A parser tells a finished reply from one cut short by the vocabulary's stop tokens, and knows no others.
-            end, read = "stop", (token,) if token in known_stops else known_stops[:1]
+            end, deltas = "stop", parser.stop(token)
         else:
-            end = "length" if len(self.tokens) == self.job.max_tokens else None
-            read = () if token in known_stops else (token,)
-        deltas = [delta for each in read for delta in parser.feed(each)] + (parser.finish() if end else [])
+            deltas = [] if token in self._vocabulary.stop_ids else parser.feed(token)  # It may be an ignored one.
+            if len(self.tokens) == self.job.max_tokens:
+                end, deltas = "length", deltas + parser.finish()
 
         alternatives = self.job.sampling.logprobs
         logprobs = None if alternatives is None else Logprobs.of(logits[:1], [token], alternatives)[0]
@@ -192,6 +190,9 @@ class _TextParser:
 
     def feed(self, token: int) -> list[Delta]:
         return self._content(self._stream.push(token))
+
+    def stop(self, token: int) -> list[Delta]:
+        return self.finish()
 
     def finish(self) -> list[Delta]:
         return self._content(self._stream.flush())

@@ -15,7 +15,7 @@ from maskwright.decoding.decoder import Decoder
 from maskwright.decoding.jobs import Job, Outcome, Prompt, Started
 from maskwright.decoding.sampling import Sampling
 from maskwright.decoding.sequence import Sequence
-from maskwright.errors import BudgetError, ContextError, MaskwrightError
+from maskwright.errors import BudgetError, ContextError, GrammarError, MaskwrightError
 from maskwright.server.admission import Admission
 from maskwright.server.events import Event, Generation, Reply
 from maskwright.server.faults import Fault
@@ -112,6 +112,11 @@ class Service:
                 raise ContextError.of(length + error.needed, self.context, "messages", note) from None
             reason = f"a complete reply needs up to {error.needed} tokens, and there are only {job.max_tokens}"
             raise Fault(400, reason, "max_tokens") from None
+        except GrammarError as error:
+            if not job.stop_ids:
+                raise
+            self._sequence(replace(job, stop_ids=()))  # It raises if they are not to blame.
+            raise Fault(400, str(error), "stop_token_ids") from None
 
     async def _decode(
         self, first: list[Sequence], later: list[Job], readers: list[ReplyReader], began: float

@@ -103,6 +103,17 @@ def test_stop_tokens(omni):
     assert omni.whole(ask(logit_bias={STOP: 100}, ignore_eos=True))["usage"]["completion_tokens"] == 24
 
 
+def test_a_stop_token_may_close_a_call(omni):
+    (choice,) = omni.whole(lookup(stop_token_ids=[token(omni, "</tool_call>")]))["choices"]
+    assert choice["message"]["tool_calls"][0]["function"]["arguments"] == '{"symbol": "WidgetFactory"}'
+    assert choice["finish_reason"] == "tool_calls"
+
+
+def test_a_stop_token_that_leaves_no_reply_is_named(omni):
+    forced = lookup(tool_choice="required", stop_token_ids=[token(omni, "<tool_call>")])
+    assert omni.refusal(forced)["param"] == "stop_token_ids"
+
+
 def test_skip_special_tokens(omni):
     bias = {token(omni, "<|im_start|>"): 100}
     assert text_of(omni, logit_bias=bias, skip_special_tokens=False) == "<|im_start|>" * 3

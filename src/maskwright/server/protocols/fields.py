@@ -172,9 +172,8 @@ def checked(fields: type[AnyModel], given: dict[str, Any], names: dict[str, str]
         return fields.model_validate(given)
     except ValidationError as error:
         # A union fails once for each of its members. The one that got furthest is the one that was meant.
-        path, problem = max(
-            ((_path(given, problem), problem) for problem in error.errors()), key=lambda each: len(each[0])
-        )
+        problem = max(error.errors(), key=lambda each: (len(_path(given, each)), not each["type"].endswith("_type")))
+        path = _path(given, problem)
         field = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)[1:]
         raise RequestError(_reason(problem), (names or {}).get(field, field)) from None
 
@@ -184,6 +183,8 @@ def _reason(problem: Any) -> str:
         return "is not supported; leave it out"
     if problem["type"] in ("model_type", "model_attributes_type"):  # Pydantic's words name our classes.
         return "must be an object"
+    if problem["type"] == "union_tag_not_found":
+        return f"needs a {problem['ctx']['discriminator']}"
     if problem["type"] == "union_tag_invalid":
         facts = problem["ctx"]
         known = facts["expected_tags"].removesuffix(", 'hosted'")  # That one is ours.
