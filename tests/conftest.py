@@ -13,7 +13,7 @@ os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
 
 @pytest.fixture(scope="session")
 def hub_vocabulary():
-    return mw.Vocabulary.from_pretrained(models.HUB_MODEL)
+    return mw.Vocabulary.from_pretrained(models.BASE_MODEL)
 
 
 @pytest.fixture(scope="session")
@@ -21,7 +21,19 @@ def hub_tokenizer():
     """The `tokenizers.Tokenizer` of `hub_vocabulary`."""
     from tokenizers import Tokenizer
 
-    return Tokenizer.from_pretrained(models.HUB_MODEL)
+    return Tokenizer.from_pretrained(models.BASE_MODEL)
+
+
+@pytest.fixture(scope="session")
+def chat_model():
+    """The name of a model that follows instructions. Not every mirror of the hub has one."""
+    from huggingface_hub import snapshot_download
+
+    try:
+        snapshot_download(models.HUB_MODEL, allow_patterns=["*.json", "*.txt", "model.safetensors"])
+    except OSError as error:
+        pytest.skip(f"the hub did not provide {models.HUB_MODEL}: {str(error).splitlines()[0]}")
+    return models.HUB_MODEL
 
 
 @pytest.fixture(scope="session")

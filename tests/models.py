@@ -11,6 +11,7 @@ import numpy as np
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, trainers
 
 HUB_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+BASE_MODEL = "distilbert/distilgpt2"
 EXAMPLES = Path(__file__).parents[1] / "examples"
 PERSON_SCHEMA = EXAMPLES / "person.schema.json"
 

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.models import HUB_MODEL
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -13,12 +15,23 @@ def examples(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
-def test_examples_run(page, monkeypatch):
-    monkeypatch.chdir(ROOT)
+def run_examples(page, model=HUB_MODEL):
     namespace = {"__name__": __name__}
     for number, example in enumerate(examples(page), 1):
-        exec(compile(example, f"{page.name}, example {number}", "exec"), namespace)
+        exec(compile(example.replace(HUB_MODEL, model), f"{page.name}, example {number}", "exec"), namespace)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
+def test_examples_run(page, monkeypatch, request):
+    monkeypatch.chdir(ROOT)
+    if HUB_MODEL in "".join(examples(page)):
+        request.getfixturevalue("chat_model")
+    run_examples(page)
+
+
+@pytest.mark.parametrize("name", ["families.md", "tools.md"])
+def test_examples_of_chat_formats_hold_for_another_model(name, tiny_model_folder):
+    run_examples(ROOT / "docs" / name, tiny_model_folder.as_posix())
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -23,8 +23,9 @@ def history(result="sunny", arguments='{"city": "Oslo"}'):
     return [*QUESTION, assistant, {"role": "tool", "tool_call_id": "call_1", "content": result}]
 
 
-def test_a_plain_prompt_has_the_tokens_that_transformers_gives():
-    chat = mw.ChatFormat.from_pretrained(models.HUB_MODEL)
+@pytest.mark.parametrize("model", ["chat_model", "tiny_model_folder"])
+def test_a_plain_prompt_has_the_tokens_that_transformers_gives(model, request):
+    chat = mw.ChatFormat.from_pretrained(request.getfixturevalue(model))
     expected = chat.tokenizer.apply_chat_template(QUESTION, add_generation_prompt=True, return_dict=False)
     assert ask(chat).prompt_ids == expected
     assert (chat.tool_style.name, chat.thinking_style) == ("generic", None)

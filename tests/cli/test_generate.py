@@ -8,7 +8,7 @@ import pytest
 
 import maskwright as mw
 from maskwright.cli import main
-from tests.models import HUB_MODEL, PERSON_SCHEMA, assert_is_person
+from tests.models import BASE_MODEL, PERSON_SCHEMA, assert_is_person
 from tests.vocabulary.makers import sentencepiece_folder
 
 LETTERS = "--regex", "[a-z]{20}"
@@ -27,11 +27,16 @@ def generate(capsys, tiny_model_folder):
     return run
 
 
-def test_a_real_model_fills_in_the_example_schema():
+def test_a_real_model_fills_in_the_example_schema(chat_model):
     prompt = "The mathematician Ada Lovelace was born in London in 1815. Describe her in JSON."
-    command = [sys.executable, "-m", "maskwright", "generate", HUB_MODEL, prompt, "--schema", PERSON_SCHEMA]
+    command = [sys.executable, "-m", "maskwright", "generate", chat_model, prompt, "--schema", PERSON_SCHEMA]
     reply = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
     assert reply == {"name": "Ada Lovelace", "birth_year": 1815, "city": "London", "field": "mathematics"}
+
+
+def test_a_base_model_from_the_hub_goes_on_with_its_prompt(generate):
+    options = "--choice", " jumps over the lazy dog", " zzq"
+    assert generate(*options, model=BASE_MODEL, prompt="The quick brown fox")[:2] == (0, " jumps over the lazy dog")
 
 
 def test_the_output_is_the_reply_and_nothing_else(generate):

@@ -96,7 +96,8 @@ def test_gguf(kind, make, tmp_path):
 
 
 def test_a_gguf_of_a_real_tokenizer(tmp_path, hub_tokenizer, hub_vocabulary):
-    assert_same(read(makers.write_gguf(tmp_path / "any-name", hub_tokenizer, "gpt2")), hub_vocabulary)
+    path = makers.write_gguf(tmp_path / "any-name", hub_tokenizer, "gpt2", bos_token_id=50256, eos_token_id=50256)
+    assert_same(read(path), hub_vocabulary)
 
 
 def test_gguf_says_whether_a_leading_space_is_dropped(tmp_path):

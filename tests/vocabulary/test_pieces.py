@@ -25,7 +25,7 @@ def test_every_token_of_a_real_tokenizer(hub_vocabulary, hub_tokenizer):
     ids = [token for token in range(hub_vocabulary.size) if token not in hub_vocabulary.stop_ids]
     expected = hub_tokenizer.decode_batch([[token] for token in ids], skip_special_tokens=False)
     assert [hub_vocabulary.decode([token]) for token in ids] == expected
-    assert hub_vocabulary.stop_ids == (2,) and hub_vocabulary.control_ids == set(range(17))
+    assert hub_vocabulary.stop_ids == (50256,) and hub_vocabulary.control_ids == {50256}
 
 
 @pytest.mark.parametrize("make", [byte_level_tokenizer, sentencepiece_tokenizer])
