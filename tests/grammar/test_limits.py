@@ -174,7 +174,8 @@ def test_others_go_on_beside_a_long_call_and_so_does_a_forked_child():
                 # These two were in the middle of a call, in a thread that the child does not have.
                 os._exit(not all(each.accept(97) and each.tokens == [97, 97] for each in (endless, twin)))
             print(os.waitpid(child, 0)[1], flush=True)
-        print(busy.is_alive())
+        print(busy.is_alive(), flush=True)
+        os._exit(0)
     """
     assert run_alone("import warnings; warnings.simplefilter('ignore')\n" + textwrap.dedent(body)) == ["0"] * 5 + [
         "True"

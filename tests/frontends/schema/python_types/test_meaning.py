@@ -375,3 +375,15 @@ def test_pydantic_is_optional():
 def test_past_and_future_go_by_the_clock(annotation, sign):
     grammar, now, hour = mw.json_schema(annotation), dt.datetime.now(dt.timezone.utc), sign * dt.timedelta(hours=1)
     assert grammar.matches(f'"{(now + hour).isoformat()}"') and not grammar.matches(f'"{(now - hour).isoformat()}"')
+
+
+@pytest.mark.filterwarnings("ignore:Pydantic V1 style")
+def test_a_validator_in_the_older_style_is_listed_by_its_name():
+    class Order(p.BaseModel):
+        size: int
+
+        @p.validator("size")
+        def is_in_stock(cls, size):
+            return size
+
+    assert [each.reason for each in mw.json_schema(Order).relaxed] == ["only Python can run Order.is_in_stock"]

@@ -8,7 +8,7 @@ import operator
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from inspect import getclosurevars
+from inspect import getclosurevars, isfunction
 from typing import Any
 
 from maskwright.frontends.schema.places import refusal
@@ -97,7 +97,7 @@ def validated(schema: Core, context: Context) -> Json:
         return _KNOWN[name](function, inner, context)
     if written := addresses.internet(function.__name__ if function in _ADDRESSES else name, inner, context):
         return written
-    context.needs_python(_predicate(function) if name == "val_func" else function)
+    context.needs_python(_unwrapped(function))
     if name == "import_string":
         return strings.import_path(context)
     if schema["type"] == "function-after":
@@ -115,9 +115,11 @@ def _only_converts(function: Any) -> bool:
     return is_secret or function in _CONVERTERS or isinstance(function, operator.attrgetter)
 
 
-def _predicate(check: Any) -> Any:
-    """The user's function, in the one that Pydantic makes of a `Predicate`."""
-    return getattr(getclosurevars(check).nonlocals.get("annotation"), "func", check)
+def _unwrapped(check: Any) -> Any:
+    """The user's function, in the one that Pydantic makes of a `Predicate` or of a validator in the older style."""
+    inside = getclosurevars(check).nonlocals if isfunction(check) and is_pydantics(check) else {}
+    older = (inside[name] for name in ("validator", "val1", "val2") if name in inside)
+    return getattr(inside.get("annotation"), "func", next(older, check))
 
 
 def _input(schema: Core) -> Core:
