@@ -160,6 +160,43 @@ class Memo {
   Table<Slot, kIsShared> table_;
 };
 
+// Pointers by an address, kept on the object that they are about. It is a tree that branches on the address's hash, so
+// it takes memory only for its entries, and never has to be copied. No lock.
+template <class T>
+class Notes {
+ public:
+  T* known(const void* key) const {
+    const Entry* entry = root_.known();
+    for (u64 path = mix(0, address(key)); entry && entry->key != key; path /= kBranches) {
+      entry = entry->below[path % kBranches].known();
+    }
+    return entry ? entry->value : nullptr;
+  }
+
+  T* publish(const void* key, T* made, SharedArena& arena) const {
+    Entry* added = arena.zeros<Entry>(1).data;
+    added->key = key;
+    added->value = made;
+    auto add = [&] { return added; };
+    const Entry* entry = root_.get(add);
+    for (u64 path = mix(0, address(key)); entry->key != key; path /= kBranches) {
+      entry = entry->below[path % kBranches].get(add);
+    }
+    return entry->value;
+  }
+
+ private:
+  static constexpr u32 kBranches = 4;
+
+  struct Entry {
+    const void* key;
+    T* value;
+    Lazy<const Entry> below[kBranches];
+  };
+
+  Lazy<const Entry> root_;
+};
+
 // Pairs of words, of which the first is not 0, for the length of one search. No lock: it has one owner.
 class PairSet {
  public:

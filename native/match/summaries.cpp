@@ -65,9 +65,12 @@ const Place* Summariser::place_of(const Frame& frame) {
   const Place* place = store_.places.get(parser_.program.id, place_key(frame), [&] {
     const Closure& closure = closure_alone(frame);
     auto is_terminal = [](const Thread& thread) { return thread.kind == Thread::kTerminal; };
-    const bool are_terminals =
+    Place* made = store_.arena.zeros<Place>(1).data;
+    made->first = closure.first;
+    made->can_be_empty = closure.can_stop;
+    made->starts_only_terminals =
         closure.complete && std::all_of(closure.threads.begin(), closure.threads.end(), is_terminal);
-    return store_.arena.make(Place{closure.first, closure.can_stop, are_terminals});
+    return made;
   });
   return place->starts_only_terminals ? place : nullptr;
 }
@@ -78,7 +81,7 @@ const Closure& Summariser::closure_alone(const Frame& frame) {
 }
 
 const Summary* Summariser::summary(const Exits& exits, const Place& place, const Frame& frame) {
-  if (const Summary* known = store_.summaries.known(address(&exits), address(&place))) return known;
+  if (const Summary* known = place.summaries.known(&exits)) return known;
   if (Fuel::spent_so_far() > last_step_) return nullptr;
   const Exits& readable = store_.readable(exits, place.first);
   const Summary* made = deeper([&] {
@@ -86,7 +89,7 @@ const Summary* Summariser::summary(const Exits& exits, const Place& place, const
     const Vector<const Exits*> parts = apart(exits);
     return parts.empty() ? work_out(exits, frame) : united(parts, place, frame);
   });
-  return made ? store_.summaries.publish(address(&exits), address(&place), made) : nullptr;
+  return made ? place.summaries.publish(&exits, made, store_.arena) : nullptr;
 }
 
 // A token can leave a node at many points of a long run, such as `-----`. The sets of those points are many more than

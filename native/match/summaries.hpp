@@ -18,11 +18,12 @@ struct Summary {
   Span<const Exits* const> exits;  // each after at least one byte
 };
 
-// No lock: it is immutable.
+// No lock: it is immutable but for its notes.
 struct Place {
   ByteSet first;
   bool can_be_empty;
   bool starts_only_terminals;
+  Notes<const Summary> summaries;  // by exits
 };
 
 // Lock: the workspace's mutex. What it is given must outlive it.

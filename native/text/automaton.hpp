@@ -24,6 +24,7 @@ struct State {
   const Term* term = nullptr;
 
   Lazy<const ByteSet> first;                    // the bytes that can follow
+  Notes<const Split> splits;                    // by the identity of the exits
   Lazy<const Split> whole_split;                // of all tokens
   Lazy<const Split> quoted_split;               // likewise, before a closing quote
   mutable std::atomic<Groups> loops{kNotText};  // groups that lead back here; kNotText until computed

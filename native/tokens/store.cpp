@@ -12,10 +12,10 @@ const Split* Store::shared_split(const Exits& from, const State* state) {
 }
 
 const Split* Store::own_split(const Exits& from, const State* state) {
-  return splits_.get(address(from.identity), address(state), [&] {
-    const Exits& narrowed = readable(from, automaton.first(state));
-    return &narrowed == &from ? walk_split(*this, from, state) : own_split(narrowed, state);
-  });
+  if (const Split* known = state->splits.known(from.identity)) return known;
+  const Exits& narrowed = readable(from, automaton.first(state));
+  const Split* made = &narrowed == &from ? walk_split(*this, from, state) : own_split(narrowed, state);
+  return state->splits.publish(from.identity, made, arena);
 }
 
 Span<const u32> Store::without(Groups groups) {

@@ -7,7 +7,6 @@
 namespace maskwright {
 
 struct Place;
-struct Summary;
 
 // Safe on any thread; see tables.hpp. What it is given must outlive it.
 class Store {
@@ -19,8 +18,6 @@ class Store {
         automaton(arena, trie.alphabet),
         exit_sets(trie, arena),
         places(arena),
-        summaries(arena),
-        splits_(arena),
         without_(arena) {
     quoted.identity = &quoted;
   }
@@ -48,15 +45,12 @@ class Store {
   SharedArena arena;
   Automaton automaton;
   ExitSets exit_sets;
-  // See match/summaries.hpp.
-  Memo<const Place> places;       // by program, node and count
-  Memo<const Summary> summaries;  // by exits and place
+  Memo<const Place> places;  // by program, node and count; see match/summaries.hpp
 
  private:
   const Split* shared_split(const Exits& from, const State* state);
   const Split* own_split(const Exits& from, const State* state);
 
-  Memo<const Split> splits_;
   Memo<const u32> without_;
 };
 
