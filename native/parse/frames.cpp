@@ -18,7 +18,7 @@ Frames::Frames(const Program& program, Automaton& automaton, Arena& arena)
       stop_(make(Frame::kStop, nullptr, nullptr)) {}
 
 Frame* Frames::make(Frame::Kind kind, const Node* node, Frame* parent, u32 index, const Progress* progress) {
-  return arena_.make(Frame{kind, count_++, index, node, parent, progress});
+  return arena_.make(Frame{kind, count_++, index, 0, node, parent, progress});
 }
 
 void Frames::link(Frame* owner, Frame* frame, u32 key) {

@@ -51,7 +51,7 @@ class Frames {
     Frame* frame;
   };
   struct NodeNotes {
-    u64 entered = 0;        // by which closure last
+    u32 entered = 0;        // by which closure last
     Frame* join = nullptr;  // of its continuations there
     const Position* start = nullptr;
     const JointKeys* joint_keys = nullptr;
@@ -94,7 +94,7 @@ class Frames {
   Vector<Frame*> merging_;
 
   // The closure in progress.
-  u64 round_ = 0;
+  u32 round_ = 0;  // Each takes memory, so the workspace is replaced long before this wraps.
   u32 first_new_id_ = 0;
   Closure closure_;
   Vector<Task> tasks_;

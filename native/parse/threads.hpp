@@ -106,17 +106,19 @@ struct Frame {
   Kind kind;
   u32 id = 0;  // counts up within a workspace
   u32 index = 0;
+  u32 visited = 0;  // by which closure last
   const Node* node = nullptr;
   Frame* parent = nullptr;
   const Progress* progress = nullptr;
-  const u32* allowed_keys = nullptr;
-  const Seen* seen = nullptr;
+  union {
+    const u32* allowed_keys = nullptr;  // of kKey
+    const Seen* seen;                   // of kItem
+  };
   Link* links = nullptr;
 
   // What it remembers, so that a loop which comes round to it computes nothing new.
   Frame* next = nullptr;  // after the next item; of a join, the equal one that threads use
   const Closure* closure = nullptr;
-  u64 visited = 0;  // by which closure last
 
   // Calls `visit(frame)` for each frame that may follow this one's own part.
   template <class Visit>
