@@ -61,12 +61,16 @@ Decoder::Move Decoders::uniform(u32 symbol_class, u32 bytes) {
 Decoder::Move Decoders::continuation(const Partition& partition, u32 first, u32 bytes, u32 least, u32 most) {
   const u32 last = first + (1 << 6 * bytes) - 1;
   if (last < least || first > most) return {};
-  const u32 interval = partition.interval_of(first);
-  const bool one_interval = interval + 1 == partition.starts.size || partition.starts[interval + 1] > last;
-  if (one_interval && first >= least && last <= most) return uniform(partition.classes[interval], bytes);
-  Moves moves;
-  continuations(partition, first, bytes - 1, least, most, {moves.data() + 0x80, 64});
-  return {intern(moves)};
+  auto make = [&] {
+    Moves moves;
+    continuations(partition, first, bytes - 1, least, most, {moves.data() + 0x80, 64});
+    return intern(moves);
+  };
+  const u32 interval = partition.interval_of(std::max(first, least)), symbol_class = partition.classes[interval];
+  const bool is_last = interval + 1 == partition.starts.size;
+  if (!is_last && partition.starts[interval + 1] <= std::min(last, most)) return {make()};
+  if (first >= least && last <= most) return uniform(symbol_class, bytes);
+  return {cut_short_.get(symbol_class, u64(first) << 32 | bytes, make)};
 }
 
 // Neighbours mostly lie in one interval, and then make the same move.
@@ -84,14 +88,20 @@ void Decoders::continuations(const Partition& partition, u32 first, u32 bytes, u
 
 // A trie of the spellings that follow a backslash.
 Decoder::Move Decoders::escapes(const Partition& partition, Span<const Escape> alike, u32 depth) {
-  if (alike[0].spelling.size() == depth) return {nullptr, partition.class_of(alike[0].symbol)};
-  Moves moves;
-  for (u32 at = 0, end = 0; at < alike.size; at = end) {
-    const char byte = alike[at].spelling[depth];
-    while (end < alike.size && alike[end].spelling[depth] == byte) ++end;
-    moves[u8(byte)] = escapes(partition, {alike.data + at, end - at}, depth + 1);
-  }
-  return {intern(moves)};
+  const u32 symbol_class = partition.class_of(alike[0].symbol);
+  if (alike[0].spelling.size() == depth) return {nullptr, symbol_class};
+  auto make = [&] {
+    Moves moves;
+    for (u32 at = 0, end = 0; at < alike.size; at = end) {
+      const char byte = alike[at].spelling[depth];
+      while (end < alike.size && alike[end].spelling[depth] == byte) ++end;
+      moves[u8(byte)] = escapes(partition, {alike.data + at, end - at}, depth + 1);
+    }
+    return intern(moves);
+  };
+  auto is_in_class = [&](const Escape& escape) { return partition.class_of(escape.symbol) == symbol_class; };
+  if (!std::all_of(alike.begin(), alike.end(), is_in_class)) return {make()};
+  return {escapes_.get(u64(symbol_class) << 32 | depth, address(alike.data), make)};
 }
 
 const Decoder* Decoders::make(const Partition& partition, bool escaped) {

@@ -27,7 +27,8 @@ struct Decoder {
 // Safe on any thread; see tables.hpp.
 class Decoders {
  public:
-  explicit Decoders(SharedArena& arena) : arena_(arena), decoders_(arena), uniform_(arena) {}
+  explicit Decoders(SharedArena& arena)
+      : arena_(arena), decoders_(arena), uniform_(arena), cut_short_(arena), escapes_(arena) {}
 
   const Decoder* of(const Partition& partition, bool escaped) {
     return partition.decoders[escaped].get([&] { return make(partition, escaped); });
@@ -51,7 +52,10 @@ class Decoders {
 
   SharedArena& arena_;
   Interner<Decoder> decoders_;
+  // Those that end in one class only, which most partitions share.
   Memo<const Decoder> uniform_;
+  Memo<const Decoder> cut_short_;  // after a lead that not every continuation byte may follow
+  Memo<const Decoder> escapes_;
 };
 
 }  // namespace maskwright
