@@ -208,7 +208,7 @@ void Masker::doubt_taken(const Exits& exits, const Thread& thread, const State* 
     exits.each_with(byte, [&](u32 index) {
       const TrieNode& node = trie_.nodes[index];
       Fuel::spend(3);
-      if (!priced && !(node.groups & ~state->safe) && state->has_plenty_after(node.characters)) return;
+      if (!priced && !(node.groups & ~state->safe.groups) && state->has_plenty_after(node.characters)) return;
       const State* next = store_.automaton.step(state, byte);
       if (next == store_.automaton.dead()) return;
       if (node.begin != node.own_end && (priced || !has_free_key(store_.automaton, next, taken, words)))

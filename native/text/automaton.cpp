@@ -24,8 +24,8 @@ const State* Automaton::state_of(const Term* term, bool escaped) {
     state->accepting = facts.nullable;
     state->final = term == terms.empty();
     state->match_length = term->match_length();
-    state->safe = escaped ? facts.safe & ~kEscapedGroups : facts.safe;
-    state->safe_length = facts.safe_length;
+    state->safe = safe_run(*term);
+    if (escaped) state->safe.groups &= ~kEscapedGroups;
     state->endless = (facts.plain && facts.upper == kInfinite) || state->has_plenty_after(0);
     return state;
   });

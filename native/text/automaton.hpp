@@ -12,8 +12,7 @@ struct Split;
 struct State {
   const u8* slots = nullptr;                   // the decoder's
   const Lazy<const State>* targets = nullptr;  // by slot
-  Groups safe = 0;                             // any run of these, up to `safe_length`, is live
-  u32 safe_length = 0;
+  SafeRun safe;
   u32 match_length = 0;  // symbols that will do to reach an accepting state
   bool accepting = false;
   bool final = false;    // no byte can follow
@@ -31,8 +30,8 @@ struct State {
 
   // Whether any safe run of this length leaves more texts than a reply can use up.
   bool has_plenty_after(u32 characters) const {
-    const bool has_choices = safe & (safe - 1);
-    return safe && (safe_length == kInfinite || (has_choices && safe_length >= characters + 32));
+    const bool has_choices = safe.groups & (safe.groups - 1);
+    return safe.groups && (safe.length == kInfinite || (has_choices && safe.length >= characters + 32));
   }
 };
 

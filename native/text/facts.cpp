@@ -183,6 +183,27 @@ u64 outcome_of(const Term& term) {
   return outcome;
 }
 
+// A run that can go on for ever gets away from an excluded term: by growing longer than that can be, or by a character
+// that it never holds. No way to finish leads back.
+SafeRun safe_run(const Term& term) {
+  const SafeRun own = {term.facts.safe, term.facts.safe_length, term.facts.reach};
+  if (term.kind != Term::kMeet || term.required().size != 1 || term.most() != kInfinite) return own;
+  const Facts& required = term.head()->facts;
+  if (required.safe_length != kInfinite || !required.safe) return own;
+  Fuel::spend(term.parts.size);
+  u32 padding = term.least(), foreign_characters = 0;
+  for (const Term* excluded : term.excluded()) {
+    if (required.safe & ~excluded->facts.alphabet) {
+      ++foreign_characters;
+    } else if (excluded->facts.upper < kHuge) {
+      padding = std::max(padding, excluded->facts.upper + 1);
+    } else {
+      return own;
+    }
+  }
+  return {required.safe, kInfinite, plus(std::max(padding, foreign_characters), required.reach)};
+}
+
 void measure(Term& term, const Term* any_text, u32 longest_token) {
   Facts& facts = term.facts;
   facts.skeleton = term.hash;

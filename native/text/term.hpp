@@ -101,6 +101,15 @@ u64 outcome_of(const Term& term);
 // Fills in the facts of a new term, and its match length unless that needs a search.
 void measure(Term& term, const Term* any_text, u32 longest_token);
 
+// Any run of the groups that is no longer than `length` leaves a term live, with a match within `reach`.
+struct SafeRun {
+  Groups groups = 0;
+  u32 length = 0, reach = 0;
+};
+
+// That of its facts, or one that outgrows what the term excludes.
+SafeRun safe_run(const Term& term);
+
 // For debugging, in a notation like that of regular expressions. Long terms are cut short.
 std::string describe(const Term& term);
 

@@ -17,7 +17,7 @@ Sieve::Sieve(const Trie& trie) {
     Groups groups = 0;
     u32 characters = 0;
     for (const u8 byte : trie.spelling(token)) {
-      groups |= byte < 0x80 ? group_of(byte) : kNotText;
+      groups |= group_of_byte(byte);
       characters += starts_character(byte);
     }
     for (; groups; groups &= groups - 1) set_bit(holding_[__builtin_ctzll(groups)].data(), token);

@@ -23,6 +23,9 @@ class Sieve {
 
   explicit Sieve(const Trie& trie);
 
+  // The sieve tells no characters past ASCII apart.
+  static Groups group_of_byte(u8 byte) { return byte < 0x80 ? group_of(byte) : kNotText; }
+
   // Clears the tokens that hold a character of the groups. Those past ASCII go together: all of them, or none.
   void strike_holding(Groups groups, Span<u32> bits) const;
   // Clears the tokens of more than so many characters.

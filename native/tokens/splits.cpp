@@ -13,23 +13,44 @@ constexpr u32 kBytesOfBroadState = 24;
 
 // Whether the state is live after any run of the groups that is no longer than this.
 bool reads_any(const State& state, Groups groups, u32 characters) {
-  return !(groups & ~state.safe) && characters <= state.safe_length;
+  return !(groups & ~state.safe.groups) && characters <= state.safe.length;
 }
 
-// Follows every token for as long as the terminal can read it.
-class SplitWalk {
+// What both walks do at a node whose byte the terminal can read.
+class Walk {
  public:
-  explicit SplitWalk(Store& store) : trie_(store.trie), automaton_(store.automaton) {}
+  explicit Walk(Store& store) : trie_(store.trie), automaton_(store.automaton) {}
 
-  // `before` and `after` are the live states round the node's byte. Returns whether all tokens below are inside.
+  u32 match_length = 0;  // will do after any token that is inside
+
+ protected:
+  // Whether all tokens below are inside, if they hold only so many characters of the groups from the node's byte on.
+  // `before` and `after` are the live states round that byte.
+  bool takes_unseen(const TrieNode& node, const State* before, const State* after, Groups groups, u32 characters) {
+    match_length = std::max(match_length, after->match_length);
+    if (!node.children) return true;
+    for (const State* state : {after, before}) {
+      if (!reads_any(*state, groups, characters)) continue;
+      const u32 reach = std::min({state->safe.reach, before->term->facts.reach, after->term->facts.reach});
+      match_length = std::max(match_length, reach);
+      return true;
+    }
+    return before == after && !(groups & ~automaton_.loops(before));
+  }
+
+  const Trie& trie_;
+  Automaton& automaton_;
+};
+
+// Follows every token for as long as the terminal can read it.
+class SplitWalk : public Walk {
+ public:
+  using Walk::Walk;
+
+  // Returns whether all tokens below are inside.
   bool take(u32 index, const State* before, const State* after) {
     const TrieNode& node = trie_.nodes[index];
-    match_length = std::max(match_length, after->match_length);
-    const bool is_safe =
-        reads_any(*before, node.groups, node.characters) || reads_any(*after, node.groups, node.characters);
-    if (node.children && is_safe) {
-      match_length = std::max(match_length, std::min(before->term->facts.reach, after->term->facts.reach));
-    } else if (node.children && (before != after || node.groups & ~automaton_.loops(before))) {
+    if (!takes_unseen(node, before, after, node.groups, node.characters)) {
       return deeper([&] { return descend(node, after); });
     }
     inside.add_subtree(node);
@@ -38,7 +59,6 @@ class SplitWalk {
 
   Stretches inside;
   Vector<u32> exits;
-  u32 match_length = 0;
 
  private:
   bool descend(const TrieNode& node, const State* state) {
@@ -53,9 +73,6 @@ class SplitWalk {
     }
     return all;
   }
-
-  const Trie& trie_;
-  Automaton& automaton_;
 };
 
 // Splits all tokens by the inside of a JSON string that only its closing quote follows.
@@ -63,14 +80,13 @@ class SplitWalk {
 // The sieve strikes out the tokens that are too long or hold a character that the term never reads, so this walk can
 // pass over subtrees that hold some. It strikes out those with a quote or a backslash too. They have a small trie of
 // their own, which gives the exits and the escapes.
-class QuotedWalk {
+class QuotedWalk : Walk {
  public:
-  QuotedWalk(Store& store, const State* state)
-      : store_(store), trie_(store.trie), automaton_(store.automaton), start_(state), escapes_(store) {
+  QuotedWalk(Store& store, const State* state) : Walk(store), store_(store), start_(state), escapes_(store) {
     const Facts& facts = state->term->facts;
     struck_ = kEscapedGroups | (facts.alphabet & ~kAsciiGroups ? kAsciiGroups & ~facts.alphabet : ~facts.alphabet);
     longest_ = facts.upper;
-    for (u32 byte = 0; byte < 256; ++byte) is_struck_[byte] = struck_ & (byte < 0x80 ? group_of(byte) : kNotText);
+    for (u32 byte = 0; byte < 256; ++byte) is_struck_[byte] = struck_ & Sieve::group_of_byte(u8(byte));
   }
 
   const Split* run() {
@@ -79,7 +95,7 @@ class QuotedWalk {
     Vector<u32>& exits = escapes_.exits;
     auto is_no_quote = [&](u32 node) { return trie_.bytes[node] != '"'; };
     exits.erase(std::remove_if(exits.begin(), exits.end(), is_no_quote), exits.end());
-    const u32 match_length = std::max(match_length_, escapes_.match_length);
+    match_length = std::max(match_length, escapes_.match_length);
     return store_.arena.make(Split{inside(), store_.exit_sets.of_ordered(exits), match_length});
   }
 
@@ -95,20 +111,12 @@ class QuotedWalk {
       const State* next = automaton_.step(state, byte);
       if (next == automaton_.dead()) {
         refused_.add_subtree(node);
-        continue;
-      }
-      match_length_ = std::max(match_length_, next->match_length);
-      const Groups groups = node.groups & ~struck_;
-      const bool is_safe = reads_any(*state, groups, std::min<u32>(node.characters, room)) ||
-                           reads_any(*next, groups, std::min<u32>(node.characters, room));
-      if (node.children && is_safe) {
-        match_length_ = std::max(match_length_, std::min(state->term->facts.reach, next->term->facts.reach));
-      } else if (node.children && (state != next || groups & ~automaton_.loops(state))) {
+      } else if (takes_unseen(node, state, next, node.groups & ~struck_, std::min<u32>(node.characters, room))) {
+        passed_.add_subtree(node);
+      } else {
         passed_.add_own(node);
         deeper([&] { descend(node, next, characters + starts_character(byte)); });
-        continue;
       }
-      passed_.add_subtree(node);
     }
   }
 
@@ -159,8 +167,6 @@ class QuotedWalk {
   }
 
   Store& store_;
-  const Trie& trie_;
-  Automaton& automaton_;
   const State* const start_;
   Groups struck_;
   u32 longest_;
@@ -168,7 +174,6 @@ class QuotedWalk {
 
   // A token that the sieve strikes out may be in either, or in neither.
   Stretches passed_, refused_;
-  u32 match_length_ = 0;
   SplitWalk escapes_;
 };
 

@@ -62,6 +62,35 @@ def test_the_inside_of_a_string(string_vocabulary, seed):
             assert matcher.accept(rng.choice(sorted(options)))
 
 
+def name_but_some(rng):
+    """A run that can outgrow the words that it must not be, or take a character that an excluded run lacks."""
+    words = [terms.text("".join(rng.choices("abgz", k=rng.randint(1, 5)))) for _ in range(rng.randint(1, 6))]
+    runs = [terms.repeat(terms.one_of("ab")), terms.concat(terms.text("a"), terms.repeat(rng.choice(BROAD)))]
+    excluded = [terms.union(*words), *rng.sample(runs, rng.randint(0, 2))]
+    name = terms.concat(terms.repeat(rng.choice(BROAD), 1), terms.text(rng.choice(["", "", "zz", "_"])))
+    inside = terms.meet([name], excluded, rng.choice([0, 0, 3, 9]), rng.choice([None, None, None, 12]))
+    return mw.Grammar(Sequence([Terminal(inside, escaped=rng.random() < 0.5), Terminal(terms.text('"'))]))
+
+
+def accepted(matcher):
+    return {token for token in parsed(matcher) if matcher.accept(token) and matcher.rollback() is None}
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_names_that_are_no_keywords_with_and_without_a_budget(string_vocabulary, seed):
+    rng = random.Random(seed)
+    grammar = name_but_some(rng)
+    with pytest.raises(mw.BudgetError) as refusal:
+        mw.Matcher(grammar, string_vocabulary, max_tokens=1)
+    for budget in (None, refusal.value.needed, refusal.value.needed + 2):
+        matcher = mw.Matcher(grammar, string_vocabulary, max_tokens=budget)
+        while len(matcher.tokens) < (budget or 3) and not matcher.is_stopped:
+            options = allowed(matcher)
+            assert options == accepted(matcher)
+            assert matcher.accept(rng.choice(sorted(options)))
+        assert matcher.is_stopped or not budget
+
+
 def code_vocabulary(text, rng):
     """Pieces of the text, runs of operators, and names that end in what no name may hold."""
     starts = rng.sample(range(len(text)), 250)
