@@ -276,9 +276,7 @@ const ByteSet& Masker::bytes_after(Frame* frame, const Scope& scope) {
 
 void Masker::leave_undecided(const Exits& exits, const ByteSet& bytes) {
   Fuel::spend(exits.count);
-  for (u32 i = 0; i < exits.count; ++i) {
-    if (bytes.has(exits.bytes[i])) undecided_.add_subtree(trie_.nodes[exits.node(i)]);
-  }
+  exits.each_among(bytes, [&](u8, u32 node) { undecided_.add_subtree(trie_.nodes[node]); });
 }
 
 }  // namespace maskwright

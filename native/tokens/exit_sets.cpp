@@ -8,12 +8,12 @@ const Exits* ExitSets::of(Vector<u32>& nodes) {
 }
 
 const Exits* ExitSets::narrowed(const Exits& exits, const ByteSet& bytes) {
+  constexpr u32 kUsualNodes = 200;
   if (!exits.byte_set.meets(bytes)) return nullptr;
   if (exits.identity == &exits && bytes.covers(exits.byte_set)) return &exits;
   Vector<u32> nodes;
-  exits.each_run(bytes, [&](u8, u32 begin, u32 end) {
-    for (u32 index = begin; index < end; ++index) nodes.push_back(exits.node(index));
-  });
+  nodes.reserve(std::min(exits.count, kUsualNodes));
+  exits.each_among(bytes, [&](u8, u32 node) { nodes.push_back(node); });
   return of_ordered(nodes);
 }
 

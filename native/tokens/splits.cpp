@@ -184,10 +184,9 @@ const Split* walk_split(Store& store, const Exits& from, const State* state) {
   if (&from == &store.quoted && !state->partial && first.count() >= kBytesOfBroadState)
     return QuotedWalk(store, state).run();
   SplitWalk walk(store);
-  from.each_run(first, [&](u8 byte, u32 begin, u32 end) {
-    Fuel::spend(end - begin);
-    const State* next = store.automaton.step(state, byte);
-    for (u32 index = begin; index < end; ++index) walk.take(from.node(index), state, next);
+  from.each_among(first, [&](u8 byte, u32 node) {
+    Fuel::spend(1);
+    walk.take(node, state, store.automaton.step(state, byte));
   });
   if (walk.inside.empty() && walk.exits.empty()) return &kNoTokens;
   return store.arena.make(

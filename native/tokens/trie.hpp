@@ -37,18 +37,12 @@ struct Exits {
     for (u32 index = u32(found - bytes); index < count && bytes[index] == byte; ++index) visit(node(index));
   }
 
-  // Calls `visit(byte, begin, end)` with the indexes of those that start with each of the bytes.
+  // Calls `visit(byte, node)` for those that start with one of the bytes.
   template <class Visit>
-  void each_run(const ByteSet& wanted, Visit visit) const {
-    const u8* at = bytes;
-    for (u32 word = 0; word < 4; ++word) {
-      for (u64 rest = byte_set.words[word] & wanted.words[word]; rest; rest &= rest - 1) {
-        Fuel::spend(2);
-        const u8 byte = u8(word * 64 + __builtin_ctzll(rest));
-        const auto [begin, end] = std::equal_range(at, bytes + count, byte);
-        if (begin != end) visit(byte, u32(begin - bytes), u32(end - bytes));
-        at = end;
-      }
+  void each_among(const ByteSet& wanted, Visit visit) const {
+    Fuel::spend(1 + count / 8);
+    for (u32 index = 0; index < count; ++index) {
+      if (wanted.has(bytes[index])) visit(bytes[index], node(index));
     }
   }
 };
