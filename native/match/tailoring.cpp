@@ -47,11 +47,11 @@ bool may_match(const Pattern& pattern, const Alphabet& alphabet, const std::vect
   if (!pattern.has_markers || symbols.empty()) return false;
   Vector<bool> does;
   for (const Pattern::Record& record : pattern.records) {
-    Fuel::spend(1 + record.parts.size());
-    const std::size_t parts = record.kind == Pattern::kMeet ? record.numbers[0] : record.parts.size();
+    Fuel::spend(1 + record.parts.size);
+    const std::size_t parts = record.kind == Pattern::kMeet ? record.numbers[0] : record.parts.size;
     bool found = std::any_of(record.parts.begin(), record.parts.begin() + parts, [&](u32 part) { return does[part]; });
     const bool is_marker = record.kind == Pattern::kMarkup || record.kind == Pattern::kLiteral;
-    for (std::size_t at = 0; is_marker && !found && at < record.numbers.size();) {
+    for (std::size_t at = 0; is_marker && !found && at < record.numbers.size;) {
       const Alphabet::Control control = alphabet.control_at(record.numbers, at);
       found = std::binary_search(symbols.begin(), symbols.end(), control.symbol);
       at = std::max(at + 1, control.end);
@@ -216,7 +216,7 @@ bool may_need_stop_byte(const Program& program, const Trie& trie, const Stops& s
     return has_lost_byte(spelled);
   };
   auto needs_one = [&](const Pattern::Record& record) {
-    const std::vector<u32>& numbers = record.numbers;
+    const Span<const u32> numbers = record.numbers;
     if (record.kind == Pattern::kDecimal) return has_lost_byte("0123456789.");
     if (record.kind == Pattern::kChars) return std::all_of(numbers.begin(), numbers.end(), is_lost);
     return record.parts.empty() && std::any_of(numbers.begin(), numbers.end(), is_lost);

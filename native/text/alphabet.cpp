@@ -81,10 +81,10 @@ u32 Alphabet::symbol_of(std::string_view text) const {
   return found == controls_.end() ? kInfinite : found->second;
 }
 
-Alphabet::Control Alphabet::control_at(const std::vector<u32>& code_points, std::size_t at) const {
+Alphabet::Control Alphabet::control_at(Span<const u32> code_points, std::size_t at) const {
   Control longest;
   Bytes text;
-  for (std::size_t end = at; end < code_points.size(); ++end) {
+  for (std::size_t end = at; end < code_points.size; ++end) {
     append_symbol(text, code_points[end], false);
     if (!first_bytes_.has(text[0])) break;
     Fuel::spend(10);
@@ -95,10 +95,10 @@ Alphabet::Control Alphabet::control_at(const std::vector<u32>& code_points, std:
   return longest;
 }
 
-Vector<Alphabet::Overlap> Alphabet::overlaps(const std::vector<u32>& code_points) const {
+Vector<Alphabet::Overlap> Alphabet::overlaps(Span<const u32> code_points) const {
   Bytes bytes;
   Vector<u32> letters_before = {0};  // by offset; kInfinite inside a letter
-  for (u32 at = 0; at < code_points.size(); ++at) {
+  for (u32 at = 0; at < code_points.size; ++at) {
     Fuel::spend(2);
     append_symbol(bytes, code_points[at], false);
     letters_before.resize(bytes.size(), kInfinite);

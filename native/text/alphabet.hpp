@@ -53,9 +53,9 @@ class Alphabet {
     }
   }
   // The longest control token whose text starts at this code point.
-  Control control_at(const std::vector<u32>& code_points, std::size_t at) const;
+  Control control_at(Span<const u32> code_points, std::size_t at) const;
   // In no order. The text is not empty.
-  Vector<Overlap> overlaps(const std::vector<u32>& code_points) const;
+  Vector<Overlap> overlaps(Span<const u32> code_points) const;
   // The control tokens that are no stop tokens, as inclusive ranges of symbols.
   Vector<u32> other_controls() const;
 

@@ -8,7 +8,7 @@ namespace maskwright {
 const Term* Terms::bind(const Pattern& pattern) {
   List bound;
   for (const Pattern::Record& record : pattern.records) {
-    Fuel::spend(5 + record.parts.size());
+    Fuel::spend(5 + record.parts.size);
     List parts;
     for (const u32 part : record.parts) parts.push_back(resolve(bound[part]));
     bound.push_back(bind(record, std::move(parts)));
@@ -17,10 +17,10 @@ const Term* Terms::bind(const Pattern& pattern) {
 }
 
 const Term* Terms::bind(const Pattern::Record& record, List parts) {
-  const std::vector<u32>& numbers = record.numbers;
+  const Span<const u32> numbers = record.numbers;
   switch (record.kind) {
     case Pattern::kChars:
-      return chars(span_of(numbers));
+      return chars(numbers);
     case Pattern::kControl: {
       const Vector<u32> ranges = alphabet_.other_controls();
       return chars(span_of(ranges));
@@ -36,7 +36,7 @@ const Term* Terms::bind(const Pattern::Record& record, List parts) {
       return unresolved_meet({parts.begin(), middle}, {middle, parts.end()}, numbers[1], numbers[2]);
     }
     case Pattern::kDecimal:
-      return numeral(intern(Term::kTable, {}, span_of(numbers)), {});
+      return numeral(intern(Term::kTable, {}, numbers), {});
     case Pattern::kCovering:
       return bind_covering(numbers);
     default:
@@ -45,9 +45,9 @@ const Term* Terms::bind(const Pattern::Record& record, List parts) {
 }
 
 const Term* Terms::bind_text(const Pattern::Record& record) {
-  const std::vector<u32>& letters = record.numbers;
+  const Span<const u32> letters = record.numbers;
   List parts;
-  for (std::size_t at = 0; at < letters.size();) {
+  for (std::size_t at = 0; at < letters.size;) {
     const auto control = record.kind == Pattern::kText ? Alphabet::Control() : alphabet_.control_at(letters, at);
     if (control.symbol == kInfinite) {
       parts.push_back(symbol(letters[at++]));
@@ -64,7 +64,7 @@ const Term* Terms::bind_text(const Pattern::Record& record) {
   return concat(parts);
 }
 
-const Term* Terms::bind_covering(const std::vector<u32>& letters) {
+const Term* Terms::bind_covering(Span<const u32> letters) {
   if (letters.empty()) return nothing_;
   Vector<Alphabet::Overlap> overlaps = alphabet_.overlaps(letters);
   if (overlaps.empty()) return nothing_;
@@ -74,9 +74,9 @@ const Term* Terms::bind_covering(const std::vector<u32>& letters) {
   });
 
   // From each letter on: every way to spell the rest, and those of the current letter that have a control token.
-  List spellings(letters.size() + 1, empty_);
+  List spellings(letters.size + 1, empty_);
   const Term* with_control = nothing_;
-  for (std::size_t at = letters.size(); at-- > 0;) {
+  for (std::size_t at = letters.size; at-- > 0;) {
     List ways;
     while (!overlaps.empty() && overlaps.back().begin == at) {
       const u32 end = overlaps.back().end;

@@ -7,6 +7,7 @@ namespace maskwright {
 namespace {
 
 constexpr u32 kMostAvoided = 1000;
+constexpr std::size_t kUsualRecordSize = 5, kUsualRecords = 32;
 std::atomic<u64> pattern_count{0};
 
 u32 code_point(Reader& reader) {
@@ -15,71 +16,81 @@ u32 code_point(Reader& reader) {
   return code;
 }
 
-std::vector<u32> read_numbers(Reader& reader, Pattern::Kind kind, std::size_t parts, u32 size) {
-  const bool takes_parts = kind == Pattern::kConcat || kind == Pattern::kUnion || kind == Pattern::kRepeat ||
-                           kind == Pattern::kMeet || kind == Pattern::kDecimal;
-  require(takes_parts || !parts, "a pattern's leaf has parts");
-  std::vector<u32> numbers;
-  switch (kind) {
+// Adds one value for each number that it reads.
+void read_numbers(Reader& reader, const Pattern::Record& record, u32 size, std::vector<u32>& values) {
+  const std::size_t begin = values.size(), end = begin + size;
+  switch (record.kind) {
     case Pattern::kChars:
-      while (numbers.size() < size) {
+      while (values.size() < end) {
         const u32 first = code_point(reader), last = code_point(reader);
-        require(first <= last && (last < 0xD800 || first > 0xDFFF) && (numbers.empty() || numbers.back() < first),
-                "a pattern's ranges are out of order");
-        numbers.insert(numbers.end(), {first, last});
+        const bool rises = first <= last && (values.size() == begin || values.back() < first);
+        require(rises && (last < 0xD800 || first > 0xDFFF), "a pattern's ranges are out of order");
+        values.push_back(first);
+        values.push_back(last);
       }
       break;
     case Pattern::kText:
     case Pattern::kMarkup:
     case Pattern::kLiteral:
     case Pattern::kCovering:
-      while (numbers.size() < size) numbers.push_back(code_point(reader));
+      while (values.size() < end) values.push_back(code_point(reader));
       break;
     case Pattern::kMeet:
-      numbers.push_back(u32(reader.between(1, parts)));
+      values.push_back(u32(reader.between(1, record.parts.size)));
       [[fallthrough]];
     case Pattern::kRepeat:
-      require(kind == Pattern::kMeet || parts == 1, "a repeat has one part");
-      numbers.push_back(reader.least());
-      numbers.push_back(reader.most());
+      require(record.kind == Pattern::kMeet || record.parts.size == 1, "a repeat has one part");
+      values.push_back(reader.least());
+      values.push_back(reader.most());
       break;
-    case Pattern::kDecimal:
-      return Decimal::read(reader, size);
     default:
       break;
   }
-  require(numbers.size() == size, "a pattern's record has the wrong size");
-  return numbers;
+  require(values.size() == end, "a pattern's record has the wrong size");
 }
 
 // A decimal's parts stand only for their moduli, which become numbers of its own.
-void leave_out(Pattern::Record& decimal, const std::vector<Pattern::Record>& records) {
-  require(decimal.parts.size() <= kMostAvoided, "a decimal leaves out too many others");
-  for (const u32 part : std::exchange(decimal.parts, {})) {
+std::vector<u32> read_decimal(Reader& reader, Span<const u32> parts, u32 size,
+                              const std::vector<Pattern::Record>& records) {
+  std::vector<u32> numbers = Decimal::read(reader, size);
+  require(parts.size <= kMostAvoided, "a decimal leaves out too many others");
+  for (const u32 part : parts) {
     require(records[part].kind == Pattern::kDecimal, "only a decimal can be left out of a decimal");
-    Decimal::avoid(decimal.numbers, Decimal(span_of(records[part].numbers)));
+    Decimal::avoid(numbers, Decimal(records[part].numbers));
   }
+  return numbers;
+}
+
+bool takes_parts(Pattern::Kind kind) {
+  return kind == Pattern::kConcat || kind == Pattern::kUnion || kind == Pattern::kRepeat || kind == Pattern::kMeet ||
+         kind == Pattern::kDecimal;
 }
 
 }  // namespace
 
 Pattern::Pattern(std::vector<i64> given) : code(std::move(given)), id(++pattern_count) {
   Reader reader(code);
-  std::vector<u32> depths;
+  values_.reserve(code.size());  // So they never move.
+  records.reserve(std::min(code.size() / kUsualRecordSize + 1, kUsualRecords));
+  auto last_values = [&](u32 count) { return span_of(values_).from(u32(values_.size() - count)); };
   do {
-    Record record{Kind(reader.below(kCovering + 1)), {}, {}};
+    Record record{Kind(reader.below(kCovering + 1)), 1, {}, {}};
     const u32 parts = reader.size(), numbers = reader.size();
-    u32 depth = 0;
-    while (record.parts.size() < parts) {
-      record.parts.push_back(reader.below(records.size()));
-      depth = std::max(depth, depths[record.parts.back()]);
+    for (u32 part = 0; part < parts; ++part) {
+      values_.push_back(reader.below(records.size()));
+      record.depth = std::max(record.depth, records[values_.back()].depth + 1);
     }
+    record.parts = last_values(parts);
     has_markers |= record.kind == kMarkup || record.kind == kLiteral;
-    require(depth < kDeepest, "a pattern is nested too deeply");
-    record.numbers = read_numbers(reader, record.kind, parts, numbers);
-    if (record.kind == kDecimal) leave_out(record, records);
-    depths.push_back(depth + 1);
-    records.push_back(std::move(record));
+    require(record.depth <= kDeepest, "a pattern is nested too deeply");
+    require(takes_parts(record.kind) || !parts, "a pattern's leaf has parts");
+    if (record.kind == kDecimal) {
+      record.numbers = keep(read_decimal(reader, std::exchange(record.parts, {}), numbers, records));
+    } else {
+      read_numbers(reader, record, numbers, values_);
+      record.numbers = last_values(numbers);
+    }
+    records.push_back(record);
   } while (!reader.done());
 }
 
@@ -100,7 +111,9 @@ Pattern::Pattern(const Pattern& whole, const std::vector<u32>& symbols, bool at_
 }
 
 u32 Pattern::add(Kind kind, std::vector<u32> parts, std::vector<u32> numbers) {
-  records.push_back({kind, std::move(parts), std::move(numbers)});
+  u32 depth = 1;
+  for (const u32 part : parts) depth = std::max(depth, records[part].depth + 1);
+  records.push_back({kind, depth, keep(std::move(parts)), keep(std::move(numbers))});
   return u32(records.size() - 1);
 }
 

@@ -16,13 +16,16 @@ class Pattern {
 
   struct Record {
     Kind kind;
-    std::vector<u32> parts;  // earlier records
-    std::vector<u32> numbers;
+    u32 depth;
+    Span<const u32> parts;  // earlier records
+    Span<const u32> numbers;
   };
 
   explicit Pattern(std::vector<i64> code);
   // The texts of `whole` that hold none of the sorted symbols or, with `at_end`, one of them as their last.
+  // `whole` must outlast it.
   Pattern(const Pattern& whole, const std::vector<u32>& symbols, bool at_end);
+  Pattern(const Pattern&) = delete;
 
   const std::vector<i64> code;  // kept for pickling
   const u64 id;                 // never reused, so a store may remember it
@@ -31,6 +34,11 @@ class Pattern {
 
  private:
   u32 add(Kind kind, std::vector<u32> parts, std::vector<u32> numbers);
+  Span<const u32> keep(std::vector<u32> list) { return span_of(lists_.emplace_back(std::move(list))); }
+
+  // What the records point into: one array for all that the code spells out, and lists for the rest.
+  std::vector<u32> values_;
+  std::vector<std::vector<u32>> lists_;
 };
 
 }  // namespace maskwright

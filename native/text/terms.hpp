@@ -67,7 +67,7 @@ class Terms {
 
   const Term* bind(const Pattern::Record& record, List parts);
   const Term* bind_text(const Pattern::Record& record);
-  const Term* bind_covering(const std::vector<u32>& letters);
+  const Term* bind_covering(Span<const u32> letters);
   const Partition& compute_partition(const Term* term);
   void resolve_by_unbounded(const Term* term);
   void search(const Term* term);
