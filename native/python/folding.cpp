@@ -1,4 +1,6 @@
 // The steps of frontends/folding.py that visit every node. _core.pyi says what each gives.
+#include <map>
+
 #include "python/nodes.hpp"
 #include "python/terms.hpp"
 
@@ -7,29 +9,32 @@ namespace {
 
 using Nodes = Objects;
 
-// Counts towards Python's limit on recursion, and so raises RecursionError.
-struct Deeper {
-  Deeper() {
-    if (Py_EnterRecursiveCall(" in a grammar")) throw nb::python_error();
-  }
-  ~Deeper() { Py_LeaveRecursiveCall(); }
-};
+constexpr std::size_t kUsualItems = 8;
 
 bool is_sequence(nb::handle node) { return node.type().is(names().Sequence); }
 bool is_choice(nb::handle node) { return node.type().is(names().Choice); }
 bool is_no_match(nb::handle node) { return node.is(names().NO_MATCH); }
-Nodes items_of(nb::handle node) { return listed(field(node, names().items)); }
 
-// As the class would make it, without running its `__init__`.
-nb::object make_node(nb::handle type, std::initializer_list<std::pair<nb::handle, nb::handle>> fields) {
-  nb::object node = checked(PyType_GenericAlloc(reinterpret_cast<PyTypeObject*>(type.ptr()), 0));
-  for (const auto& [name, value] : fields) nb::setattr(node, name, value);
-  return node;
+template <class Visit>
+void for_each_item(nb::handle node, Visit visit) {
+  Items(node, names().items).each(visit);
+}
+
+Nodes with_room() {
+  Nodes nodes;
+  nodes.reserve(kUsualItems);
+  return nodes;
+}
+
+Nodes items_of(nb::handle node) {
+  Nodes items = with_room();
+  for_each_item(node, [&](nb::handle item) { items.push_back(nb::borrow(item)); });
+  return items;
 }
 
 nb::object holding(nb::handle type, const Nodes& items, nb::handle if_none) {
   if (items.size() < 2) return items.empty() ? nb::borrow(if_none) : items[0];
-  return make_node(type, {{names().items, tuple_of(items)}});
+  return instance_of(type, {{names().items, tuple_of(items)}});
 }
 
 // Null unless the node is regular.
@@ -42,45 +47,39 @@ nb::object node_of(nb::handle term) {
   if (term.is(empty_term) || term.is(nothing_term)) {
     return nb::borrow(term.is(empty_term) ? names().NO_TEXT : names().NO_MATCH);
   }
-  return make_node(names().Terminal, {{names().term, term}, {names().escaped, Py_False}});
+  return instance_of(names().Terminal, {{names().term, term}, {names().escaped, Py_False}});
 }
 
-// The nodes, with the items of those of one type in their place.
-Nodes spliced(const Nodes& nodes, nb::handle type) {
-  Nodes flat;
-  flat.reserve(2 * nodes.size());
-  for (const nb::object& node : nodes) {
-    if (!node.type().is(type)) {
-      flat.push_back(node);
-      continue;
-    }
-    for (const nb::handle item : field(node, names().items)) flat.push_back(nb::borrow(item));
-  }
-  return flat;
+// Visits the nodes, with the items of those of one type in their place.
+template <class Visit>
+void for_each_spliced(const Nodes& nodes, nb::handle type, Visit visit) {
+  for (const nb::handle node : nodes) node.type().is(type) ? for_each_item(node, visit) : visit(node);
 }
 
 nb::object sequence(const Nodes& nodes) {
-  Nodes kept, run;  // The last node that is kept stands for the run of terms.
+  Nodes kept = with_room(), run;  // The last node that is kept stands for the run of terms.
+  bool matches = true;
   auto end_run = [&] {
     if (run.size() > 1) kept.back() = node_of(concat(run));
     run.clear();
   };
-  for (nb::object& node : spliced(nodes, names().Sequence)) {
-    if (is_no_match(node)) return std::move(node);
+  for_each_spliced(nodes, names().Sequence, [&](nb::handle node) {
+    matches &= !is_no_match(node);
     if (nb::object term = term_of(node); term.is_valid()) {
       run.push_back(std::move(term));
     } else {
       end_run();
     }
-    if (run.size() < 2) kept.push_back(std::move(node));
-  }
+    if (run.size() < 2) kept.push_back(nb::borrow(node));
+  });
+  if (!matches) return nb::borrow(names().NO_MATCH);
   end_run();
   return holding(names().Sequence, kept, names().NO_TEXT);
 }
 
 nb::object choice(const Nodes& nodes, bool factors = true);
 
-nb::object head_of(const nb::object& way) { return is_sequence(way) ? nb::object(field(way, names().items)[0]) : way; }
+nb::handle head_of(nb::handle way) { return is_sequence(way) ? nb::object(field(way, names().items)[0]).ptr() : way; }
 
 // Of ways with the same head.
 nb::object factored(const Nodes& ways) {
@@ -89,35 +88,32 @@ nb::object factored(const Nodes& ways) {
     const Nodes items = is_sequence(way) ? items_of(way) : Nodes{way};
     rests.push_back(sequence({items.begin() + 1, items.end()}));
   }
-  return sequence({head_of(ways[0]), choice(rests, false)});
+  return sequence({nb::borrow(head_of(ways[0])), choice(rests, false)});
 }
 
 nb::object choice(const Nodes& nodes, bool factors) {
-  Nodes terms;
-  std::vector<Nodes> alike;
-  std::unordered_map<PyObject*, std::size_t> by_head;
-  for (nb::object& way : spliced(nodes, names().Choice)) {
-    if (nb::object term = term_of(way); term.is_valid()) {
-      terms.push_back(std::move(term));
-      continue;
-    }
-    const auto [entry, is_new] = by_head.try_emplace(factors ? head_of(way).ptr() : way.ptr(), alike.size());
-    (is_new ? alike.emplace_back() : alike[entry->second]).push_back(std::move(way));
-  }
-  Nodes kept;
-  for (const Nodes& ways : alike) kept.push_back(factors && ways.size() > 1 ? factored(ways) : ways[0]);
+  Nodes terms, kept = with_room();  // A way that is kept stands for all with its head.
+  Numbers heads;
+  std::map<u32, Nodes> alike;  // by place, where there are several
+  for_each_spliced(nodes, names().Choice, [&](nb::handle way) {
+    if (nb::object term = term_of(way); term.is_valid()) return terms.push_back(std::move(term));
+    const u32 place = heads.find_or_add((factors ? head_of(way) : way).ptr());
+    if (place == kept.size()) return kept.push_back(nb::borrow(way));
+    if (factors) alike.try_emplace(place, 1, kept[place]).first->second.push_back(nb::borrow(way));
+  });
+  for (const auto& [place, ways] : alike) kept[place] = factored(ways);
   if (!terms.empty()) kept.push_back(node_of(either(terms)));
   return holding(names().Choice, kept, names().NO_MATCH);
 }
 
 bool has_counts(nb::handle least, nb::handle most, int wanted_least, int wanted_most) {
-  return least.equal(nb::int_(wanted_least)) && most.equal(nb::int_(wanted_most));
+  return !most.is_none() && least.equal(nb::int_(wanted_least)) && most.equal(nb::int_(wanted_most));
 }
 
 nb::object repeated(nb::handle node, nb::handle least, nb::handle most) {
   if (const nb::object term = term_of(node); term.is_valid()) return node_of(names().repeat_term(term, least, most));
   if (has_counts(least, most, 1, 1)) return nb::borrow(node);
-  return make_node(names().Repeat, {{names().item, node}, {names().least, least}, {names().most, most}});
+  return instance_of(names().Repeat, {{names().item, node}, {names().least, least}, {names().most, most}});
 }
 
 struct Halves {
@@ -172,67 +168,99 @@ nb::object rewrite(nb::handle node, const nb::dict& done, nb::handle other) {
   return made;
 }
 
-// The plain rules that a rule names, in a fixed order.
-Nodes callees_of(nb::handle rule, nb::handle deferred) {
-  Nodes found, pending = {field(rule, names().body)};
-  std::unordered_set<PyObject*> seen;
-  while (!pending.empty()) {
-    const nb::object node = std::move(pending.back());
-    pending.pop_back();
-    const nb::handle type = node.type();
-    if (type.is(names().Terminal) || !seen.insert(node.ptr()).second) continue;
-    if (type.is(names().Rule)) {
-      found.push_back(node);
-    } else if (is_sequence(node) || is_choice(node)) {
-      for (const nb::handle item : field(node, names().items)) pending.push_back(nb::borrow(item));
-    } else if (type.is(names().Repeat) || type.is(names().Counted) || type.is(names().Captured)) {
-      pending.push_back(field(node, names().item));
-    } else if (nb::isinstance(node, deferred)) {
-      pending.push_back(field(node, names().body));
-    }
-  }
-  return found;
-}
+// Finds the strongly connected groups of rules, by Tarjan's algorithm.
+class Grouper {
+ public:
+  explicit Grouper(nb::handle deferred) : deferred_(reinterpret_cast<PyTypeObject*>(deferred.ptr())) {}
 
-// Tarjan's algorithm.
-nb::tuple groups(const nb::object& root, nb::handle deferred) {
-  constexpr std::size_t kFinished = SIZE_MAX;
-  struct Visit {
-    Nodes callees;
-    std::size_t place, next = 0;  // in `unfinished`, and in `callees`
-  };
-  std::unordered_map<PyObject*, std::size_t> lowest;
-  Nodes unfinished;
-  std::vector<Visit> path;
-  auto enter = [&](nb::object rule) {
-    if (!lowest.try_emplace(rule.ptr(), unfinished.size()).second) return;
-    unfinished.push_back(rule);
-    path.push_back({callees_of(unfinished.back(), deferred), unfinished.size() - 1});
-  };
-  nb::list found;
-  nb::set calling_themselves;
-  for (enter(root); !path.empty();) {
-    Visit& visit = path.back();
-    if (visit.next < visit.callees.size()) {
-      enter(visit.callees[visit.next++]);
-      continue;
+  nb::tuple groups(nb::handle root) {
+    for (enter(number(root)); !path_.empty();) {
+      Visit& visit = path_.back();
+      if (visit.next < callees_.size()) {
+        enter(callees_[visit.next++]);
+      } else {
+        leave();
+      }
     }
-    const nb::handle rule = unfinished[visit.place];
-    std::size_t& own = lowest[rule.ptr()];
-    for (const nb::object& callee : visit.callees) {
-      own = std::min(own, lowest[callee.ptr()]);
-      if (callee.is(rule)) calling_themselves.add(rule);
-    }
-    if (own == visit.place) {
-      const Nodes group(unfinished.begin() + visit.place, unfinished.end());
-      for (const nb::object& member : group) lowest[member.ptr()] = kFinished;
-      found.append(tuple_of(group));
-      unfinished.resize(visit.place);
-    }
-    path.pop_back();
+    return nb::make_tuple(found_, calling_themselves_);
   }
-  return nb::make_tuple(found, calling_themselves);
-}
+
+ private:
+  static constexpr u32 kUnvisited = kInfinite - 1, kFinished = kInfinite;
+
+  struct Met {
+    nb::object node;
+    u32 seen_from = kInfinite;  // the last rule in whose body it was met
+    u32 lowest = kUnvisited;    // of a rule
+  };
+  struct Visit {
+    u32 place;                // in `unfinished_`
+    std::size_t first, next;  // in `callees_`
+  };
+
+  u32 number(nb::handle node) {
+    const u32 place = places_.find_or_add(node.ptr());
+    if (place == met_.size()) met_.push_back({nb::borrow(node)});
+    return place;
+  }
+
+  void enter(u32 rule) {
+    if (met_[rule].lowest != kUnvisited) return;
+    met_[rule].lowest = u32(unfinished_.size());
+    path_.push_back({u32(unfinished_.size()), callees_.size(), callees_.size()});
+    unfinished_.push_back(rule);
+    add_callees(rule);
+  }
+
+  // The plain rules that a rule names, in a fixed order.
+  void add_callees(u32 rule) {
+    auto push = [&](nb::handle node) {
+      if (!node.type().is(names().Terminal)) pending_.push_back(number(node));
+    };
+    for (push(field(met_[rule].node, names().body)); !pending_.empty();) {
+      const u32 place = pending_.back();
+      pending_.pop_back();
+      if (std::exchange(met_[place].seen_from, rule) == rule) continue;
+      const nb::handle node = met_[place].node, type = node.type();
+      if (type.is(names().Rule)) {
+        callees_.push_back(place);
+      } else if (is_sequence(node) || is_choice(node)) {
+        for_each_item(node, push);
+      } else if (is_one_of(type, names().Repeat, names().Counted, names().Captured)) {
+        push(field(node, names().item));
+      } else if (PyObject_TypeCheck(node.ptr(), deferred_)) {
+        push(field(node, names().body));
+      }
+    }
+  }
+
+  void leave() {
+    const Visit visit = path_.back();
+    path_.pop_back();
+    const u32 rule = unfinished_[visit.place];
+    for (; callees_.size() > visit.first; callees_.pop_back()) {
+      met_[rule].lowest = std::min(met_[rule].lowest, met_[callees_.back()].lowest);
+      if (callees_.back() == rule) calling_themselves_.add(met_[rule].node);
+    }
+    if (met_[rule].lowest != visit.place) return;
+    Nodes group;
+    for (const u32 member : span_of(unfinished_).from(visit.place)) {
+      group.push_back(met_[member].node);
+      met_[member].lowest = kFinished;
+    }
+    found_.append(tuple_of(group));
+    unfinished_.resize(visit.place);
+  }
+
+  PyTypeObject* const deferred_;
+  Numbers places_;
+  std::vector<Met> met_;  // by place
+  std::vector<u32> unfinished_, pending_;
+  std::vector<u32> callees_;  // of all rules on the path
+  std::vector<Visit> path_;
+  nb::list found_;
+  nb::set calling_themselves_;
+};
 
 }  // namespace
 
@@ -250,7 +278,7 @@ void bind_folding(nb::module_& module) {
     const Halves halves = split(node, rule, side != 0);
     return nb::make_tuple(halves.beside, halves.others);
   });
-  module.def("rule_groups", groups);
+  module.def("rule_groups", [](nb::handle root, nb::type_object deferred) { return Grouper(deferred).groups(root); });
 }
 
 }  // namespace maskwright::python

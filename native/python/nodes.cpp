@@ -10,8 +10,6 @@ constexpr i64 kMostCount = kHuge - 1;
 constexpr std::size_t kUsualNodes = 64;
 constexpr std::size_t kNodesPerTurn = 50'000;  // Then other threads get the GIL.
 
-i64 size_of(nb::handle object, nb::handle name) { return i64(nb::len(field(object, name))); }
-
 // No reply is longer than kMostCount, so all greater numbers come out as one more than it.
 i64 capped(nb::handle number) {
   int overflow = 0;
@@ -28,7 +26,6 @@ class Flattener {
   std::shared_ptr<Source> flatten(nb::handle root) {
     code_.reserve(4 * kUsualNodes);
     nodes_.reserve(kUsualNodes);
-    places_.reserve(kUsualNodes);
     source_->patterns.reserve(kUsualNodes / 2);
     source_->texts.reserve(kUsualNodes / 2);
     code_.push_back(0);
@@ -48,129 +45,140 @@ class Flattener {
   }
 
   // Numbers nodes as they are first met. A rule takes its body's number.
-  u32 place(nb::handle given) {
-    nb::object node = nb::borrow(given);
-    if (node.type().is(names().Rule)) {
-      nb::object body = field(node, names().body);
-      if (!body.is_none() && !body.type().is(names().Rule)) node = std::move(body);
-    }
-    const auto [entry, is_new] = places_.try_emplace(node.ptr(), u32(nodes_.size()));
-    if (is_new) nodes_.push_back(std::move(node));
-    return entry->second;
+  u32 place(nb::handle node) {
+    if (!node.type().is(names_.Rule)) return number(node);
+    const nb::object body = field(node, names_.body);
+    return number(body.is_none() || body.type().is(names_.Rule) ? node : nb::handle(body));
   }
 
-  void add(std::initializer_list<i64> numbers) { code_.insert(code_.end(), numbers); }
+  u32 number(nb::handle node) {
+    const u32 found = numbers_.find_or_add(node.ptr());
+    if (found == nodes_.size()) nodes_.push_back(nb::borrow(node));
+    return found;
+  }
+
+  void add(std::initializer_list<i64> numbers) {
+    for (const i64 number : numbers) code_.push_back(number);
+  }
   void add_node(nb::handle object, nb::handle name) { code_.push_back(place(field(object, name))); }
-  void add_nodes(nb::handle object, nb::handle name) {
-    for (const nb::handle node : field(object, name)) code_.push_back(place(node));
+  void add_nodes(const Items& nodes) {
+    nodes.each([&](nb::handle node) { code_.push_back(place(node)); });
   }
   void add_count(nb::handle number) { code_.push_back(std::min(capped(number), kMostCount)); }
-  void add_indexes(nb::handle object, nb::handle name) {
-    for (const nb::handle index : field(object, name)) add_count(index);
+  void add_indexes(const Items& indexes) {
+    indexes.each([&](nb::handle index) { add_count(index); });
   }
   void add_counts(nb::handle node) {
-    add_count(field(node, names().least));
-    const nb::object most = field(node, names().most);
+    add_count(field(node, names_.least));
+    const nb::object most = field(node, names_.most);
     code_.push_back(most.is_none() || capped(most) > kMostCount ? -1 : capped(most));
   }
-  void add_texts(nb::handle object, nb::handle name) {
-    for (const nb::handle text : field(object, name)) add_text(*source_, text);
+  void add_texts(const Items& texts) {
+    texts.each([&](nb::handle text) { add_text(*source_, text); });
   }
 
   void write(nb::handle node) {
     const nb::handle type = node.type();
-    if (type.is(names().Terminal)) {
+    if (type.is(names_.Terminal)) {
       write_terminal(node);
-    } else if (type.is(names().Sequence) || type.is(names().Choice)) {
-      add({type.is(names().Choice) ? Node::kChoice : Node::kSequence, size_of(node, names().items)});
-      add_nodes(node, names().items);
-    } else if (type.is(names().Members)) {
+    } else if (type.is(names_.Sequence) || type.is(names_.Choice)) {
+      const Items items(node, names_.items);
+      add({type.is(names_.Choice) ? Node::kChoice : Node::kSequence, items.size()});
+      add_nodes(items);
+    } else if (type.is(names_.Members)) {
       write_members(node);
-    } else if (type.is(names().Repeat)) {
-      add({Node::kRepeat, place(field(node, names().item))});
+    } else if (type.is(names_.Repeat)) {
+      add({Node::kRepeat, place(field(node, names_.item))});
       add_counts(node);
-    } else if (type.is(names().Words)) {
-      add({Node::kWords, size_of(node, names().texts)});
-      add_texts(node, names().texts);
-    } else if (type.is(names().Tokens)) {
+    } else if (type.is(names_.Words)) {
+      const Items texts(node, names_.texts);
+      add({Node::kWords, texts.size()});
+      add_texts(texts);
+    } else if (type.is(names_.Tokens)) {
       write_tokens(node);
-    } else if (type.is(names().Counted)) {
-      add({Node::kCounted, place(field(node, names().item))});
-      add_count(field(node, names().most));
-    } else if (type.is(names().Distinct)) {
+    } else if (type.is(names_.Counted)) {
+      add({Node::kCounted, place(field(node, names_.item))});
+      add_count(field(node, names_.most));
+    } else if (type.is(names_.Distinct)) {
       write_distinct(node);
-    } else if (type.is(names().Captured)) {
-      add({Node::kCaptured, place(field(node, names().item))});
-      add_text(*source_, field(node, names().name));
-    } else if (type.is(names().Rule)) {
-      const bool has_body = !field(node, names().body).is_none();
+    } else if (type.is(names_.Captured)) {
+      add({Node::kCaptured, place(field(node, names_.item))});
+      add_text(*source_, field(node, names_.name));
+    } else if (type.is(names_.Rule)) {
+      const bool has_body = !field(node, names_.body).is_none();
       add({Node::kChoice, has_body});
-      if (has_body) add_node(node, names().body);
+      if (has_body) add_node(node, names_.body);
     } else {
       throw nb::type_error(nb::str("{!r} is not a grammar node").format(node).c_str());
     }
   }
 
   void write_terminal(nb::handle node) {
-    const nb::object given = field(node, names().term);
+    const nb::object given = field(node, names_.term);
     TermFields& term = TermType::of(given);
     const bool is_ordinary = term.plain && term.depth <= Pattern::kDeepest && pattern_of(term) && !term.weight;
     const bool is_possible = is_ordinary ? !term.is_nothing() : nb::cast<bool>(is_possible_(node));
     if (!is_possible) return add({Node::kChoice, 0});
-    add({Node::kTerminal, is_set(node, names().escaped), term.nullable});
+    add({Node::kTerminal, is_set(node, names_.escaped), term.nullable});
     source_->patterns.push_back(pattern_of(term));
   }
 
   void write_members(nb::handle node) {
-    add({Node::kMembers});
-    for (const nb::handle name : {names().keys, names().required, names().extras, names().clauses})
-      add({size_of(node, name)});
-    add({is_set(node, names().ascending) ? 2 : is_set(node, names().ordered)});
+    const Items keys(node, names_.keys), required(node, names_.required);
+    const Items extras(node, names_.extras), clauses(node, names_.clauses);
+    add({Node::kMembers, keys.size(), required.size(), extras.size(), clauses.size()});
+    add({is_set(node, names_.ascending) ? 2 : is_set(node, names_.ordered)});
     add_counts(node);
-    for (const nb::handle name : {names().first, names().separator, names().infix}) add_node(node, name);
-    add_nodes(node, names().values);
-    add_indexes(node, names().required);
-    add_texts(node, names().keys);
-    for (const nb::handle extra : field(node, names().extras)) {
-      add_node(extra, names().key);
-      add_node(extra, names().value);
-      add_count(field(extra, names().capacity));
-      add({is_set(extra, names().required)});
-    }
-    for (const nb::handle clause : field(node, names().clauses)) write_clause(clause);
+    for (const nb::handle name : {names_.first, names_.separator, names_.infix}) add_node(node, name);
+    add_nodes(Items(node, names_.values));
+    add_indexes(required);
+    add_texts(keys);
+    extras.each([&](nb::handle extra) { write_extra(extra); });
+    clauses.each([&](nb::handle clause) { write_clause(clause); });
+  }
+
+  void write_extra(nb::handle extra) {
+    add_node(extra, names_.key);
+    add_node(extra, names_.value);
+    add_count(field(extra, names_.capacity));
+    add({is_set(extra, names_.required)});
   }
 
   void write_clause(nb::handle clause) {
-    add({size_of(clause, names().cases), size_of(clause, names().keys)});
-    add_indexes(clause, names().keys);
-    for (const nb::handle demands : field(clause, names().cases)) {
+    const Items cases(clause, names_.cases), keys(clause, names_.keys);
+    add({cases.size(), keys.size()});
+    add_indexes(keys);
+    cases.each([&](nb::handle demands) {
       for (const nb::handle demand : demands) add({place(nb::object(demand[0])), nb::cast<bool>(demand[1])});
-    }
+    });
   }
 
   void write_tokens(nb::handle node) {
-    const i64 negation = is_set(node, names().negated) ? 1 + is_set(node, names().spares_stops) : 0;
-    add({Node::kTokens, negation, size_of(node, names().names), size_of(node, names().ids)});
-    for (const nb::handle range : field(node, names().ids)) {
+    const i64 negation = is_set(node, names_.negated) ? 1 + is_set(node, names_.spares_stops) : 0;
+    const Items texts(node, names_.names), ranges(node, names_.ids);
+    add({Node::kTokens, negation, texts.size(), ranges.size()});
+    ranges.each([&](nb::handle range) {
       for (const nb::handle end : range) add_count(end);
-    }
-    add_texts(node, names().names);
+    });
+    add_texts(texts);
   }
 
   void write_distinct(nb::handle node) {
-    add({Node::kDistinct, size_of(node, names().prefix) + 1, size_of(node, names().spares)});
+    const Items prefix(node, names_.prefix), spares(node, names_.spares);
+    add({Node::kDistinct, prefix.size() + 1, spares.size()});
     add_counts(node);
-    add_node(node, names().separator);
-    add_nodes(node, names().prefix);
-    add_node(node, names().rest);
-    for (const nb::handle texts : field(node, names().spares)) add({place(names().Words(texts))});
+    add_node(node, names_.separator);
+    add_nodes(prefix);
+    add_node(node, names_.rest);
+    spares.each([&](nb::handle texts) { add({place(names_.Words(texts))}); });
   }
 
+  const Names& names_ = names();
   const nb::handle is_possible_;
   const std::shared_ptr<Source> source_ = std::make_shared<Source>();
   std::vector<i64>& code_ = source_->code;
   std::vector<nb::object> nodes_;
-  std::unordered_map<PyObject*, u32> places_;
+  Numbers numbers_;
 };
 
 }  // namespace

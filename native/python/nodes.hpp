@@ -37,6 +37,35 @@ inline const Names& names() {
 inline nb::object field(nb::handle object, nb::handle name) { return nb::getattr(object, name); }
 inline bool is_set(nb::handle object, nb::handle name) { return bool(nb::bool_(field(object, name))); }
 
+// A field that holds several objects. Nearly all are tuples or lists, which need no iterator.
+class Items {
+ public:
+  Items(nb::handle object, nb::handle name) : all_(field(object, name)) {
+    if (PyList_CheckExact(all_.ptr())) {
+      get_ = PyList_GetItem;
+    } else if (!PyTuple_CheckExact(all_.ptr())) {
+      all_ = checked(PySequence_Tuple(all_.ptr()));
+    }
+    size_ = Py_ssize_t(nb::len(all_));
+  }
+
+  i64 size() const { return size_; }
+
+  template <class Visit>
+  void each(Visit visit) const {
+    for (Py_ssize_t index = 0; index < size_; ++index) {
+      PyObject* item = get_(all_.ptr(), index);
+      if (!item) throw nb::python_error();
+      visit(nb::borrow(item));
+    }
+  }
+
+ private:
+  nb::object all_;
+  Py_ssize_t size_;
+  PyObject* (*get_)(PyObject*, Py_ssize_t) = PyTuple_GetItem;
+};
+
 // Gives the source of a program. `is_possible(node)` is asked about each terminal that may match nothing or is large,
 // and may raise.
 std::shared_ptr<Source> flatten(nb::handle root, nb::handle is_possible);

@@ -1,5 +1,4 @@
-// Python types that are plain structs, for what a compile makes by the thousand. They hold no cycle, so the collector
-// never visits them.
+// Cheap ways to make and to walk the Python objects that a compile has by the thousand.
 #pragma once
 
 #include "python/calls.hpp"
@@ -34,7 +33,61 @@ inline nb::tuple tuple_of(const Objects& items) {
   return tuple;
 }
 
-// The type of the objects that hold a `Fields`. Only C++ makes them. Lock: the GIL.
+template <class... Others>
+bool is_one_of(nb::handle object, Others... others) {
+  return (object.is(others) || ...);
+}
+
+// Counts towards Python's limit on recursion, and so raises RecursionError.
+struct Deeper {
+  Deeper() {
+    if (Py_EnterRecursiveCall(" in a grammar")) throw nb::python_error();
+  }
+  ~Deeper() { Py_LeaveRecursiveCall(); }
+};
+
+// As the class would make it, without running its `__init__`.
+inline nb::object instance_of(nb::handle type, std::initializer_list<std::pair<nb::handle, nb::handle>> fields) {
+  nb::object made = checked(PyType_GenericAlloc(reinterpret_cast<PyTypeObject*>(type.ptr()), 0));
+  for (const auto& [name, value] : fields) nb::setattr(made, name, value);
+  return made;
+}
+
+// Numbers objects from 0, in an open-addressed table: a map would allocate once for each.
+class Numbers {
+ public:
+  u32 find_or_add(const PyObject* object) {
+    if (2 * count_ >= slots_.size()) grow();
+    Slot& slot = slot_of(object);
+    if (!slot.object) slot = {object, u32(count_++)};
+    return slot.number;
+  }
+
+ private:
+  struct Slot {
+    const PyObject* object;
+    u32 number;
+  };
+
+  Slot& slot_of(const PyObject* object) {
+    for (u64 at = mix(0, address(object));; ++at) {
+      Slot& slot = slots_[at & (slots_.size() - 1)];
+      if (!slot.object || slot.object == object) return slot;
+    }
+  }
+
+  void grow() {
+    for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(4 * slots_.size()))) {
+      if (slot.object) slot_of(slot.object) = slot;
+    }
+  }
+
+  std::vector<Slot> slots_ = std::vector<Slot>(128);
+  std::size_t count_ = 0;
+};
+
+// The type of the objects that hold a `Fields`. Only C++ makes them. They hold no cycle, so the collector never visits
+// them. Lock: the GIL.
 template <class Fields>
 class StructType {
  public:
