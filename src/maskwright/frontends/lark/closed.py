@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from maskwright.frontends.lark.delimited import delimited_term
 from maskwright.frontends.lark.edges import ShallowReach
 from maskwright.frontends.regex.automaton import automaton_term
 from maskwright.frontends.regex.conditions import lettered
@@ -44,7 +45,7 @@ def closed_term(tree: Tree, work: Work, *, to_the_end: bool = False) -> Term:
     """The texts that the tree matches with nothing round them. A lazy one ends at its first match, unless it must go
     `to_the_end`."""
     if is_lazy(tree) and not to_the_end:
-        tree = automaton_term(tree, work, first_match=True)
+        tree = delimited_term(tree, work) or automaton_term(tree, work, first_match=True)
     elif not isinstance(tree, Term):
         tree = lettered(whole_term(tree, work), work)
     if tree.depth > MAX_DEPTH - 50:  # Rules wrap the term in a few more.
