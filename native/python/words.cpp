@@ -1,33 +1,17 @@
 // Cuts the text of a Lark grammar into words. tests/frontends/lark/test_words.py says the same as a regular expression.
-#include "python/objects.hpp"
+#include "python/words.hpp"
 
 namespace maskwright::python {
 namespace {
 
+// Each is its own kind. The commonest come first, and none comes after one that it starts with.
+// clang-format off
 constexpr std::string_view kSymbols[] = {
-    "%ignore", "%import", "%declare", "%override", "%extend", "%lark", "%if", "->", "..", "::", "[", "]", "(", ")",
-    "{",       "}",       ":",        ",",         "|",       ".",     "~",   "+",  "*",  "?",  "&", "=", "_"};
-constexpr std::string_view kBeforeJson[] = {"%json", "%regex", "%llguidance", "%grammar_options"};
-
-struct WordFields {
-  nb::object kind, text, source;
-  Py_ssize_t offset;
-};
-using WordType = StructType<WordFields>;
-
-struct WordKinds {
-  const nb::handle rule = interned("rule"), terminal = interned("terminal"), string = interned("string"),
-                   regex = interned("regex"), newline = interned("newline"), bar = interned("|"),
-                   hexadecimal = interned("hexadecimal"), real = interned("real"), number = interned("number"),
-                   modifier = interned("modifier"), token = interned("token"), stray = interned("stray");
-  std::vector<nb::handle> symbols, before_json;
-
-  WordKinds() {
-    for (const std::string_view symbol : kSymbols) symbols.push_back(interned(symbol.data()));
-    for (const std::string_view directive : kBeforeJson) before_json.push_back(interned(directive.data()));
-  }
-};
-const WordKinds* word_kinds;  // made with the module
+    "|", "::", ":", "(", ")", "?", "*", "+", "[", "]", "->", "..", "{", "}", ",", ".", "~", "&", "=", "_",
+    "%ignore", "%import", "%declare", "%override", "%extend", "%lark", "%if", "%json", "%regex", "%llguidance",
+    "%grammar_options"};
+// clang-format on
+nb::handle symbol_kinds[std::size(kSymbols)];  // made with the module
 
 bool is_among(u32 letter, std::string_view letters) {
   return letter < 128 && letters.find(char(letter)) != letters.npos;
@@ -70,8 +54,7 @@ class Scanner {
     for (std::size_t place = 0; most--;) {
       const std::size_t start = past_filler(place);
       const auto [kind, end] = word_from(start);
-      auto is_kind = [kind = kind](nb::handle other) { return other.is(kind); };
-      const bool holds_json = std::any_of(kinds_.before_json.begin(), kinds_.before_json.end(), is_kind);
+      const bool holds_json = is_one_of(kind, kinds_.json, kinds_.substring, kinds_.llguidance, kinds_.grammar_options);
       const std::size_t first = holds_json ? past(end, is_blank) : start;
       place = holds_json ? nb::cast<std::size_t>(json_end(word(kind, start, first, first), first)) : end;
       found.append(word(kind, start, first, place));
@@ -84,7 +67,10 @@ class Scanner {
   u32 at(std::size_t place) const { return letters_[std::min(place, letters_.size() - 1)]; }
 
   bool has(std::size_t place, std::string_view text) const {
-    return std::all_of(text.begin(), text.end(), [&](char letter) { return at(place++) == u32(letter); });
+    for (const char letter : text) {
+      if (at(place++) != u32(letter)) return false;
+    }
+    return true;
   }
 
   template <class Test>
@@ -114,10 +100,7 @@ class Scanner {
     if (const std::size_t end = integer(place, is_any_digit)) return {kinds_.number, end};
     if (const std::size_t end = modifier(place)) return {kinds_.modifier, end};
     for (std::size_t i = 0; i < std::size(kSymbols); ++i) {
-      if (has(place, kSymbols[i])) return {kinds_.symbols[i], place + kSymbols[i].size()};
-    }
-    for (std::size_t i = 0; i < std::size(kBeforeJson); ++i) {
-      if (has(place, kBeforeJson[i])) return {kinds_.before_json[i], place + kBeforeJson[i].size()};
+      if (has(place, kSymbols[i])) return {symbol_kinds[i], place + kSymbols[i].size()};
     }
     if (const std::size_t end = token(place)) return {kinds_.token, end};
     return {kinds_.stray, place + 1};
@@ -197,7 +180,7 @@ class Scanner {
     return end > place + 1 && at(end) == '>' ? end + 1 : 0;
   }
 
-  const WordKinds& kinds_ = *word_kinds;
+  const LarkKinds& kinds_ = *lark_kinds;
   const nb::object source_;
   std::vector<Py_UCS4> letters_;
 };
@@ -205,7 +188,10 @@ class Scanner {
 }  // namespace
 
 void bind_words(nb::module_& module) {
-  word_kinds = new WordKinds;
+  lark_kinds = new LarkKinds;
+  syntax_names = new SyntaxNames;
+  auto kind_of = [](std::string_view word) { return interned(word.data()); };
+  std::transform(std::begin(kSymbols), std::end(kSymbols), symbol_kinds, kind_of);
   static PyMemberDef fields[] = {
       WordType::field("kind", T_OBJECT_EX, offsetof(WordFields, kind)),
       WordType::field("text", T_OBJECT_EX, offsetof(WordFields, text)),
@@ -213,10 +199,11 @@ void bind_words(nb::module_& module) {
       WordType::field("offset", T_PYSSIZET, offsetof(WordFields, offset)),
       {},
   };
-  module.attr("Word") = WordType::define("maskwright._core.Word", fields);
+  module.attr("Word") = word_type = WordType::define("maskwright._core.Word", fields);
   module.def("lark_words", [](const nb::str& source, std::size_t most, nb::handle json_end) {
     return Scanner(source).words(most, json_end);
   });
+  bind_expressions(module);
 }
 
 }  // namespace maskwright::python

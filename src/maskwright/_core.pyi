@@ -1,12 +1,14 @@
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from enum import Enum
-from typing import final, overload
+from typing import Any, TypeVar, final, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from maskwright.grammar.nodes import Node, Rule, Terminal
 from maskwright.limits import Limits
+
+_T = TypeVar("_T")
 
 VERSION: str
 STORED_VERSION: int
@@ -108,6 +110,26 @@ class Word:
 def lark_words(source: str, most: int, json_end: Callable[[Word, int], int], /) -> list[Word]:
     """The words up to a last newline, or the first stray one, or `most` of them. `json_end` takes a directive and the
     offset of its JSON."""
+
+def lark_has_additions(words: list[Word], /) -> bool:
+    """Whether llguidance reads one of the words and Lark does not."""
+
+def lark_expression(reader: object, ahead: list[Word], depth: int, deepest: int, syntax: type[_T], /) -> _T | Word:
+    """Takes alternatives from the end of `ahead`, at a `depth` of groups. It calls the reader's `value`, `counts` and
+    `formula` for those, and its `expect` and `check_depth` where they will raise. A `~` sets its `is_extended`."""
+
+def lark_node(
+    tree: object,
+    known: dict[Hashable, Node],
+    other: Callable[[Any, _T], Node],
+    scope: _T,
+    edit_row: Callable[[list[Any], list[Node]], None] | None,
+    counting: list[Node],
+) -> tuple[Node, int]:
+    """The node of an expression, and the number of its trees. Names and literals may be `known` by their text.
+
+    `other` is asked about all else but sequences, choices and repeats. `edit_row` gets the parts and the items of each
+    sequence. The repeats that are more than a `?`, a `*` or a `+` are added to `counting`."""
 
 class Program:
     """A checked graph of nodes."""

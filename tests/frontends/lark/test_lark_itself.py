@@ -31,6 +31,8 @@ COMMON = "\n%import common (CNAME, INT, WS, ESCAPED_STRING, C_COMMENT, SH_COMMEN
         ('start: ("a" NEWLINE)+\n%ignore SH_COMMENT\n%ignore " "', "a# \n"),
         ('start: "a" " b" "a"?\n%ignore WS', "ab \n"),
         ('start: "a" "a"\n%ignore /<.*?>/', "a<>"),
+        ('start: /( b)?a?b/ "a"\n%ignore " "', "ab "),
+        ('start: /[ a]{2,3}|(b ?)+/ "b"\n%ignore " "\n%ignore /#[^a]*/', "ab #"),
         ('?start: start "+" start -> add\n  | "(" start ")"\n  | "a"i', "aA+()"),
         ('start: _list{"a", _pair{"b"}}\n_list{x, s}: x (s x)*\n_pair{y}: y y', "ab"),
         ('start: "a"~2 B~1..2\nB.2: "b".."c" ["a"]', "abc"),
@@ -101,9 +103,11 @@ def test_escapes_are_undone_as_lark_does():
 def test_an_ordinary_grammar_loads_no_library_and_nothing_for_lookarounds():
     grammar = r'start: "if"i (CNAME | ESCAPED_STRING | /[\d\s]/)+' + COMMON + "%ignore WS"
     program = f"""
-import sys, maskwright
-before = set(sys.modules)
+import gc, sys, maskwright
+before, collecting = set(sys.modules), []
+sys.addaudithook(lambda event, arguments: event == "import" and collecting.append(gc.isenabled()))
 maskwright.lark({grammar!r})
+assert collecting[0], "the next compile would pay for the objects of this import"
 print(*set(sys.modules) - before)"""
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
     assert "maskwright.frontends.lark.rules" in loaded
@@ -122,6 +126,13 @@ def test_ordinary_ignored_text_needs_no_meet():
     terminals = [node for node in reached([root], Work()) if isinstance(node, Terminal)]
     assert len(terminals) == 4  # One gap serves both lexemes, and another ends the text.
     assert all(node.term.plain for node in terminals)
+
+
+def test_a_terminal_that_may_start_with_a_blank_needs_no_meet():
+    grammar = 'start: "a" JOIN\nJOIN: ("left"? WS)? "join"\n%ignore WS\n%ignore SH_COMMENT' + COMMON
+    assert all(node.term.plain for node in reached([lark_node(grammar, Work())], Work()) if isinstance(node, Terminal))
+    assert all(map(mw.lark(grammar).matches, ["ajoin", "a left join", "a#\njoin", "a" + " " * 40 + "join"]))
+    assert not any(map(mw.lark(grammar).matches, ["a#join", "a leftjoin"]))
 
 
 def test_a_long_list_of_phrases_with_ignored_text_needs_few_threads():

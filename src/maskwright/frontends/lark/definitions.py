@@ -7,9 +7,9 @@ templates without a bound.
 from __future__ import annotations
 
 import json
+import os
 from functools import cache
 from importlib.util import find_spec
-from pathlib import Path
 
 from maskwright.frontends.lark.syntax import BARE, SETTING_DIRECTIVES, Head, read_source
 from maskwright.frontends.lark.words import Expression, Syntax, Word, fail
@@ -24,6 +24,8 @@ _SETTINGS = ("allow_initial_skip", "allow_invalid_utf8", "ignore_once", "no_forc
 class Definition:
     """A rule or a terminal. Each body comes with the module in which its names are looked up."""
 
+    __slots__ = ("bodies", "head", "name")
+
     def __init__(self, name: Word, head: Head, bodies: list[tuple[Module, Expression]]) -> None:
         self.name, self.head, self.bodies = name, head, bodies
 
@@ -37,9 +39,15 @@ class Module:
         self.ignored: list[Expression] = []
         self.settings: dict[str, bool] = {}
         self.directive: str | None = None  # the one that gave the settings
-        for statement in sorted(statements, key=lambda statement: statement.kind != "%import"):
+        for statement in statements:
             if statement.kind == "%import":
                 self._import(statement)
+        for statement in statements:
+            if statement.kind == "definition":
+                head, body = statement.parts
+                self._add(Definition(statement.word, head, [(self, body)]))
+            elif statement.kind in ("%extend", "%override"):
+                self._redefine(statement, work)
             elif statement.kind == "%ignore":
                 self.ignored += statement.parts
             elif statement.kind in SETTING_DIRECTIVES:
@@ -47,8 +55,6 @@ class Module:
             elif statement.kind == "%declare":
                 for name in statement.parts:
                     self._add(Definition(name, BARE, []))
-            else:
-                self._define(statement, work)
 
     def is_set(self, setting: str) -> bool:
         return self.settings.get(setting, False)
@@ -64,11 +70,9 @@ class Module:
             fail(f"{name.text} is only declared, for a post-lexer to supply; give it a definition", name)
         return definition
 
-    def _define(self, statement: Syntax, work: Work) -> None:
+    def _redefine(self, statement: Syntax, work: Work) -> None:
         name, (head, body) = statement.word, statement.parts
         definition = Definition(name, head, [(self, body)])
-        if statement.kind == "definition":
-            return self._add(definition)
         earlier = self.find(name)
         if statement.kind == "%extend":
             if (earlier.head.parameters, earlier.head.has_state) != (head.parameters, head.has_state):
@@ -120,5 +124,6 @@ def _library(name: str) -> Module:
     """Only the file is read, since importing `lark` takes longer than a compile."""
     package = find_spec("lark")
     assert package and package.origin, "lark is a dependency"
-    text, work = Path(package.origin).with_name("grammars").joinpath(f"{name}.lark").read_text("utf-8"), Work()
+    with open(os.path.join(os.path.dirname(package.origin), "grammars", f"{name}.lark"), "rb", buffering=0) as file:
+        text, work = file.read().decode(), Work()
     return Module(read_source(text, work).statements, False, work)

@@ -18,13 +18,16 @@ from maskwright.frontends.lark.edges import DEEPEST_WALK, ShallowReach, outer_pa
 from maskwright.frontends.lark.graph import in_a_row, reached
 from maskwright.frontends.lark.shared import Shared
 from maskwright.frontends.regex.conditions import lettered_meet
-from maskwright.frontends.regex.tree import bounds, without
+from maskwright.frontends.regex.tree import bounds, ranges, without
 from maskwright.grammar.nodes import NO_MATCH, NO_TEXT, Choice, Node, Repeat, Rule, Sequence, Terminal, parts_of
-from maskwright.grammar.terms import ANY_TEXT, EMPTY, NOTHING, Kind, Term, concat, meet, optional, repeat, union
+from maskwright.grammar.terms import ANY_TEXT, EMPTY, NOTHING, Kind, Term, chars, concat, meet, optional, repeat, union
 from maskwright.work import Work
 
 MOST_BLANKS = 32
 MOST_COMMENTS = 32
+
+DEEPEST_NARROWED = 20
+MOST_OPTIONAL_STARTS = 8
 
 MOST_PARTED = 2000
 """A grammar with more terminals lists its phrases, and each would start a thread."""
@@ -53,8 +56,13 @@ class Gaps:
         self.looking = [item for item in ignored if not isinstance(item, Term)]
         self.open_comments: list[tuple[Term, Term]] = []  # each with the characters that would continue it
         self.continues_blanks = NOTHING
+        self.narrowed: dict[tuple[Term, Term], Term] = {}
         self.gap = self._sort([item for item in ignored if isinstance(item, Term)])
         self.is_empty = self.gap is EMPTY and not self.open_comments and not self.looking
+        self.ordinary = chars(ranges(self.continues_blanks), negated=True)
+        """The characters that go on with no blanks and end no open comment. Most terminals start with them."""
+        for _, continuing in self.open_comments:
+            self.ordinary = without(self.ordinary, without(self.ordinary, continuing))
         self.bare: dict[Node, Node] = {}  # each node that starts with a gap, without it
         self.embedded: dict[Node, Node] = {}
         self.gapped: list[_Gapped] = []
@@ -153,24 +161,45 @@ class Gaps:
         if token.nullable:
             whole, parted = self._gapped(_nonempty(token))
             return optional(whole), Repeat(parted, 0, 1)
-        apart, commented = self._starting_outside(token, self.continues_blanks), self._after_open_comment(token)
-        after_gap = apart if self.once else union(apart, commented)
-        others = union(commented if self.once else NOTHING, NOTHING if apart is token else token)
+        after_gap, others = token, NOTHING
+        if not self.edges.lies_in(self.edges.of(token, 0), self.ordinary):
+            apart, commented = self._starting_outside(token, self.continues_blanks), self._after_open_comment(token)
+            after_gap = apart if self.once else union(apart, commented)
+            others = union(commented if self.once else NOTHING, NOTHING if apart is token else token)
         is_broad = token.endless or token.depth > DEEPEST_WALK  # Each union that held it would split all tokens anew.
         parted = Sequence([self._gap_for_all, Rule(Terminal(after_gap)) if is_broad else Terminal(after_gap)])
-        whole = union(others, concat(self.gap, after_gap))
-        return whole, parted if others is NOTHING else Choice([parted, Terminal(others)])
+        if others is NOTHING:
+            return concat(self.gap, after_gap), parted
+        return union(others, concat(self.gap, after_gap)), Choice([parted, Terminal(others)])
 
     def _after_open_comment(self, term: Term) -> Term:
         return union(*[concat(comment, self._starting_outside(term, more)) for comment, more in self.open_comments])
 
     def _starting_outside(self, term: Term, banned: Term) -> Term:
+        """The texts of a term that have a first character, which is not banned."""
         starts_inside = self.edges.lies_in(self.edges.of(term, 0), banned)
         if starts_inside is not None:
-            return NOTHING if starts_inside else term
+            return NOTHING if starts_inside else _nonempty(term)
         if term.kind is Kind.CHARS:
             return without(term, banned)
-        return lettered_meet([term], [concat(banned, ANY_TEXT)], self.edges.work)
+        if (term, banned) not in self.narrowed:
+            self.narrowed[term, banned] = self._narrowed(term, banned)
+        return self.narrowed[term, banned]
+
+    def _narrowed(self, term: Term, banned: Term) -> Term:
+        """Of a term that can start on either side. Only where it must does it make a meet, which costs a search."""
+        outer = outer_parts(term, 0)
+        is_long_row = term.kind is Kind.CONCAT and len(outer) > MOST_OPTIONAL_STARTS
+        if term.kind is Kind.MEET or term.depth > DEEPEST_NARROWED or is_long_row:
+            return lettered_meet([term], [concat(banned, ANY_TEXT)], self.edges.work, least=int(term.nullable))
+        self.edges.work.spend(len(term.parts))
+        starts = [self._starting_outside(part, banned) for part in outer]
+        if term.kind is Kind.CONCAT:
+            return union(*[concat(start, *term.parts[index + 1 :]) for index, start in enumerate(starts)])
+        if term.kind is Kind.REPEAT:
+            item, (_, least, most) = outer[0], bounds(term)
+            return concat(starts[0], repeat(item, max(least - 1, 0), most and most - 1))
+        return union(*starts)
 
     def _continuing(self, term: Term) -> Term:
         """The characters with which a repeat at the end of the term could go on."""

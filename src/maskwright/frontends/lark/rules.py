@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
+from maskwright._core import lark_node
 from maskwright.errors import GrammarError
 from maskwright.frontends.folding import Foreign
 from maskwright.frontends.lark.closed import as_node, closed_term, stays_inside
@@ -17,7 +18,7 @@ from maskwright.frontends.lark.terminals import is_regular
 from maskwright.frontends.lark.words import Expression, Syntax, Word, fail, origin, placed
 from maskwright.frontends.regex.literals import literal_term
 from maskwright.frontends.schema import Schema
-from maskwright.grammar.nodes import NO_MATCH, Choice, Node, Repeat, Rule, Sequence, Terminal
+from maskwright.grammar.nodes import NO_MATCH, Node, Rule, Sequence, Terminal
 from maskwright.grammar.terms import EMPTY, Term
 from maskwright.work import Work
 
@@ -54,19 +55,20 @@ class _Builder:
     def __init__(self, module: Module, shared: Shared) -> None:
         self.module, self.shared, self.work = module, shared, shared.work
         shared.modules.append(module)
-        self.rules: dict[Hashable, Rule] = {}
+        self.known: dict[Hashable, Node] = {}  # A plain rule, a terminal or a literal is known by its text.
         self.unbuilt: list[tuple[Rule, Definition, _Scope]] = []
-        self.leaves: dict[Hashable, Node] = {}
         self.counting: list[Node] = []  # the repeats that are more than a `?`, a `*` or a `+`
         ignored = list(map(self.terminal, module.ignored))
         self.gaps = Gaps(ignored, shared, once=module.is_set("ignore_once"))
 
     def build(self, start: str, *, is_nested: bool) -> Rule:
         root = self.call(self.module.definitions[start].name, [])
+        assert isinstance(root, Rule)
         if not self.module.is_extended:  # To Lark, unused rules must be well formed too.
-            for definition in self.module.definitions.values():
-                if definition.name.kind == "rule" and not definition.head.parameters and definition.bodies:
-                    self.call(definition.name, [])
+            for name, definition in self.module.definitions.items():
+                is_plain = definition.name.kind == "rule" and not definition.head.parameters
+                if is_plain and definition.bodies and name != start:
+                    self.add_rule(name, definition, _PLAIN_SCOPE)
         while self.unbuilt:
             rule, definition, scope = self.unbuilt.pop()
             if scope.state is None:
@@ -91,10 +93,10 @@ class _Builder:
         after = [self.gaps.at_end()] if may_end else []
         return [*before, root, *after]
 
-    def call(self, name: Word, values: list[Node | Word], state: int | None = None) -> Rule:
+    def call(self, name: Word, values: list[Node | Word], state: int | None = None) -> Node:
         is_plain = not values and state is None
         key = name.text if is_plain else (name.text, state, *[it.text if isinstance(it, Word) else it for it in values])
-        if key not in self.rules:
+        if key not in self.known:
             definition = self.module.concrete(name)
             parameters, has_state, _ = definition.head
             if len(values) != len(parameters):
@@ -103,20 +105,23 @@ class _Builder:
                 fail(f"{name.text} needs a state, as in {name.text}::0", name)
             if state is not None and not has_state:
                 fail(f"{name.text} takes no state; define it as {name.text}::_, or remove this one", name)
-            self.rules[key] = Rule(origin=origin(definition.name))
             scope = _PLAIN_SCOPE if is_plain else _Scope(dict(zip(parameters, values, strict=True)), state)
-            self.unbuilt.append((self.rules[key], definition, scope))
-        return self.rules[key]
+            self.add_rule(key, definition, scope)
+        return self.known[key]
+
+    def add_rule(self, key: Hashable, definition: Definition, scope: _Scope) -> None:
+        rule = self.known[key] = Rule(origin=origin(definition.name))
+        self.unbuilt.append((rule, definition, scope))
 
     def body(self, definition: Definition, scope: _Scope) -> Node:
         bodies = definition.bodies
         tree = bodies[0][1] if len(bodies) == 1 else Syntax("choice", definition.name, [body for _, body in bodies])
-        self.work.spend()
         return self.with_options(tree, definition, scope) if definition.head.options else self.node(tree, scope)
 
     def with_options(self, tree: Expression, definition: Definition, scope: _Scope) -> Node:
         from maskwright.frontends.lark.options import read_options  # Few grammars need it.
 
+        self.work.spend()
         options = read_options(definition)
         ends_by_itself = options.stop is None and options.most_characters is None and _ends_at_a_token(tree)
         if options.ending and not ends_by_itself:
@@ -132,27 +137,25 @@ class _Builder:
         return node if wrapped is node else self.gaps.before(wrapped)
 
     def node(self, tree: Expression, scope: _Scope) -> Node:
-        """The caller pays for the tree's root."""
+        known = {} if scope.arguments else self.known  # A parameter hides the rule of its name.
+        edit_row = self.merge_stops if self.module.is_extended else None
+        node, steps = lark_node(tree, known, self.operand, scope, edit_row, self.counting)
+        self.work.spend(steps)
+        return node
+
+    def operand(self, tree: Expression, scope: _Scope) -> Node:
+        """The node of anything but a sequence, a choice or a repeat."""
         if isinstance(tree, Word):
             if tree.kind != "rule":
-                key = tree.kind, tree.text
-                return self.leaves.get(key) or self.leaf(key, tree)
+                return self.leaf((tree.kind, tree.text) if tree.kind[0] == "%" else tree.text, tree)
             meant = scope.arguments.get(tree.text, tree)
-            return (self.rules.get(meant.text) or self.call(meant, [])) if isinstance(meant, Word) else meant
+            return self.call(meant, []) if isinstance(meant, Word) else meant
         kind, word, parts = tree.kind, tree.word, tree.parts
-        self.work.spend(1 if kind in ("repeat", "%if", "::") else len(parts))
-        if kind in ("sequence", "choice"):
-            items = [self.node(part, scope) for part in parts]
-            if kind == "sequence" and self.module.is_extended:
-                items[1:] = map(self.after_stop, parts, parts[1:], items[1:])
-            return Choice(items) if kind == "choice" else Sequence(items)
-        if kind == "repeat":
-            repeat = Repeat(self.node(parts[0], scope), parts[1], parts[2])
-            if (repeat.most or repeat.least) > 1:
-                self.counting.append(repeat)
-            return repeat
+        if kind == "%if" and self.shared.states.holds(parts[1], scope.state):
+            return self.node(parts[0], scope)
+        self.work.spend(1 if kind == "%if" else len(parts))
         if kind == "%if":
-            return self.node(parts[0], scope) if self.shared.states.holds(parts[1], scope.state) else NO_MATCH
+            return NO_MATCH
         if kind == "::":
             return self.call(word, [], self.shared.states.after(parts[0], scope.state))
         if kind == "template":
@@ -160,6 +163,9 @@ class _Builder:
                 fail(f"{word.text} is not a template here", word)
             return self.call(name, [self.argument(part, scope) for part in parts])
         return self.leaf(id(tree), tree)
+
+    def merge_stops(self, parts: list[Expression], items: list[Node]) -> None:
+        items[1:] = map(self.after_stop, parts, parts[1:], items[1:])
 
     def after_stop(self, before: Expression, tree: Expression, node: Node) -> Node:
         """To llguidance, a string that repeats the `stop` of the rule before it is that very stop, written once."""
@@ -184,16 +190,16 @@ class _Builder:
         return self.node(tree, scope)
 
     def leaf(self, key: Hashable, tree: Expression) -> Node:
-        if key not in self.leaves:
+        if key not in self.known:
             if isinstance(tree, Syntax) and tree.kind == "%lark":
-                self.leaves[key] = self.gaps.embed(self.nested(tree))
+                self.known[key] = self.gaps.embed(self.nested(tree))
             elif isinstance(tree, Word) and tree.kind == "%json":
-                self.leaves[key] = self.gaps.embed(self.json(tree))
+                self.known[key] = self.gaps.embed(self.json(tree))
             elif isinstance(tree, Word) and tree.kind == "token":
-                self.leaves[key] = self.gaps.before(token_node(tree, self.work))
+                self.known[key] = self.gaps.before(token_node(tree, self.work))
             else:
-                self.leaves[key] = self.gaps.before(self.terminal(tree))
-        return self.leaves[key]
+                self.known[key] = self.gaps.before(self.terminal(tree))
+        return self.known[key]
 
     def terminal(self, tree: Expression) -> Term | Node:
         if isinstance(tree, Word) and tree.kind == "string":  # Most terminals are these.

@@ -1,4 +1,4 @@
-"""Reads the words of a Lark grammar into statements, by recursive descent.
+"""Reads the words of a Lark grammar into statements, by recursive descent. The core reads the operators.
 
 The `lark` library's own parser takes longer over this than all the rest of a compile, and exponential time on an
 unclosed literal. The tests hold the two to the same verdicts, but for what llguidance adds.
@@ -6,21 +6,15 @@ unclosed literal. The tests hold the two to the same verdicts, but for what llgu
 
 from __future__ import annotations
 
-from operator import attrgetter
 from typing import NamedTuple
 
+from maskwright._core import lark_expression, lark_has_additions
 from maskwright.frontends.lark.words import Expression, Syntax, Word, fail, read_words
 from maskwright.frontends.regex.parser import read_count
 from maskwright.work import Work, too_deep
 
-_PLAIN_VALUES = ("rule", "terminal", "string", "regex")
-_ADDED_VALUES = ("token", "%json", "%regex", "%lark")
-_ITEM_STARTS = frozenset({*_PLAIN_VALUES, *_ADDED_VALUES, "(", "[", "~"})
+_VALUES = ("rule", "terminal", "string", "regex", "token", "%json", "%regex", "%lark")
 SETTING_DIRECTIVES = ("%llguidance", "%grammar_options")  # The second is xgrammar's.
-_ADDED_KINDS = frozenset({*_ADDED_VALUES, *SETTING_DIRECTIVES, "%if", "::", "&"})
-_SUFFIXES = frozenset({"*", "+", "?", "~", "{", "..", "::"})
-_CLOSINGS = {"(": ")", "[": "]"}
-_QUANTIFIERS = {"*": (0, None), "+": (1, None), "?": (0, 1)}
 _ENDING = ("string", "regex", "terminal", "%regex")
 _OPTION_VALUES = {
     "capture": ("string",),
@@ -59,19 +53,11 @@ def read_source(text: str, work: Work) -> Source:
     return Source(statements, reader.is_extended, reader.functions)
 
 
-def _holds_additions(words: list[Word]) -> bool:
-    if not _ADDED_KINDS.isdisjoint(map(attrgetter("kind"), words)):
-        return True
-    texts = set(map(attrgetter("text"), words))
-    has_hyphenated_name = any(text[0].isalpha() or text[0] == "_" for text in texts if "-" in text)
-    return has_hyphenated_name or not texts.isdisjoint(('""', '""i'))
-
-
 class _Reader:
     def __init__(self, text: str, work: Work) -> None:
         self.limits = work.limits
         self.ahead = read_words(text, work)[::-1]
-        self.is_extended = _holds_additions(self.ahead)
+        self.is_extended = lark_has_additions(self.ahead)
         self.functions: list[Syntax] = []
 
     def take(self, kind: str) -> Word | None:
@@ -97,20 +83,21 @@ class _Reader:
     def statements(self, depth: int) -> list[Syntax]:
         """Those of a nested grammar end before its brace."""
         ahead, found = self.ahead, []
+        ends = ("newline", "}") if depth else ("newline",)
         while ahead and not (depth and ahead[-1].kind == "}"):
-            if ahead[-1].kind == "newline":
+            kind = ahead[-1].kind
+            if kind == "newline":
                 ahead.pop()
-            elif ahead[-1].kind in SETTING_DIRECTIVES:
-                found.append(Syntax(ahead[-1].kind, ahead.pop(), []))
+            elif kind in SETTING_DIRECTIVES:
+                found.append(Syntax(kind, ahead.pop(), []))
             else:
-                found.append(self.statement(depth))
-                if not (depth and ahead[-1].kind == "}"):
+                is_definition = kind in ("rule", "terminal", "modifier")
+                found.append(self.definition("definition", depth) if is_definition else self.directive(depth))
+                if ahead[-1].kind not in ends:
                     self.expect("newline")
         return found
 
-    def statement(self, depth: int) -> Syntax:
-        if self.ahead[-1].kind in ("rule", "terminal", "modifier"):
-            return self.definition("definition", depth)
+    def directive(self, depth: int) -> Syntax:
         if self.take("%import"):
             return self.imports()
         if word := self.take("%ignore"):
@@ -123,7 +110,10 @@ class _Reader:
         return self.definition(self.expect("%override", "%extend").kind, depth)
 
     def definition(self, kind: str, depth: int) -> Syntax:
-        name = self.expect("rule") if self.take("modifier") else self.expect("rule", "terminal")
+        if self.ahead[-1].kind in ("rule", "terminal"):
+            name = self.ahead.pop()
+        else:
+            name = self.expect("rule") if self.take("modifier") else self.expect("terminal")
         head = BARE if self.take(":") else self.head(name)
         return Syntax(kind, name, [head, self.alternatives(depth)])
 
@@ -178,60 +168,11 @@ class _Reader:
         return Syntax("%import", first, ["" if relative else ".".join(step.text for step in path), aliases])
 
     def alternatives(self, depth: int) -> Expression:
-        ahead = self.ahead
-        first, ways = ahead[-1], []
-        self.check_depth(depth)
-        while True:
-            way = self.row(depth)
-            ways.append(self.qualified(way, first, depth) if ahead[-1].kind in ("&", "->", "%if") else way)
-            if ahead[-1].kind != "|":
-                return ways[0] if len(ways) == 1 else Syntax("choice", first, ways)
-            ahead.pop()
-
-    def qualified(self, row: Expression, first: Word, depth: int) -> Expression:
-        """An alternative, with the other operands of `&`, the alias and the condition that follow its first row."""
-        rows = [row]
-        while self.take("&"):
-            rows.append(self.row(depth))
-        way = row if len(rows) == 1 else Syntax("&", first, rows)
-        if self.take("->"):
-            self.expect("rule")
-        word = self.take("%if")
-        return Syntax("%if", word, [way, self.formula(depth)]) if word else way
-
-    def row(self, depth: int) -> Expression:
-        ahead = self.ahead
-        first, items = ahead[-1], []
-        while (kind := ahead[-1].kind) in _ITEM_STARTS:
-            is_one_word = kind in _PLAIN_VALUES and ahead[-2].kind not in _SUFFIXES
-            items.append(ahead.pop() if is_one_word else self.repeated(depth))
-        return items[0] if len(items) == 1 else Syntax("sequence", first, items)
-
-    def repeated(self, depth: int) -> Expression:
-        """A repeat's parts are its item and its two counts."""
-        first = self.ahead[-1]
-        negation = self.take("~")
-        opening = self.ahead[-1].kind
-        if opening in _CLOSINGS:
-            self.ahead.pop()
-            item = self.alternatives(depth + 1)
-            self.expect(_CLOSINGS[opening])
-        elif opening in _PLAIN_VALUES and self.ahead[-2].kind in _QUANTIFIERS:
-            item = self.ahead.pop()
-        else:
-            item = self.value(depth)
-        if opening == "[":
-            item = Syntax("repeat", first, [item, 0, 1])
-        if negation:
-            self.is_extended = True
-            item = Syntax("~", negation, [item])
-        counts = self.counts()
-        return Syntax("repeat", first, [item, *counts]) if counts else item
+        return lark_expression(self, self.ahead, depth, self.limits.nesting, Syntax)
 
     def counts(self) -> tuple[int, int | None] | None:
+        """Those in braces or after a tilde."""
         opening = self.ahead[-1]
-        if opening.kind in _QUANTIFIERS:
-            return _QUANTIFIERS[self.ahead.pop().kind]
         least: Word | None
         most: Word | None
         if opening.kind == "~" and self.ahead[-2].kind == "number":
@@ -253,7 +194,7 @@ class _Reader:
         return low, high
 
     def value(self, depth: int) -> Expression:
-        word = self.expect(*_PLAIN_VALUES, *_ADDED_VALUES)
+        word = self.expect(*_VALUES)
         if word.kind == "string" and self.take(".."):
             return Syntax("range", word, [word, self.expect("string")])
         if word.kind == "%lark":
