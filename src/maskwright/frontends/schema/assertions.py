@@ -167,57 +167,57 @@ class Assertions:
         shapes.arrays = (shape,) if shape.most is None or shape.least <= shape.most else ()
 
     def _objects(self, source: Source, shapes: Shapes, annotated: bool) -> None:
-        schema, keywords, place, formulas = source.schema, source.keywords, source.place, self._formulas
+        schema, keywords, place = source.schema, source.keywords, source.place
         properties: dict[str, Formula] = {}
         listed: dict[str, Any] = {}
         if "properties" in keywords:
-            inside, formula, resource, scope = (
-                (place, "properties"),
-                self._sources.formula,
-                source.resource,
-                source.scope,
-            )
+            inside = place, "properties"
             listed = values.mapping(schema["properties"], inside)
-            formulas.work.spend(len(listed))
-            properties = {key: formula(part, (inside, key), resource, scope) for key, part in listed.items()}
+            self._formulas.work.spend(len(listed))
+            properties = self._sources.properties(source, listed, inside)
+        shape = ObjectShape(properties)
+        shape.listed, shape.has_properties = listed, "properties" in keywords
 
-        rules = self._pattern_rules(source, shapes) if "patternProperties" in keywords else []
-        evaluated = [strings_of(StringShape(values=tuple(listed))), *(rule.keys for rule in rules)] if annotated else []
+        patterns = self._pattern_rules(source, shapes) if "patternProperties" in keywords else ()
         additional = None
         # Without all of the patterns, it is not known which keys are additional.
         if "additionalProperties" in keywords and not shapes.relaxed:
-            others = formulas.neither(rule.keys for rule in rules) if rules else ANY
+            others = self._formulas.neither([rule.keys for rule in patterns]) if patterns else ANY
             additional = Property(others, self.subschema(source, "additionalProperties"))
-        if annotated and (additional or shapes.relaxed):
-            evaluated = [ANY]
-        if "propertyNames" in keywords:
-            names = self.subschema(source, "propertyNames")
-            if formulas.shapes(names).relaxed:
-                shapes.relaxed = True
-            else:
-                rules.append(Property(formulas.negation(names), NONE))
+        if annotated:
+            named = strings_of(StringShape(values=tuple(listed)))
+            shape.evaluated = (ANY,) if additional or shapes.relaxed else (named, *[rule.keys for rule in patterns])
+        rules = patterns + self._name_rules(source, shapes) if "propertyNames" in keywords else patterns
 
-        required = values.names(schema["required"], (place, "required")) if "required" in keywords else ()
-        for key in required:
-            if key not in properties:
-                is_additional = additional and formulas.admits_key(additional.keys, key)
-                properties[key] = additional.values if additional and is_additional else ANY
-        for keys, allowed in rules:
-            formulas.work.spend(len(properties))
-            for key, value in properties.items():
-                if formulas.admits_key(keys, key):
-                    properties[key] = formulas.both(value, allowed)
-        if additional:
-            rules.append(additional)
-        shape = ObjectShape(properties, frozenset(required), tuple(rules), listed)
-        shape.evaluated = tuple(evaluated)
-        shape.has_properties = "properties" in keywords
+        if "required" in keywords:
+            required = values.names(schema["required"], (place, "required"))
+            shape.required = frozenset(required)
+            for key in required:
+                if key not in properties:
+                    is_additional = additional and self._formulas.admits_key(additional.keys, key)
+                    properties[key] = additional.values if additional and is_additional else ANY
+        for rule in rules:
+            self._hold_to(rule, properties)
+        shape.rules = (*rules, additional) if additional else rules
         if "minProperties" in keywords or "maxProperties" in keywords:
             shape.least = values.count(schema, "minProperties", place) or 0
             shape.most = values.count(schema, "maxProperties", place)
         shapes.objects = (shape,)
 
-    def _pattern_rules(self, source: Source, shapes: Shapes) -> list[Property]:
+    def _hold_to(self, rule: Property, properties: dict[str, Formula]) -> None:
+        self._formulas.work.spend(len(properties))
+        for key, value in properties.items():
+            if self._formulas.admits_key(rule.keys, key):
+                properties[key] = self._formulas.both(value, rule.values)
+
+    def _name_rules(self, source: Source, shapes: Shapes) -> tuple[Property, ...]:
+        names = self.subschema(source, "propertyNames")
+        if self._formulas.shapes(names).relaxed:
+            shapes.relaxed = True
+            return ()
+        return (Property(self._formulas.negation(names), NONE),)
+
+    def _pattern_rules(self, source: Source, shapes: Shapes) -> tuple[Property, ...]:
         """Patterns with equal subschemas are one rule."""
         place, work = (source.place, "patternProperties"), self._formulas.work
         alike: list[tuple[Any, dict[str, Term]]] = []
@@ -234,4 +234,4 @@ class Assertions:
             keys = strings_of(StringShape((Condition(term, term),)), first)
             keys = self._key_patterns.setdefault(tuple(matches), keys)
             rules.append(Property(keys, self._sources.part(source, part, first)))
-        return rules
+        return tuple(rules)

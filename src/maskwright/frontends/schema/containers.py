@@ -44,32 +44,38 @@ def either(nodes: list[Node]) -> Node:
 
 def members(roster: Roster, marks: Punctuation, inner: Inner, work: Work, *, ordered: bool) -> Members:
     work.spend(2 + len(roster.keys) // 4)
-    keys, values = roster.keys, [inner(key, value) for key, value in zip(roster.keys, roster.values, strict=True)]
+    keys, values = roster.keys, []
+    for index, key in enumerate(keys):
+        values.append(inner(key, roster.values[index]))
     letters = "".join(keys)
-    if len(encode_basestring(letters)) > len(letters) + len('""'):
-        keys = [encode_basestring(key)[1:-1] for key in keys]
-    if not is_writable(letters):
-        values = [node if is_writable(key) else NO_MATCH for key, node in zip(keys, values, strict=True)]
-        keys = [key.encode(errors="backslashreplace").decode() for key in keys]
+    are_as_written = letters.isprintable() and '"' not in letters and "\\" not in letters
+    if not are_as_written:
+        keys, values = _escaped(keys, values)
     extras = []
     for extra in roster.extras:
-        key = _ANY_KEY if extra.key is terms.ANY_TEXT else Terminal(extra.key, escaped=True)
-        extras.append(Extra(key, inner(None, extra.value), extra.capacity, extra.required))
+        free = _ANY_KEY if extra.key is terms.ANY_TEXT else Terminal(extra.key, escaped=True)
+        extras.append(Extra(free, inner(None, extra.value), extra.capacity, extra.required))
     first, separator, infix = marks.first_key, marks.next_key, marks.colon
     node = Members(keys, values, roster.required, first, separator, infix, extras, ordered, roster.least, roster.most)
     if roster.clauses:
-        node.clauses = [_clause(roster, indexes, cases, inner, work) for indexes, cases in roster.clauses]
+        node.clauses = list(_clauses(roster, inner, work))
     return node
 
 
-def _clause(roster: Roster, indexes: list[int], cases: list[list[Demand]], inner: Inner, work: Work) -> Clause:
-    work.spend(len(indexes) * len(cases) // 4)
-    keys = [roster.keys[index] for index in indexes]
+def _escaped(keys: list[str], values: list[Node]) -> tuple[list[str], list[Node]]:
+    """A key that no reply can hold stays, without a value."""
+    written = [encode_basestring(key)[1:-1].encode(errors="backslashreplace").decode() for key in keys]
+    return written, [node if is_writable(key) else NO_MATCH for key, node in zip(keys, values, strict=True)]
 
-    def demanded(key: str, demand: Demand) -> tuple[Node, bool]:
+
+def _clauses(roster: Roster, inner: Inner, work: Work) -> Iterator[Clause]:
+    def demanded(index: int, demand: Demand) -> tuple[Node, bool]:
+        key = roster.keys[index]
         return inner(key, demand.values if is_writable(key) else NONE), demand.required
 
-    return Clause(indexes, [list(map(demanded, keys, case)) for case in cases])
+    for indexes, cases in roster.clauses:
+        work.spend(len(indexes) * len(cases) // 4)
+        yield Clause(indexes, [list(map(demanded, indexes, case)) for case in cases])
 
 
 def in_braces(inside: Members, marks: Punctuation) -> Node:
@@ -116,7 +122,7 @@ def _counted_ways(shape: ArrayShape) -> int:
 
 
 def _in_brackets(items: Node, shape: ArrayShape, marks: Punctuation) -> Node:
-    if shape.least or any(wanted.least for wanted in shape.contains):
+    if shape.least or (shape.contains and any(wanted.least for wanted in shape.contains)):
         return Sequence((OPEN_ARRAY, items, marks.close_array))
     if marks.empty_array is None:
         return Sequence((OPEN_ARRAY, Choice((items, NO_TEXT)), marks.close_array))
@@ -127,17 +133,18 @@ def items(shape: ArrayShape, comma: Node, inner: Inner, formulas: Formulas) -> N
     """One item or more, whether or not they are unique."""
     if shape.contains:
         return _counted_items(shape, comma, inner, formulas)
-    head, most = max(len(shape.prefix), 1), shape.longest()
+    head, most = len(shape.prefix) or 1, shape.longest()
     if most is not None and most < shape.least:
         return NO_MATCH
     tail: Node = NO_TEXT
     if most is None or most > head:
         more = Sequence((comma, inner(head, shape.rest)))
-        tail = Repeat(more, max(shape.least - head, 0), most and most - head)
-    for index in range(min(head, most or head) - 1, 0, -1):
-        tail = Sequence((comma, inner(index, shape.item(index)), tail))
-        if index >= shape.least:
-            tail = Choice((tail, NO_TEXT))
+        tail = Repeat(more, shape.least - head if shape.least > head else 0, most and most - head)
+    if head > 1:
+        for index in range(min(head, most or head) - 1, 0, -1):
+            tail = Sequence((comma, inner(index, shape.item(index)), tail))
+            if index >= shape.least:
+                tail = Choice((tail, NO_TEXT))
     return Sequence((inner(0, shape.item(0)), tail))
 
 

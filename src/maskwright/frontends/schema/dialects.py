@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from maskwright.frontends.schema.places import refusal
 
@@ -44,6 +44,11 @@ class Dialect:
     tuple_items: bool = True
     contains_counts: bool = True
     contains_evaluates: bool = True
+    beyond_type: frozenset[str] = field(init=False)
+    """The keywords but `type`."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "beyond_type", self.keywords - {"type"})
 
 
 _DRAFT_2020 = Dialect(_ALL - {"$recursiveRef"}, tuple_items=False)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from maskwright.frontends.schema.policies import Closing
 from maskwright.frontends.schema.schema import KeyOrder, read_document
@@ -12,7 +13,8 @@ from maskwright.grammar.probe import Probe
 from maskwright.limits import Limits
 
 
-class KeptSchema(NamedTuple):
+@dataclass(slots=True)
+class KeptSchema:
     """The arguments of `json_schema`, as they were given."""
 
     schema: Any

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from maskwright.frontends.schema import objects
@@ -71,7 +71,12 @@ def rosters(
 ) -> list[Roster]:
     """The declared keys of `order` come first."""
     if not shape.witnesses and not shape.clauses:
-        return [_roster(shape, [], formulas, close, order)]
+        return [_roster(shape, (), formulas, close, order)]
+    return [_roster(way, free, formulas, close, order) for way, free in _ways(shape, formulas, keep_clauses)]
+
+
+def _ways(shape: ObjectShape, formulas: Formulas, keep_clauses: bool) -> list[tuple[ObjectShape, list[Property]]]:
+    """Alternatives with their witnesses placed and their clauses apart, each with the free keys that it must have."""
     ways: list[tuple[ObjectShape, list[Property]]] = [(shape, [])]
     for witness in shape.witnesses:
         ways = [way for partial, free in ways for way in _placements(witness, partial, free, formulas)]
@@ -79,7 +84,7 @@ def rosters(
     if shape.clauses:
         keep = keep_clauses and shape.least <= 1 and shape.most is None
         ways = [(way, free) for partial, free in ways for way in untangled(partial, formulas, keep_clauses=keep)]
-    return [_roster(partial, free, formulas, close, order) for partial, free in ways]
+    return ways
 
 
 def _placements(
@@ -120,34 +125,52 @@ def _placements(
 
 
 def _roster(
-    shape: ObjectShape, witnesses: list[Property], formulas: Formulas, close: bool, order: Collection[str]
+    shape: ObjectShape, witnesses: Sequence[Property], formulas: Formulas, close: bool, order: Collection[str]
 ) -> Roster:
-    properties = shape.properties if len(order) < 2 else {**dict.fromkeys(order, NONE), **shape.properties}
-    keys, values = list(properties), list(properties.values())
+    keys, values = [*shape.properties], [*shape.properties.values()]
+    if keys[: len(order)] != [*order]:
+        properties = {**dict.fromkeys(order, NONE), **shape.properties}
+        keys, values = [*properties], [*properties.values()]
     if close and shape.least <= len(shape.listed):
-        # Only keys that the schema names, or that one of its rules gives values to, are left.
-        unnamed = formulas.neither(rule.keys for rule in shape.rules if rule.values is not NONE)
-        shape = replace(shape, rules=(*shape.rules, Property(unnamed, NONE)))
-        for index, key in enumerate(keys):
-            if key not in shape.listed and key not in shape.required and formulas.admits_key(unnamed, key):
-                values[index] = NONE
-    if not shape.rules:
-        extras = [_ANY_FREE_KEYS]
-    elif len(shape.rules) == 1 and shape.rules[0].keys is ANY:
-        extras = [] if shape.rules[0].values is NONE else [FreeKeys(terms.ANY_TEXT, shape.rules[0].values, PLENTY)]
-    else:
-        extras = []
-        for region in regions(shape.rules, ANY, formulas):
-            term = string_term(region.keys, formulas)
-            number = PLENTY if is_plainly_endless(region, formulas) else capacity(term, keys, formulas)
-            extras.append(FreeKeys(term, region.values, number))
+        shape = _closed(shape, keys, values, formulas)
+    extras = _free_keys(shape.rules, keys, formulas) if shape.rules else [_ANY_FREE_KEYS]
     for witness in witnesses:
         extras.append(FreeKeys(string_term(witness.keys, formulas), witness.values, PLENTY, required=True))
-    required = [index for index, key in enumerate(keys) if key in shape.required] if shape.required else []
-    clauses = []
-    places = {key: index for index, key in enumerate(keys)} if shape.clauses else {}
+    required = []
+    if shape.required:
+        for index, key in enumerate(keys):
+            if key in shape.required:
+                required.append(index)
+    roster = Roster(keys, values, required, extras, shape.least, shape.most, [])
+    if shape.clauses:
+        _add_clauses(roster, shape)
+    return roster
+
+
+def _closed(shape: ObjectShape, keys: list[str], values: list[Formula], formulas: Formulas) -> ObjectShape:
+    """Leaves only the keys that the schema names, or that one of its rules gives values to. It changes `values`."""
+    unnamed = formulas.neither(rule.keys for rule in shape.rules if rule.values is not NONE)
+    for index, key in enumerate(keys):
+        if key not in shape.listed and key not in shape.required and formulas.admits_key(unnamed, key):
+            values[index] = NONE
+    return replace(shape, rules=(*shape.rules, Property(unnamed, NONE)))
+
+
+def _free_keys(rules: tuple[Property, ...], declared: list[str], formulas: Formulas) -> list[FreeKeys]:
+    if len(rules) == 1 and rules[0].keys is ANY:
+        return [] if rules[0].values is NONE else [FreeKeys(terms.ANY_TEXT, rules[0].values, PLENTY)]
+    extras = []
+    for region in regions(rules, ANY, formulas):
+        term = string_term(region.keys, formulas)
+        number = PLENTY if is_plainly_endless(region, formulas) else capacity(term, declared, formulas)
+        extras.append(FreeKeys(term, region.values, number))
+    return extras
+
+
+def _add_clauses(roster: Roster, shape: ObjectShape) -> None:
+    """A key of a clause is required only by its cases."""
+    places = {key: index for index, key in enumerate(roster.keys)}
     for clause in shape.clauses:
-        own = {key: Demand(values[places[key]], key in shape.required) for case in clause for key in case}
-        clauses.append(([places[key] for key in own], [list({**own, **case}.values()) for case in clause]))
-        required = [index for index in required if keys[index] not in own]
-    return Roster(keys, values, required, extras, shape.least, shape.most, clauses)
+        own = {key: Demand(roster.values[places[key]], key in shape.required) for case in clause for key in case}
+        roster.clauses.append(([places[key] for key in own], [list({**own, **case}.values()) for case in clause]))
+        roster.required = [index for index in roster.required if roster.keys[index] not in own]

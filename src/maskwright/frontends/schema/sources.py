@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from maskwright.frontends.schema import algebra
+from maskwright.frontends.schema.dialects import Dialect
 from maskwright.frontends.schema.formulas import Formulas
 from maskwright.frontends.schema.numbers import INTEGER, width_of
 from maskwright.frontends.schema.places import Place, Unsupported, refusal
@@ -30,13 +31,35 @@ def type_shapes(given: object, place: Place) -> Shapes:
     return _united(*dict.fromkeys(names)).shapes or NO_SHAPES
 
 
-def _are_types(names: list[object]) -> bool:
-    return 0 < len(names) <= len(TYPE_SHAPES) and all(type(name) is str and name in TYPE_SHAPES for name in names)
+def _bare(schema: Any, dialect: Dialect) -> Formula | None:
+    """The shared formula of a subschema that has no keyword but a well-formed `type`."""
+    if not isinstance(schema, dict):
+        return ANY if schema is True else NONE if schema is False else None
+    if not dialect.beyond_type.isdisjoint(schema):
+        return None
+    if "type" not in schema:
+        return ANY
+    given = schema["type"]
+    if type(given) is str:
+        return TYPE_FORMULAS.get(given)
+    if type(given) is not list or not 0 < len(given) <= len(TYPE_SHAPES):
+        return None
+    for name in given:
+        if type(name) is not str or name not in TYPE_SHAPES:
+            return None
+    return _united(*given)
 
 
 @lru_cache(maxsize=256)
 def _united(*names: str) -> Formula:
     return Formula("#", algebra.unite(TYPE_SHAPES[name] for name in names))
+
+
+USUAL_FORMULAS = (
+    ANY,
+    *TYPE_FORMULAS.values(),
+    *[_united(name, "null") for name in ("boolean", "integer", "number", "string")],
+)
 
 
 class Sources:
@@ -48,26 +71,26 @@ class Sources:
         self.root = self.formula(schema, "#", self._references.root, OUTERMOST)
 
     def formula(self, schema: Any, place: Place, resource: Resource, scope: Scope, hops: int = 0) -> Formula:
+        return _bare(schema, resource.dialect) or self._own(schema, place, resource, scope, hops)
+
+    def properties(self, source: Source, listed: dict[str, Any], place: Place) -> dict[str, Formula]:
+        """The formulas of the subschemas that stand by name in `source`."""
+        found, resource, dialect = {}, source.resource, source.resource.dialect
+        for key, schema in listed.items():
+            found[key] = _bare(schema, dialect) or self._own(schema, (place, key), resource, source.scope, 0)
+        return found
+
+    def _own(self, schema: Any, place: Place, resource: Resource, scope: Scope, hops: int) -> Formula:
         if not isinstance(schema, dict):
-            if isinstance(schema, bool):
-                return ANY if schema else NONE
             raise refusal(place, f"a schema must be an object or a boolean, not {type(schema).__name__}")
         dialect = resource.dialect
-        keywords = dialect.keywords.intersection(schema)
-        if len(keywords) < 2:
-            if not keywords:
-                return ANY
-            name = schema.get("type")
-            if type(name) is str and name in TYPE_FORMULAS:
-                return TYPE_FORMULAS[name]
-            if type(name) is list and _are_types(name):
-                return _united(*name)
         if dialect.id_keyword in schema:
             resource = resource.enter(schema, place)
             scope = self._references.entered(resource, scope)
         key = id(schema) if scope == OUTERMOST else (id(schema), scope)
         known = self._known.get(key)
         if known is None:
+            keywords = dialect.keywords.intersection(schema)
             if "$ref" in keywords and (dialect.ref_stands_alone or len(keywords) == 1):
                 known = self.target("$ref", schema, place, resource, scope, hops + 1)
             else:

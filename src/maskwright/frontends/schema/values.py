@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
-from itertools import repeat
 from typing import Any
 
 from maskwright.frontends.schema.numbers import Exact, NumberShape
@@ -65,14 +64,20 @@ def listed(value: object, place: Place) -> Sequence[Any]:
 
 
 def names(value: object, place: Place) -> Sequence[str]:
-    if not isinstance(value, (list, tuple)) or not all(map(isinstance, value, repeat(str))):
+    if not isinstance(value, (list, tuple)):
         raise refusal(place, "must be an array of strings")
+    for name in value:
+        if not isinstance(name, str):
+            raise refusal(place, "must be an array of strings")
     return value
 
 
 def mapping(value: object, place: Place) -> dict[str, Any]:
-    if not isinstance(value, dict) or not all(map(isinstance, value, repeat(str))):
+    if not isinstance(value, dict):
         raise refusal(place, "must be an object")
+    for key in value:
+        if not isinstance(key, str):
+            raise refusal(place, "must be an object")
     return value
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from functools import lru_cache, partial
 
 from maskwright.errors import GrammarError
@@ -14,30 +13,35 @@ from maskwright.frontends.schema.places import Place, Unsupported, placed, refus
 from maskwright.frontends.schema.policies import Policies
 from maskwright.frontends.schema.punctuation import Layout, punctuation
 from maskwright.frontends.schema.scalars import scalar_nodes
-from maskwright.frontends.schema.shapes import ANY, NONE, ArrayShape, Formula, Shapes
-from maskwright.frontends.schema.sources import TYPE_FORMULAS
+from maskwright.frontends.schema.shapes import NONE, ArrayShape, Formula, Shapes
+from maskwright.frontends.schema.sources import USUAL_FORMULAS
 from maskwright.frontends.schema.unique import listed_items
 from maskwright.grammar.nodes import NO_MATCH, Node, Rule
 from maskwright.work import Work
 
 
 class Writer:
+    """It fills in one container at a time, and knows the depth of that one."""
+
     def __init__(self, policies: Policies) -> None:
         self._policies, self._formulas, self._layout = policies, policies.formulas, policies.layout
-        self._known: dict[int, dict[Formula, Node]] = defaultdict(lambda: {NONE: NO_MATCH})  # by depth
+        self._nodes: dict[Formula, Node] = {NONE: NO_MATCH}  # of the values at `_depth`
+        self._nodes_by_depth = {0: self._nodes}
+        self._depth = 0
         self._pending: list[tuple[Rule, Shapes, Place, int]] = []
         self._canonical: CanonicalWriter | None = None
 
     def share_plain_values(self) -> None:
-        """Takes the nodes of `true` and of each bare type from earlier compiles. None may then be changed."""
+        """Takes the nodes of `true` and of the usual bare types from earlier compiles. None may then be changed."""
         if self._layout.indent is None and not self._policies.narrows_any:
-            self._known[0].update(_plain_values(self._layout, self._policies.ordered))
+            self._nodes_by_depth[0] = _plain_values(self._layout, self._policies.ordered) | self._nodes_by_depth[0]
 
     def write(self, formula: Formula) -> Node:
         """Containers are rules that are filled in from a list, so that no schema is too deep for the stack."""
-        root, place = None, formula.place
+        place = formula.place
         try:
-            root = self._known[0].get(formula) or self._new_value(formula, 0)
+            self._depth, self._nodes = 0, self._nodes_by_depth[0]
+            root = self._value(None, formula)
             while self._pending:
                 rule, shapes, place, depth = self._pending.pop()
                 rule.body = self._alternatives(shapes, depth)
@@ -49,31 +53,32 @@ class Writer:
             raise placed(error, place) from None
         return root
 
-    def _inner(self, depth: int) -> containers.Inner:
-        known = self._known[depth]
-        return lambda position, formula: known.get(formula) or self._new_value(formula, depth)
-
-    def _new_value(self, formula: Formula, depth: int) -> Node:
+    def _value(self, position: str | int | None, formula: Formula) -> Node:
+        """A value is written alike at every position."""
+        if formula in self._nodes:
+            return self._nodes[formula]
         shapes = self._policies.shapes(formula)
         node: Node
         if shapes.arrays or shapes.objects:
             node = Rule()
-            self._pending.append((node, shapes, formula.place, depth))
+            self._pending.append((node, shapes, formula.place, self._depth))
         else:
             node = either(scalar_nodes(shapes, self._formulas.work))
-        self._known[depth][formula] = node
+        self._nodes[formula] = node
         return node
 
     def _alternatives(self, shapes: Shapes, depth: int) -> Node:
         policies, marks = self._policies, punctuation(self._layout, depth)
-        inner = self._inner(self._layout.deeper(depth))
+        if self._layout.indent is not None:
+            self._depth = self._layout.deeper(depth)
+            self._nodes = self._nodes_by_depth.setdefault(self._depth, {NONE: NO_MATCH})
         has_scalars = shapes.literals or shapes.numbers or shapes.strings
         nodes = scalar_nodes(shapes, self._formulas.work) if has_scalars else []
         for array in shapes.arrays:
-            nodes.append(containers.array(array, marks, inner, partial(self._unique_items, depth), policies))
+            nodes.append(containers.array(array, marks, self._value, partial(self._unique_items, depth), policies))
         for shape in shapes.objects:
             for roster in policies.rosters(shape):
-                members = containers.members(roster, marks, inner, self._formulas.work, ordered=policies.ordered)
+                members = containers.members(roster, marks, self._value, self._formulas.work, ordered=policies.ordered)
                 nodes.append(containers.in_braces(members, marks))
         return either(nodes)
 
@@ -90,5 +95,5 @@ class Writer:
 @lru_cache(maxsize=64)
 def _plain_values(layout: Layout, ordered: bool) -> dict[Formula, Node]:
     formulas = Formulas(Work(), relax=False)
-    writer = Writer(Policies(formulas, layout, ordered=ordered, close=False, strings=(), own_blanks=False))
-    return {formula: writer.write(formula) for formula in (ANY, *TYPE_FORMULAS.values())}
+    writer = Writer(Policies(formulas, layout, ordered=ordered))
+    return {formula: writer.write(formula) for formula in USUAL_FORMULAS}
