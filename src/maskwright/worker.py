@@ -37,6 +37,8 @@ PROTOCOL = 1
 
 _START = "import sys; sys.path[:0] = sys.argv[1:]; from maskwright.worker import main; main()"
 _SIZE = struct.Struct("<I")
+_USUAL_ANSWER = 64 << 10
+"""Bytes. An answer that fits the buffer takes one write, so it wakes the parent once."""
 
 
 def search_path() -> list[str]:
@@ -159,6 +161,6 @@ def serve(
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C ends.
-    answers = os.fdopen(os.dup(1), "wb")
+    answers = os.fdopen(os.dup(1), "wb", buffering=_USUAL_ANSWER)
     os.dup2(2, 1)  # so that a stray print is no message
     serve(sys.stdin.buffer, answers, _answer)
