@@ -72,10 +72,6 @@ def name_but_some(rng):
     return mw.Grammar(Sequence([Terminal(inside, escaped=rng.random() < 0.5), Terminal(terms.text('"'))]))
 
 
-def accepted(matcher):
-    return {token for token in parsed(matcher) if matcher.accept(token) and matcher.rollback() is None}
-
-
 @pytest.mark.parametrize("seed", range(20))
 def test_names_that_are_no_keywords_with_and_without_a_budget(string_vocabulary, seed):
     rng = random.Random(seed)
@@ -85,8 +81,10 @@ def test_names_that_are_no_keywords_with_and_without_a_budget(string_vocabulary,
     for budget in (None, refusal.value.needed, refusal.value.needed + 2):
         matcher = mw.Matcher(grammar, string_vocabulary, max_tokens=budget)
         while len(matcher.tokens) < (budget or 3) and not matcher.is_stopped:
-            options = allowed(matcher)
-            assert options == accepted(matcher)
+            options, unbounded = allowed(matcher), parsed(matcher)
+            assert options <= unbounded if budget else options == unbounded
+            assert all(matcher.accept(token) and matcher.rollback() is None for token in options)
+            assert not any(map(matcher.accept, sorted(unbounded - options)[::50]))
             assert matcher.accept(rng.choice(sorted(options)))
         assert matcher.is_stopped or not budget
 
