@@ -12,6 +12,16 @@ struct ByteSet {
   void add(const ByteSet& other) {
     for (int i = 0; i < 4; ++i) words[i] |= other.words[i];
   }
+  void remove(u8 byte) { words[byte >> 6] &= ~(u64(1) << (byte & 63)); }
+  template <class Test>
+  bool any(Test test) const {
+    for (u32 word = 0; word < 4; ++word) {
+      for (u64 rest = words[word]; rest; rest &= rest - 1) {
+        if (test(u8(word * 64 + __builtin_ctzll(rest)))) return true;
+      }
+    }
+    return false;
+  }
   bool has(u8 byte) const { return words[byte >> 6] >> (byte & 63) & 1; }
   bool empty() const { return !meets(*this); }
   u32 count() const {

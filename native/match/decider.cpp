@@ -43,7 +43,10 @@ class Decider {
     u32 at = begin;
     for (; at < end; ++steps) {
       if (!(wanted_[at / 32] >> at % 32)) {
-        at = (at | 31) + 1;
+        const u32 *first = wanted_.data() + at / 32 + 1, *last = wanted_.data() + words_for(end);
+        const u32 skipped = u32(std::find_if(first, last, [](u32 word) { return word; }) - first);
+        at = (at | 31) + 1 + 32 * skipped;
+        steps += skipped / 8;
       } else if (has_bit(wanted_.data(), at) && !has_bit(row_, trie_.order[at])) {
         break;
       } else {

@@ -165,7 +165,7 @@ void Masker::visit(const Exits& exits, const Thread& thread, const Scope& scope)
       return;
     case Thread::kCounted:
     case Thread::kItem: {
-      if (thread.taken.seen) doubt_seen(exits, *thread.taken.seen, thread.index);
+      if (thread.taken.seen) doubt_seen(exits, Parser::ItemSpot::of(thread), is_limited);
       const Room room = budget_ ? budget_->inside(thread, scope.room) : kUnlimited;
       const Scope* inside = parser_.arena.make(Scope{room, &thread, &scope});
       return deeper([&] { visit(exits, *thread.inner, *inside); });
@@ -223,19 +223,22 @@ void Masker::doubt_taken(const Exits& exits, const Thread& thread, const State* 
   });
 }
 
-// Tokens that follow an earlier item all the way are doubtful.
-void Masker::doubt_seen(const Exits& exits, const Seen& seen, u32 quoting) {
-  auto follow_byte = [&](u8 byte, const Seen& next) {
+// Tokens that follow an earlier item are doubtful where this one can no longer differ from it, or might not in time.
+void Masker::doubt_seen(const Exits& exits, const Parser::ItemSpot& spot, bool priced) {
+  auto follow_byte = [&](u8 byte) {
     Fuel::spend(2);
     exits.each_with(byte, [&](u32 index) {
-      doubtful_.add_own(trie_.nodes[index]);
-      if (trie_.nodes[index].children)
-        deeper([&] { doubt_seen(trie_.below(index), next, Quoting::after(quoting, byte)); });
+      const TrieNode& node = trie_.nodes[index];
+      const Parser::ItemSpot next = parser_.next_spot(spot, byte);
+      if (!next.inner) return;
+      if (!parser_.has_new_item(next)) return doubtful_.add_subtree(node);
+      if (priced) doubtful_.add_own(node);
+      if (node.children) deeper([&] { doubt_seen(trie_.below(index), next, priced); });
     });
   };
-  for (u32 i = 0; i < seen.bytes.size; ++i) follow_byte(seen.bytes[i], *seen.children[i]);
-  for (const u8 blank : {' ', '\n', '\t', '\r'}) {
-    if (Quoting::skips(quoting, blank)) follow_byte(blank, seen);
+  std::for_each(spot.seen->bytes.begin(), spot.seen->bytes.end(), follow_byte);
+  for (const u8 blank : Quoting::kBlanks) {
+    if (Quoting::skips(spot.quoting, blank)) follow_byte(blank);
   }
 }
 

@@ -50,7 +50,7 @@ class Masker {
   void visit_word_node(u32 node, const Thread& thread, Range range, bool priced, const Scope& scope);
   void doubt_taken(const Exits& exits, const Thread& thread, const State* state, const Taken& taken, bool priced,
                    const ByteSet& after_key);
-  void doubt_seen(const Exits& exits, const Seen& seen, u32 quoting);
+  void doubt_seen(const Exits& exits, const Parser::ItemSpot& spot, bool priced);
   // Includes every byte that can follow the frame, in its scope or after it.
   const ByteSet& bytes_after(Frame* frame, const Scope& scope);
   // Hands the subtrees that start with one of the bytes to the decider.

@@ -10,27 +10,66 @@ namespace {
 
 const bool kAnswers[] = {false, true};
 
+bool is_new(const Parser::ItemSpot& spot) { return !spot.seen || (spot.inner->can_stop && !spot.seen->ends); }
+
 }  // namespace
 
 std::optional<Thread> Parser::read_in_item(const Thread& thread, u8 byte) {
+  const ItemSpot spot = next_spot(ItemSpot::of(thread), byte);
+  if (!spot.inner || !has_new_item(spot)) return {};
   Thread next = thread;
-  next.inner = as_inner(deeper([&] { return step(thread.inner, byte); }));
-  if (!next.inner) return {};
-  if (!Quoting::skips(thread.index, byte)) {
-    next.index = Quoting::after(thread.index, byte);
-    next.taken.seen = thread.taken.seen ? thread.taken.seen->child(byte) : nullptr;
-    // With one object for each text, readings that differ only in blanks become one.
-    next.text = shared_text(thread.text, byte);
-  }
-  if (!has_new_item(next)) return {};
+  next.inner = spot.inner;
+  next.index = spot.quoting;
+  next.taken.seen = spot.seen;
+  // With one object for each text, readings that differ only in blanks become one.
+  if (!Quoting::skips(thread.index, byte)) next.text = shared_text(thread.text, byte);
   return next;
 }
 
-bool Parser::has_new_item(const Thread& item) {
-  if (!item.taken.seen) return true;
-  return *new_items_.get(address(item.inner), address(item.taken.seen), [&] {
-    return &kAnswers[search_new_item(item, kAllBytes, kHuge, [](const ItemSpot&) { return true; }).has_value()];
-  });
+bool Parser::has_new_item(const ItemSpot& spot) {
+  if (!spot.seen) return true;
+  return *new_items_.get(address(spot.inner), address(spot.seen), [&] { return &kAnswers[can_become_new(spot)]; });
+}
+
+// Any way will do, so it goes depth first and takes blanks last. The next bytes of the reply mostly go that way too.
+bool Parser::can_become_new(const ItemSpot& start) {
+  Vector<ItemSpot> spots = {start};
+  Vector<std::pair<u32, u8>> untried;  // a spot, and a byte that stays among the earlier items
+  PairSet visited;
+  auto is_way_out = [&](u32 index) {
+    const ItemSpot& spot = spots[index];
+    if (!visited.add(address(spot.inner), address(spot.seen))) return false;
+    if (const bool* known = new_items_.known(address(spot.inner), address(spot.seen))) return *known;
+    if (is_new(spot)) return true;
+    ByteSet leaving = first_bytes(*spot.inner);
+    auto put_off = [&](u8 byte) {
+      if (leaving.has(byte)) untried.push_back({index, byte});
+      leaving.remove(byte);
+    };
+    for (const u8 blank : Quoting::kBlanks) {
+      if (Quoting::skips(spot.quoting, blank)) put_off(blank);
+    }
+    std::for_each(spot.seen->bytes.begin(), spot.seen->bytes.end(), put_off);
+    return leaving.any([&](u8 byte) { return next_spot(spot, byte).inner; });
+  };
+  while (!spots.back().inner || !is_way_out(u32(spots.size() - 1))) {
+    if (untried.empty()) return false;
+    Fuel::spend(10);
+    const auto [from, byte] = untried.back();
+    untried.pop_back();
+    spots.push_back(next_spot(spots[from], byte, from));
+  }
+  for (std::size_t at = spots.size() - 1; at; at = spots[at].from) {
+    new_items_.publish(address(spots[at].inner), address(spots[at].seen), &kAnswers[true]);
+  }
+  return true;
+}
+
+Parser::ItemSpot Parser::next_spot(const ItemSpot& spot, u8 byte, u32 from) {
+  Fuel::spend(5);
+  const Position* inner = as_inner(deeper([&] { return step(spot.inner, byte); }));
+  const Seen* seen = !spot.seen || Quoting::skips(spot.quoting, byte) ? spot.seen : spot.seen->child(byte);
+  return {inner, seen, Quoting::after(spot.quoting, byte), spot.depth + 1, from, byte};
 }
 
 Frame* Parser::after_item(const Thread& item) {
@@ -40,7 +79,7 @@ Frame* Parser::after_item(const Thread& item) {
   Frame* next = nullptr;
   if (index < node.most && node.distinct->value(index)->possible) {
     next = frames.before_item(node, item.frame->parent, index, Seen::with(item.frame->seen, item.text, arena));
-    if (!has_new_item(frames.item_thread(next))) next = nullptr;
+    if (!has_new_item(ItemSpot::of(frames.item_thread(next)))) next = nullptr;
   }
   Frame* after = frames.after_item(item.frame, next);
   return after ? after_items_.publish(address(item.frame), address(item.text), after) : nullptr;
@@ -65,11 +104,8 @@ ByteSet Parser::first_bytes(const Position& position) {
 
 std::optional<Bytes> Parser::search_new_item(const Thread& item, const ByteSet& bytes, i64 deepest,
                                              const std::function<bool(const ItemSpot&)>& will_do) {
-  Vector<ItemSpot> spots = {{item.inner, item.taken.seen, item.index, 0, 0, 0}};
-  auto is_found = [&](const ItemSpot& spot) {
-    const bool is_new = !spot.seen || (spot.inner->can_stop && !spot.seen->ends);
-    return is_new && will_do(spot);
-  };
+  Vector<ItemSpot> spots = {ItemSpot::of(item)};
+  auto is_found = [&](const ItemSpot& spot) { return is_new(spot) && will_do(spot); };
   auto path = [&] {
     Bytes text;
     for (std::size_t at = spots.size() - 1; at; at = spots[at].from) text += char(spots[at].byte);
@@ -77,22 +113,17 @@ std::optional<Bytes> Parser::search_new_item(const Thread& item, const ByteSet& 
     return text;
   };
   if (is_found(spots[0])) return Bytes();
-  Arena scratch;
-  Memo<const bool, false> visited(scratch);  // Runs of blanks lead to the same spots.
+  PairSet visited;  // Runs of blanks lead to the same spots.
   for (u32 index = 0; index < spots.size() && spots[index].depth < deepest; ++index) {
-    const ItemSpot spot = spots[index];
-    if (!spot.seen) continue;
+    if (!spots[index].seen) continue;
     Fuel::spend(40);
-    const ByteSet first = first_bytes(*spot.inner);
+    const ByteSet first = first_bytes(*spots[index].inner);
     for (const u8 byte : kPlainestFirst) {
       if (!first.has(byte) || !bytes.has(byte)) continue;
-      Fuel::spend(5);
-      const Position* inner = as_inner(deeper([&] { return step(spot.inner, byte); }));
-      const Seen* seen = Quoting::skips(spot.quoting, byte) ? spot.seen : spot.seen->child(byte);
-      if (!inner || visited.known(address(inner), address(seen))) continue;
-      visited.publish(address(inner), address(seen), kAnswers);
-      spots.push_back({inner, seen, Quoting::after(spot.quoting, byte), spot.depth + 1, index, byte});
-      if (is_found(spots.back())) return path();
+      const ItemSpot next = next_spot(spots[index], byte, index);
+      if (!next.inner || !visited.add(address(next.inner), address(next.seen))) continue;
+      spots.push_back(next);
+      if (is_found(next)) return path();
     }
   }
   return {};

@@ -42,10 +42,16 @@ class Parser {
   struct ItemSpot {
     const Position* inner;
     const Seen* seen;  // null once it differs from all earlier items
-    u32 quoting, depth;
-    u32 from;  // the index of the spot before
-    u8 byte;
+    u32 quoting, depth = 0;
+    u32 from = 0;  // in a search, the index of the spot before
+    u8 byte = 0;
+
+    static ItemSpot of(const Thread& item) { return {item.inner, item.taken.seen, item.index}; }
   };
+  // Its `inner` is null if the item cannot read the byte.
+  ItemSpot next_spot(const ItemSpot& spot, u8 byte, u32 from = 0);
+  // Whether the item can still differ from all earlier ones.
+  bool has_new_item(const ItemSpot& spot);
   // Follows the earlier items, at most `deepest` of `bytes` far, to the nearest spot where this one is new and
   // `will_do`. Returns the bytes that lead there.
   std::optional<Bytes> search_new_item(const Thread& item, const ByteSet& bytes, i64 deepest,
@@ -96,7 +102,7 @@ class Parser {
 
   // items.cpp
   std::optional<Thread> read_in_item(const Thread& thread, u8 byte);
-  bool has_new_item(const Thread& item);
+  bool can_become_new(const ItemSpot& start);
   Frame* after_item(const Thread& item);
   ByteSet first_bytes(const Position& position);
 
