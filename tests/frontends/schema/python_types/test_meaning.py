@@ -387,3 +387,10 @@ def test_a_validator_in_the_older_style_is_listed_by_its_name():
             return size
 
     assert [each.reason for each in mw.json_schema(Order).relaxed] == ["only Python can run Order.is_in_stock"]
+
+
+def test_a_setting_counts_only_if_the_installed_pydantic_knows_it(monkeypatch):
+    adapter = p.TypeAdapter(p.conbytes(max_length=6), config={"val_json_bytes": "base64"})
+    assert mw.json_schema(adapter).matches('"AAAAAAAA"') == ("val_json_bytes" in p.ConfigDict.__annotations__)
+    monkeypatch.delitem(p.ConfigDict.__annotations__, "val_json_bytes", raising=False)
+    assert not mw.json_schema(adapter).matches('"AAAAAAAA"')

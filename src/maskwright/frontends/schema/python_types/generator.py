@@ -9,7 +9,7 @@ from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
-from pydantic import TypeAdapter
+from pydantic import ConfigDict, TypeAdapter
 from pydantic.json_schema import JsonSchemaValue
 from pydantic_core import PydanticOmit
 
@@ -28,8 +28,10 @@ _DEEPEST = 10
 
 
 def document_of(adapter: TypeAdapter[Any], formulas: Formulas) -> Json:
+    # Pydantic passes over the settings of its later releases.
+    config = {name: value for name, value in (adapter._config or {}).items() if name in ConfigDict.__annotations__}
     try:
-        return Generator(Context(formulas, adapter._config or {}), {}).document(dict(adapter.core_schema))
+        return Generator(Context(formulas, config), {}).document(dict(adapter.core_schema))
     except NoValue as error:
         raise refusal(error.place, error.reason) from None
 
