@@ -22,6 +22,13 @@ struct ByteSet {
     }
     return false;
   }
+  template <class Visit>
+  void each(Visit visit) const {
+    any([&](u8 byte) {
+      visit(byte);
+      return false;
+    });
+  }
   bool has(u8 byte) const { return words[byte >> 6] >> (byte & 63) & 1; }
   bool empty() const { return !meets(*this); }
   u32 count() const {

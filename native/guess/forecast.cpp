@@ -100,7 +100,7 @@ u8 Forecast::plainest_byte() const {
 Odds::Entry Forecast::choose() {
   if (!outlook_.has_choice && !outlook_.can_stop) {
     u8 only = 0;
-    each_byte(outlook_.bytes, [&](u8 byte) { only = byte; });
+    outlook_.bytes.each([&](u8 byte) { only = byte; });
     return {only, 1};
   }
   outlook_.weigh(chance_of_ending(), odds_);

@@ -7,13 +7,6 @@
 
 namespace maskwright {
 
-template <class Visit>
-void each_byte(const ByteSet& set, Visit visit) {
-  for (u32 word = 0; word < 4; ++word) {
-    for (u64 bits = set.words[word]; bits; bits &= bits - 1) visit(u8(64 * word + __builtin_ctzll(bits)));
-  }
-}
-
 // Lock: the workspace's mutex. It lasts for one call, and is turned from one position to the next.
 class Outlook {
  public:

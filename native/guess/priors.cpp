@@ -133,8 +133,7 @@ void Outlook::weigh(float ending, Odds& odds) {
       if (lead.quote) odds.add(lead.quote, weight * as_odds(ending));
     } else {
       const float in_letters = lead.first.has(kControlLead) ? kSpelledMarker : 1;
-      each_byte(lead.first,
-                [&](u8 byte) { odds.add(byte, byte == '<' || byte == '[' ? weight * in_letters : weight); });
+      lead.first.each([&](u8 byte) { odds.add(byte, byte == '<' || byte == '[' ? weight * in_letters : weight); });
     }
   }
   if (can_stop) odds.add(Odds::kOther, has_wide ? as_odds(ending) : kStopping * odds.total());

@@ -225,7 +225,7 @@ void Masker::doubt_taken(const Exits& exits, const Thread& thread, const State* 
 
 // Tokens that follow an earlier item are doubtful where this one can no longer differ from it, or might not in time.
 void Masker::doubt_seen(const Exits& exits, const Parser::ItemSpot& spot, bool priced) {
-  auto follow_byte = [&](u8 byte) {
+  spot.each_staying_byte([&](u8 byte) {
     Fuel::spend(2);
     exits.each_with(byte, [&](u32 index) {
       const TrieNode& node = trie_.nodes[index];
@@ -235,11 +235,7 @@ void Masker::doubt_seen(const Exits& exits, const Parser::ItemSpot& spot, bool p
       if (priced) doubtful_.add_own(node);
       if (node.children) deeper([&] { doubt_seen(trie_.below(index), next, priced); });
     });
-  };
-  std::for_each(spot.seen->bytes.begin(), spot.seen->bytes.end(), follow_byte);
-  for (const u8 blank : Quoting::kBlanks) {
-    if (Quoting::skips(spot.quoting, blank)) follow_byte(blank);
-  }
+  });
 }
 
 void Masker::visit_words(const Exits& exits, const Thread& thread, Range all, bool priced, const Scope& scope) {

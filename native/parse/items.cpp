@@ -42,14 +42,10 @@ bool Parser::can_become_new(const ItemSpot& start) {
     if (const bool* known = new_items_.known(address(spot.inner), address(spot.seen))) return *known;
     if (is_new(spot)) return true;
     ByteSet leaving = first_bytes(*spot.inner);
-    auto put_off = [&](u8 byte) {
+    spot.each_staying_byte([&](u8 byte) {
       if (leaving.has(byte)) untried.push_back({index, byte});
       leaving.remove(byte);
-    };
-    for (const u8 blank : Quoting::kBlanks) {
-      if (Quoting::skips(spot.quoting, blank)) put_off(blank);
-    }
-    std::for_each(spot.seen->bytes.begin(), spot.seen->bytes.end(), put_off);
+    });
     return leaving.any([&](u8 byte) { return next_spot(spot, byte).inner; });
   };
   while (!spots.back().inner || !is_way_out(u32(spots.size() - 1))) {

@@ -47,6 +47,15 @@ class Parser {
     u8 byte = 0;
 
     static ItemSpot of(const Thread& item) { return {item.inner, item.taken.seen, item.index}; }
+
+    // Calls `visit(byte)` for those after which it still follows an earlier item, the blanks first.
+    template <class Visit>
+    void each_staying_byte(Visit visit) const {
+      for (const u8 blank : {' ', '\n', '\t', '\r'}) {
+        if (Quoting::skips(quoting, blank)) visit(blank);
+      }
+      std::for_each(seen->bytes.begin(), seen->bytes.end(), visit);
+    }
   };
   // Its `inner` is null if the item cannot read the byte.
   ItemSpot next_spot(const ItemSpot& spot, u8 byte, u32 from = 0);

@@ -24,7 +24,6 @@ struct Position;
 // Where a JSON text stands with respect to its strings. Blanks outside them make no item differ from another.
 struct Quoting {
   enum : u32 { kOutside, kInside, kAfterBackslash };
-  static constexpr u8 kBlanks[] = {' ', '\n', '\t', '\r'};
 
   static bool skips(u32 quoting, u8 byte) {
     return quoting == kOutside && (byte == ' ' || byte == '\n' || byte == '\t' || byte == '\r');

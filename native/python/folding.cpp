@@ -14,6 +14,7 @@ constexpr std::size_t kUsualItems = 8;
 bool is_sequence(nb::handle node) { return node.type().is(names().Sequence); }
 bool is_choice(nb::handle node) { return node.type().is(names().Choice); }
 bool is_no_match(nb::handle node) { return node.is(names().NO_MATCH); }
+Nodes items_of(nb::handle node) { return listed(field(node, names().items)); }
 
 template <class Visit>
 void for_each_item(nb::handle node, Visit visit) {
@@ -24,12 +25,6 @@ Nodes with_room() {
   Nodes nodes;
   nodes.reserve(kUsualItems);
   return nodes;
-}
-
-Nodes items_of(nb::handle node) {
-  Nodes items = with_room();
-  for_each_item(node, [&](nb::handle item) { items.push_back(nb::borrow(item)); });
-  return items;
 }
 
 nb::object holding(nb::handle type, const Nodes& items, nb::handle if_none) {

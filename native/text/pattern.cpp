@@ -76,11 +76,9 @@ Pattern::Pattern(std::vector<i64> given) : code(std::move(given)), id(++pattern_
   do {
     Record record{Kind(reader.below(kCovering + 1)), 1, {}, {}};
     const u32 parts = reader.size(), numbers = reader.size();
-    for (u32 part = 0; part < parts; ++part) {
-      values_.push_back(reader.below(records.size()));
-      record.depth = std::max(record.depth, records[values_.back()].depth + 1);
-    }
+    for (u32 part = 0; part < parts; ++part) values_.push_back(reader.below(records.size()));
     record.parts = last_values(parts);
+    record.depth = depth_over(record.parts);
     has_markers |= record.kind == kMarkup || record.kind == kLiteral;
     require(record.depth <= kDeepest, "a pattern is nested too deeply");
     require(takes_parts(record.kind) || !parts, "a pattern's leaf has parts");
@@ -111,10 +109,14 @@ Pattern::Pattern(const Pattern& whole, const std::vector<u32>& symbols, bool at_
 }
 
 u32 Pattern::add(Kind kind, std::vector<u32> parts, std::vector<u32> numbers) {
-  u32 depth = 1;
-  for (const u32 part : parts) depth = std::max(depth, records[part].depth + 1);
-  records.push_back({kind, depth, keep(std::move(parts)), keep(std::move(numbers))});
+  records.push_back({kind, depth_over(span_of(parts)), keep(std::move(parts)), keep(std::move(numbers))});
   return u32(records.size() - 1);
+}
+
+u32 Pattern::depth_over(Span<const u32> parts) const {
+  u32 depth = 0;
+  for (const u32 part : parts) depth = std::max(depth, records[part].depth);
+  return depth + 1;
 }
 
 }  // namespace maskwright

@@ -34,6 +34,7 @@ class Pattern {
 
  private:
   u32 add(Kind kind, std::vector<u32> parts, std::vector<u32> numbers);
+  u32 depth_over(Span<const u32> parts) const;
   Span<const u32> keep(std::vector<u32> list) { return span_of(lists_.emplace_back(std::move(list))); }
 
   // What the records point into: one array for all that the code spells out, and lists for the rest.
