@@ -100,10 +100,9 @@ def _merge_precedence_levels(rules: list[Rule]) -> None:
     shapes only the parse tree, and each level would cost a thread after every operand."""
     levels: dict[Rule, tuple[Rule, Node]] = {}
     for rule in rules:
-        if type(rule.body) is Sequence and len(rule.body.items) == 2:
-            operand, rest = rule.body.items
-            if isinstance(operand, Rule) and type(rest) is Repeat and not rest.least and rest.most is None:
-                operator, others = split_at_rule(rest.item, operand, -1)
+        match rule.body:
+            case Sequence(items=[Rule() as operand, Repeat(item=item, least=0, most=None)]):
+                operator, others = split_at_rule(item, operand, -1)
                 if others is NO_MATCH:
                     levels[rule] = operand, operator
     for rule in levels:

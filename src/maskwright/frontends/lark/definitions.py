@@ -7,9 +7,9 @@ templates without a bound.
 from __future__ import annotations
 
 import json
-import os
 from functools import cache
 from importlib.util import find_spec
+from pathlib import Path
 
 from maskwright.frontends.lark.syntax import BARE, SETTING_DIRECTIVES, Head, read_source
 from maskwright.frontends.lark.words import Expression, Syntax, Word, fail
@@ -124,6 +124,5 @@ def _library(name: str) -> Module:
     """Only the file is read, since importing `lark` takes longer than a compile."""
     package = find_spec("lark")
     assert package and package.origin, "lark is a dependency"
-    with open(os.path.join(os.path.dirname(package.origin), "grammars", f"{name}.lark"), "rb", buffering=0) as file:
-        text, work = file.read().decode(), Work()
+    text, work = Path(package.origin).with_name("grammars").joinpath(f"{name}.lark").read_text("utf-8"), Work()
     return Module(read_source(text, work).statements, False, work)

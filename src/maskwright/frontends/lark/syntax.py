@@ -110,10 +110,7 @@ class _Reader:
         return self.definition(self.expect("%override", "%extend").kind, depth)
 
     def definition(self, kind: str, depth: int) -> Syntax:
-        if self.ahead[-1].kind in ("rule", "terminal"):
-            name = self.ahead.pop()
-        else:
-            name = self.expect("rule") if self.take("modifier") else self.expect("terminal")
+        name = self.expect("rule") if self.take("modifier") else self.expect("rule", "terminal")
         head = BARE if self.take(":") else self.head(name)
         return Syntax(kind, name, [head, self.alternatives(depth)])
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import attrgetter
 from typing import Literal
 
 from maskwright.frontends.schema import algebra
@@ -21,6 +22,8 @@ from maskwright.grammar.terms import Term
 
 Closing = bool | Literal["strict"]
 
+_WIDTH = attrgetter("width")
+
 
 class Policies:
     def __init__(
@@ -29,9 +32,9 @@ class Policies:
         layout: Layout,
         *,
         ordered: bool,
-        close: Closing = False,
-        strings: Sequence[Term] = (),
-        own_blanks: bool = False,
+        close: Closing,
+        strings: Sequence[Term],
+        own_blanks: bool,
     ) -> None:
         """Every string and key that is written is a text of all of `strings`. With `own_blanks`, the spec itself
         has ruled some blanks out."""
@@ -49,16 +52,8 @@ class Policies:
     def shapes(self, formula: Formula) -> Shapes:
         """The values of a formula that may be written."""
         shapes = formula.shapes or self.formulas.shapes(formula)
-        if self.narrows_any or self._close == "strict":
-            return self._narrow(formula, shapes)
-        for number in shapes.numbers:
-            if number.width:
-                return self._narrow(formula, shapes)
-        return shapes
-
-    def _narrow(self, formula: Formula, shapes: Shapes) -> Shapes:
         has_tuples = self._close == "strict" and any(map(_is_bare_tuple, shapes.arrays))
-        if not (has_tuples or self.narrows_any or any(number.width for number in shapes.numbers)):
+        if not (has_tuples or self.narrows_any or (shapes.numbers and any(map(_WIDTH, shapes.numbers)))):
             return shapes
         if formula not in self._narrowed:
             shapes = replace(shapes, numbers=tuple(filter(None, map(within_width, shapes.numbers))))

@@ -95,5 +95,5 @@ class Writer:
 @lru_cache(maxsize=64)
 def _plain_values(layout: Layout, ordered: bool) -> dict[Formula, Node]:
     formulas = Formulas(Work(), relax=False)
-    writer = Writer(Policies(formulas, layout, ordered=ordered))
+    writer = Writer(Policies(formulas, layout, ordered=ordered, close=False, strings=(), own_blanks=False))
     return {formula: writer.write(formula) for formula in USUAL_FORMULAS}
